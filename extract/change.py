@@ -1,0 +1,46 @@
+"""One thing that JavaScript did to the markup, and the script that did it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .items import Syntax
+
+Kind = Literal["added", "removed", "changed", "duplicated"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """`inline` code has no address of its own: the place given is where it was injected or evaluated."""
+
+    url: str
+    line: int | None
+    column: int | None
+    at_ms: int
+    loaded_by: list[str] = field(default_factory=list)
+    inline: bool = False
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """`item` names the top-level item, and `member` the list member on the path, where there are several.
+
+    `within` is the type of the node that holds the property. `spare` marks a removed copy whose twin is still there.
+    """
+
+    kind: Kind
+    syntax: Syntax | Literal["meta", "head"]
+    type: str | None
+    path: str | None
+    raw: Any
+    rendered: Any
+    item: str | None = None
+    member: str | None = None
+    within: str | None = None
+    spare: bool = False
+    source: Source | None = None
+
+    @property
+    def subject(self) -> str:
+        """`Product.offers.price`, `BreadcrumbList` or `og:title`."""
+        return ".".join(filter(None, (self.type, self.path))) or "An item with no type"

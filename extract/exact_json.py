@@ -1,0 +1,31 @@
+"""JSON whose numbers keep every digit: `129.00` is read as a Decimal and written back as `129.00`."""
+
+import json
+import re
+from dataclasses import is_dataclass
+from decimal import Decimal
+from typing import Any
+
+# The encoder cannot write a bare Decimal, so it writes a marked string. Cleaned text holds no lone surrogate.
+_MARKED = re.compile('"\udfff([^"]*)"')
+
+
+def integer(digits: str) -> int | Decimal:
+    return int(digits) if len(digits) < 100 else Decimal(digits)
+
+
+def loads(text: str | bytes) -> Any:
+    return json.loads(text, parse_float=Decimal, parse_int=integer)
+
+
+def dumps(value: object, indent: int | None = None) -> str:
+    text = json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
+    return _MARKED.sub(r"\1", text) if "\udfff" in text else text
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal):
+        return f"\udfff{value}"
+    if is_dataclass(value):
+        return vars(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")

@@ -1,0 +1,30 @@
+"""Everything that a tree says to machines. The raw and the rendered tree are read by this same code."""
+
+from dataclasses import dataclass
+
+from .graph import merge
+from .items import Item
+from .jsonld import Block, read_jsonld
+from .meta import Head, read_head, read_meta
+from .microdata import read_microdata
+from .rdfa import read_rdfa
+from .tree import Tree
+
+
+@dataclass(frozen=True)
+class Markup:
+    """`base` is the address that relative URLs and ids resolve against."""
+
+    items: list[Item]
+    meta: dict[str, list[str]]
+    media: dict[str, list[dict[str, str]]]
+    head: Head
+    blocks: list[Block]
+    base: str
+
+
+def read_markup(tree: Tree) -> Markup:
+    jsonld, blocks = read_jsonld(tree)
+    items = [item for found in (jsonld, read_microdata(tree), read_rdfa(tree)) for item in merge(found, tree.base)]
+    meta, media = read_meta(tree)
+    return Markup(items, meta, media, read_head(tree), blocks, tree.base)

@@ -1,0 +1,35 @@
+"""One document as its readers get it: the markup, and the records made from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .markup import Markup, read_markup
+from .nodes import Graph, Node
+from .products import Product, read_products
+from .records import Crumb, Record, read_breadcrumbs, read_records
+from .tree import Tree
+
+
+@dataclass(frozen=True)
+class View(Markup):
+    """`extras` holds microformats and Dublin Core, where they were asked for."""
+
+    products: list[Product]
+    breadcrumbs: list[Crumb]
+    records: list[Record]
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    def find(self, *types: str) -> list[Node]:
+        """Every node of these types or their subtypes, nested ones too, with references resolved."""
+        return Graph(self.items).find(*types)
+
+
+def read_view(tree: Tree) -> View:
+    markup = read_markup(tree)
+    graph = Graph(markup.items)
+    return View(
+        **vars(markup),
+        products=read_products(markup, graph),
+        breadcrumbs=read_breadcrumbs(graph),
+        records=read_records(graph),
+    )
