@@ -1,0 +1,44 @@
+"""A browser context of its own for every page, so that no cookie, storage or service worker carries over."""
+
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from playwright.async_api import Browser, BrowserContext, ProxySettings
+
+from .agents import is_mobile, user_agent
+from .files import SERVING
+from .options import Options
+from .secrets import Secrets
+from .urls import origin_of, without_password
+
+_TALL = 10_000  # Like a search engine's, so that what loads on sight does load.
+
+
+async def first_visit(browser: Browser, url: str, options: Options, secrets: Secrets) -> BrowserContext:
+    mobile = is_mobile(options)
+    state: Any = secrets.storage_state
+    context = await browser.new_context(
+        viewport={"width": 412 if mobile else 1280, "height": _TALL},
+        screen={"width": 412, "height": 915} if mobile else {"width": 1920, "height": 1080},
+        is_mobile=mobile,
+        has_touch=mobile,
+        user_agent=user_agent(options, browser.version),
+        locale=options.locale or "en-US",
+        ignore_https_errors=options.insecure,
+        accept_downloads=False,
+        storage_state=state,
+        proxy=_proxy(secrets.proxy, origin_of(url) in SERVING) if secrets.proxy else None,
+    )
+    if cookies := secrets.cookies_for(url):
+        await context.add_cookies(
+            [{"name": name, "value": value, "url": origin_of(url)} for name, value in cookies.items()]
+        )
+    return context
+
+
+def _proxy(url: str, own_server: bool) -> ProxySettings:
+    parts = urlsplit(url)
+    settings: ProxySettings = {"server": without_password(url), "bypass": "127.0.0.1" if own_server else None}
+    if parts.username:
+        settings |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
+    return settings

@@ -1,0 +1,34 @@
+"""What a visitor does and no crawler will: click and scroll."""
+
+import asyncio
+
+from playwright.async_api import Error, Page
+
+from .options import Options
+
+_SCREEN_HEIGHT = 900
+_MOST_SCREENS = 40
+
+
+async def interact(page: Page, options: Options) -> list[str]:
+    """Gives a note for each thing that could not be done."""
+    notes = []
+    for selector in options.click:
+        # Consent banners often live in a frame.
+        matches = [frame.locator(selector).filter(visible=True).first for frame in page.frames]
+        try:
+            present = [each for each in matches if await each.count()]
+            await (present or matches)[0].click(timeout=3000)
+        except Error:
+            notes.append(f"Nothing that matches {selector} could be clicked.")
+    if options.scroll and page.viewport_size:
+        # In the tall viewport most pages have nothing to scroll.
+        await page.set_viewport_size({"width": page.viewport_size["width"], "height": _SCREEN_HEIGHT})
+        await page.mouse.move(100, 100)
+        position = None
+        for _ in range(_MOST_SCREENS):
+            await page.mouse.wheel(0, _SCREEN_HEIGHT)
+            await asyncio.sleep(0.1)
+            if position == (position := await page.evaluate("scrollY")):
+                break
+    return notes

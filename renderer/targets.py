@@ -1,0 +1,92 @@
+"""What the user named: a URL, a saved file, standard input, a build folder or a saved capture."""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+from urllib.request import url2pathname
+
+from render_extract.extract.limits import MAX_BYTES
+from render_extract.extract.text import well_formed
+
+from .urls import origin_of, without_password
+
+CAPTURE_SUFFIX = ".capture.json"
+_PAGE_SUFFIXES = (".html", ".htm")
+_FILE_NAME = re.compile(
+    r"(?i)[./~\\].*|[a-z]:[\\/].*|[^/]*\.(?:x?html?|json|txt|csv|xml|gz)|(?!localhost\b)[^.:/]*(?:/.*)?"
+)
+_ERROR_PAGE = re.compile(r"(?:404|500|_not-found)(?:/index)?\.html?")
+
+
+@dataclass(frozen=True)
+class Target:
+    """`name` is safe to show. A file is served at `route`, with the rest of `folder` beside it."""
+
+    name: str
+    url: str | None = None
+    file: str | None = None
+    folder: str | None = None
+    route: str = "/"
+    in_build: bool = False
+    body: bytes | None = None
+    problem: str | None = None
+
+
+def parse_target(text: str) -> list[Target]:
+    """A folder gives a target for each page in it. What cannot be a target has a `problem`."""
+    if text == "-":
+        return [Target("-", body=sys.stdin.buffer.read(MAX_BYTES + 1))]
+    if text.lower().startswith("file://"):
+        text = url2pathname(urlsplit(text).path)
+    name, path = well_formed(text), Path(text)
+    try:
+        if text and path.is_dir():
+            return _folder(path)
+        if text and path.exists():
+            return [Target(name, file=text, folder=str(path.parent), route=f"/{quote(well_formed(path.name))}")]
+    except (OSError, ValueError):
+        pass  # Too long or too odd for a path, as a URL may be.
+    if _FILE_NAME.fullmatch(text) and not re.match(r"(?i)h?tt?ps?\W", text):
+        return [Target(name, problem="There is no such file or folder.")]
+    return [url_target(name)]
+
+
+def url_target(text: str) -> Target:
+    text = text.strip()
+    has_scheme = re.match(r"(?i)[a-z][a-z+-]*:/|https?\W+/|(?:data|javascript|mailto|about):", text)
+    url = text if has_scheme else f"https://{text}"
+    name = without_password(url)
+    if not origin_of(url):
+        return Target(name, problem="This is not a web address. One looks like https://shop.example.com/page.")
+    return Target(name, url=url)
+
+
+def _folder(folder: Path) -> list[Target]:
+    files = {
+        relative: path
+        for path in sorted(folder.rglob("*"))
+        if not re.search(r"(?:^|/)(?:\.|node_modules/)", relative := well_formed(path.relative_to(folder).as_posix()))
+    }
+    pages = [
+        Target(well_formed(str(path)), None, str(path), str(folder), _clean_route(relative), in_build=True)
+        for relative, path in files.items()
+        if path.suffix.lower() in _PAGE_SUFFIXES and not _ERROR_PAGE.fullmatch(relative) and is_inside(path, folder)
+    ]
+    captures = [Target(str(path), file=str(path)) for name, path in files.items() if name.endswith(CAPTURE_SUFFIX)]
+    return pages or captures or [Target(str(folder), problem="This folder holds no HTML pages and no captures.")]
+
+
+def _clean_route(relative: str) -> str:
+    return quote(re.sub(r"(?i)(?:(?<=/)index)?\.html?$", "", f"/{relative}"))
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """A file in the folder, with links followed, and no dotfile."""
+    real, root = path.resolve(), folder.resolve()
+    return (
+        real.is_relative_to(root)
+        and real.is_file()
+        and not any(part[0] == "." for part in real.relative_to(root).parts)
+    )
