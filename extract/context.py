@@ -64,5 +64,5 @@ class Context:
     def vocabulary(self, types: list[str]) -> Vocabulary:
         iris = [self.expand(kind) or "" for kind in types] or [self.vocab or ""]
         if any(map(is_schema_org, iris)):
-            return "schema.org"
+            return "mixed" if self.has_remote else "schema.org"
         return "other" if self.has_remote or any(":" in iri for iri in iris) else "none"

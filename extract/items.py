@@ -7,7 +7,7 @@ from typing import Any, Literal
 from .text import collapse, shorten, unescape
 
 Syntax = Literal["json-ld", "microdata", "rdfa"]
-Vocabulary = Literal["schema.org", "other", "none"]
+Vocabulary = Literal["schema.org", "mixed", "other", "none"]
 Data = dict[str, Any]
 
 
@@ -15,6 +15,7 @@ Data = dict[str, Any]
 class Item:
     """`data` has the shape of JSON-LD, and `block` is the index of the script that held it.
 
+    The `vocabulary` is `mixed` where schema.org stands beside a remote context, which may define any name.
     `copies` counts the identical definitions that were merged by their `@id`.
     """
 

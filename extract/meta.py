@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .text import collapse, resolve
 from .tree import Element, Tree
 
-_NAMESPACES = (
+NAMESPACES = (
     *("og:", "twitter:", "fb:", "article:", "book:", "profile:"),
     *("music:", "video:", "product:", "place:", "business:", "payment:"),
 )
@@ -31,7 +31,7 @@ def social_keys(element: Element) -> list[str]:
     if element.tag != "meta":
         return []
     written = f"{element.attributes.get('property', '')} {element.attributes.get('name', '')}"
-    return [key for key in dict.fromkeys(written.lower().split()) if key.startswith(_NAMESPACES)]
+    return [key for key in dict.fromkeys(written.lower().split()) if key.startswith(NAMESPACES)]
 
 
 def _social_tags(tree: Tree) -> Iterator[tuple[str, str]]:

@@ -80,3 +80,7 @@ class PageResult:
     def final(self) -> View | None:
         """The rendered view, or the raw one where the page was not rendered."""
         return self.rendered or self.raw
+
+    @property
+    def has_items(self) -> bool:
+        return any(view.items for view in (self.raw, self.rendered) if view)

@@ -1,0 +1,98 @@
+"""Rules on what the markup says: placeholders, conflicts, and the visible page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+
+from render_extract.extract.capture import Capture
+from render_extract.extract.items import Item, members
+from render_extract.extract.nodes import Graph
+from render_extract.extract.offers import NOT_FOR_SALE
+from render_extract.extract.products import Product, group_statements
+from render_extract.extract.result import PageResult
+from render_extract.extract.text import words
+from render_extract.extract.view import View
+
+from .catalog import Issue
+from .names import schema_nodes
+from .wording import listing, place, quoted
+
+_TEMPLATE_TAG = re.compile(
+    r"\{\{.*\}\}|\{%.*%\}|\$\{.*\}|<%.*%>|<\?(?:php|=)|%%\w+%%|\[\[[\w. ]+\]\]|\[object Object\]|Liquid error"
+    r"|^(?:undefined|null|NaN|\{[\w.]+\}|%\w+%)$"
+)
+_LONGEST_PLACEHOLDER = 200  # Longer text may well be about templates.
+
+
+def _is_template(value: object) -> bool:
+    return isinstance(value, str) and len(value) < _LONGEST_PLACEHOLDER and bool(_TEMPLATE_TAG.search(value))
+
+
+def placeholders(view: View, graph: Graph) -> Iterator[Issue]:
+    empty: dict[str, dict[str, Item]] = defaultdict(dict)
+    for node in schema_nodes(graph):
+        for name, written in node.data.items():
+            for value in members(written):
+                if _is_template(value) and name not in ("target", "urlTemplate"):
+                    message = f"{place(node, name)} is {quoted(value)}, which a template did not fill in."
+                    yield Issue("placeholder-value", place(node, name), message, node.item.line)
+            if isinstance(written, str) and not written.strip() and not name.endswith("-input"):
+                empty[node.item.type or "An item"].setdefault(".".join((*node.path, name)), node.item)
+    for kind, paths in empty.items():
+        line = next(iter(paths.values())).line
+        yield Issue("empty-value", kind, f"{kind} has an empty {listing(list(paths), most=6)}.", line)
+    for key, tags in view.meta.items():
+        for value in filter(_is_template, tags):
+            yield Issue("placeholder-value", key, f"{key} is {quoted(value)}, which a template did not fill in.")
+
+
+def main_product(view: View, graph: Graph) -> Iterator[Issue]:
+    if not view.products or (product := view.products[0]).listed:
+        return
+    is_free_app = bool(graph.find("SoftwareApplication"))
+    if product.price and not Decimal(product.price) and product.availability not in NOT_FOR_SALE and not is_free_app:
+        yield Issue("placeholder-value", "Product.offers.price", "The product is for sale at a price of 0.")
+    site_names = [
+        *view.meta.get("og:site_name", []),
+        *(name for site in graph.find("WebSite") for name in site.texts("name")),
+    ]
+    if product.name and product.sources["name"] != "meta" and words(product.name) in map(words, site_names):
+        yield Issue(
+            "placeholder-value", "Product.name", f"The product's name, {quoted(product.name)}, is the site's name."
+        )
+
+
+def _claims(product: Product, field: str) -> set[object]:
+    values = {getattr(offer, field) for offer in (*product.offers, product)} - {None}
+    if field == "availability":
+        return {value in NOT_FOR_SALE for value in values}
+    return {Decimal(value) for value in values} if field == "price" else values
+
+
+def conflicts(view: View, graph: Graph) -> Iterator[Issue]:
+    if not view.products:
+        return
+    statements = group_statements(view, graph)[0]
+    for field in ("currency", "price", "availability"):
+        claims: dict[str, set[object]] = defaultdict(set)
+        for each in statements:
+            if found := _claims(each.facts, field):
+                claims[each.source] |= found
+        if len(claims) > 1 and not set.intersection(*claims.values()):
+            said = {each.source: value for each in reversed(statements) if (value := getattr(each.facts, field))}
+            sides = listing([f"{said[source]} in {source}" for source in claims if source in said])
+            yield Issue("syntax-conflict", f"Product.{field}", f"The product's {field} is {sides}.")
+
+
+def visible(page: PageResult, _: Capture) -> Iterator[Issue]:
+    for check in page.visible:
+        if check.result == "mismatch":
+            message = f"The markup's {check.field} is {quoted(check.markup)}, and the page shows {quoted(check.shown)}."
+            yield Issue("visible-mismatch", check.field, message)
+
+
+def presence(page: PageResult, _: Capture) -> Iterator[Issue]:
+    if not page.has_items:
+        where = "before or after its scripts run" if page.rendered else "in its raw HTML"
+        yield Issue("no-structured-data", "page", f"The page has no JSON-LD, microdata or RDFa item {where}.")

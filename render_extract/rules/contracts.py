@@ -1,0 +1,65 @@
+"""What must be on a page: a type, a property of one, or a tag."""
+
+from collections.abc import Iterator
+
+from render_extract.errors import UsageError, unknown
+from render_extract.extract.meta import NAMESPACES
+from render_extract.extract.nodes import Graph
+from render_extract.extract.result import PageResult
+from render_extract.extract.view import View
+from render_extract.extract.vocabulary import DOMAINS, TYPES
+
+from .catalog import Issue
+from .conditions import has
+
+_HEAD = ("title", "description", "canonical", "robots", "hreflang")
+_OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "isConsumableFor"}
+
+
+def checked_path(path: str) -> str:
+    """Refuses a path that no page could have."""
+    path = path.strip()
+    if path in _HEAD or path.lower().startswith(NAMESPACES):
+        return path.lower()
+    if ":" in path:
+        raise UsageError(f'Unknown tag "{path}". A tag starts with one of {", ".join(NAMESPACES)}')
+    kind, *names = path.split(".")
+    if kind not in TYPES:
+        raise unknown("type", kind, [*TYPES, *_HEAD])
+    for name in names:
+        if name not in DOMAINS and name not in ("@id", "@type"):
+            raise unknown("property", name, DOMAINS)
+    return path
+
+
+class Contents:
+    """Answers `path in contents` for one view."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._nodes = [node for node in Graph(view.items) if _OTHER_PRODUCTS.isdisjoint(node.path)]
+
+    def __contains__(self, path: str) -> bool:
+        if path in _HEAD:
+            return bool(getattr(self._view.head, path))
+        if path.startswith(NAMESPACES):
+            return path in self._view.meta
+        kind, _, rest = (path, "", "") if "://" in path else path.partition(".")
+        return any(node.is_a(kind) and (not rest or has(node, rest)) for node in self._nodes)
+
+
+def contracts(page: PageResult, require: tuple[str, ...], require_raw: tuple[str, ...]) -> Iterator[Issue]:
+    if not (page.raw and page.final and (require or require_raw)):
+        return
+    raw, final = Contents(page.raw), Contents(page.final)
+    for path in require:
+        if path not in final:
+            yield Issue(
+                "required",
+                path,
+                f"{path} is required, and {'a script removes it' if path in raw else 'the page lacks it'}.",
+            )
+    for path in require_raw:
+        if path not in raw:
+            state = "only a script adds it" if path in final else "the page lacks it"
+            yield Issue("required-raw", path, f"{path} is required in the server's HTML, and {state}.")

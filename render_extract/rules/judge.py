@@ -1,0 +1,179 @@
+"""Run every rule on a page. Those that read one view run on both, to tell what JavaScript broke or mended."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal
+
+from render_extract.extract.capture import Capture
+from render_extract.extract.change import Change, Source
+from render_extract.extract.nodes import Graph
+from render_extract.extract.page import verdict
+from render_extract.extract.result import Eligibility, Finding, PageResult, Severity
+from render_extract.extract.view import View
+
+from . import content, names, rendering, social, syntax, values
+from .catalog import RULES, SEVERITIES, Issue
+from .contracts import contracts
+from .policy import Policy, Section
+from .reach import reach
+from .rich_results import assess
+
+PAGE_RULES = (
+    rendering.whole_items,
+    rendering.offers,
+    rendering.duplicates,
+    rendering.tags,
+    rendering.noindex,
+    rendering.past_limit,
+    rendering.denied_scripts,
+    rendering.interaction,
+    content.visible,
+    content.presence,
+)
+VIEW_RULES = (
+    syntax.blocks,
+    syntax.contexts,
+    names.names,
+    values.values,
+    content.placeholders,
+    content.main_product,
+    content.conflicts,
+    social.open_graph,
+    social.x_card,
+)
+_Folded = dict[tuple[str, str], Issue]
+_Where = Literal["raw", "rendered", "both"]
+
+
+def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
+    """A page that could not be audited has no findings."""
+    if page.outcome != "ok" or page.raw is None:
+        return page
+    raw, settings = page.raw, policy.settings_for(page)
+    page = _without_ignored_changes(page, settings.ignore_paths)
+    in_raw, eligible_raw = _read(raw)
+    in_rendered, eligible = _read(page.rendered) if page.rendered and _differs(page) else (in_raw, eligible_raw)
+    whole_page = [
+        *(issue for rule in PAGE_RULES for issue in rule(page, capture)),
+        *contracts(page, settings.require, settings.require_raw),
+        *policy.baseline.regressions(page),
+    ]
+    findings = [_finding(issue, _view_of(issue, page), settings) for issue in _folded(whole_page).values()]
+    for key, issue in (in_raw | in_rendered).items():
+        if key not in in_rendered:
+            if RULES[issue.rule].severity != "note":
+                findings.append(_finding(_mended(issue, page), "raw", settings))
+        elif key not in in_raw or (in_raw[key].soft and not issue.soft):
+            findings.append(_finding(_broken(issue, page), "rendered", settings))
+        else:
+            findings.append(
+                _finding(replace(issue, line=in_raw[key].line), "both" if page.rendered else "raw", settings)
+            )
+    kept = [
+        replace(each, known=policy.baseline.knows(page, each)) for each in findings if each.rule not in settings.ignore
+    ]
+    return replace(
+        page,
+        findings=sorted(kept, key=lambda finding: SEVERITIES.index(finding.severity)),
+        reach=reach(page, findings),
+        rich_results=[
+            Eligibility(name, eligible_raw.get(name, False), eligible.get(name, False) if page.rendered else None)
+            for name in eligible_raw | eligible
+        ],
+    )
+
+
+def site_finding(page: PageResult, audited: int, policy: Policy) -> Finding | None:
+    """For a run in which no page had an item. It is carried by one of them."""
+    rule, settings = RULES["site-without-structured-data"], policy.settings_for(page)
+    message = (
+        "The only page audited has no structured data."
+        if audited == 1
+        else f"None of the {audited:,} pages audited has any structured data."
+    )
+    return None if rule.id in settings.ignore else _finding(Issue(rule.id, "site", message), "both", settings)
+
+
+def _without_ignored_changes(page: PageResult, paths: tuple[str, ...]) -> PageResult:
+    def is_ignored(change: Change) -> bool:
+        inner = f"{change.within}.{(change.path or '').rpartition('.')[2]}"
+        return any(f"{subject}.".startswith(f"{path}.") for path in paths for subject in (change.subject, inner))
+
+    if not (paths and page.raw and page.rendered):
+        return page
+    changes = [change for change in page.changes if not is_ignored(change)]
+    return replace(page, changes=changes, verdict=verdict(page.raw, page.rendered, changes))
+
+
+def _differs(page: PageResult) -> bool:
+    def content_of(view: View | None) -> object:
+        return view and (
+            [item.data for item in view.items],
+            view.meta,
+            [replace(block, line=None) for block in view.blocks],
+        )
+
+    return content_of(page.raw) != content_of(page.rendered)
+
+
+def _read(view: View) -> tuple[_Folded, dict[str, bool]]:
+    graph = Graph(view.items)
+    assessment = assess(view, graph)
+    return _folded(
+        [*(issue for rule in VIEW_RULES for issue in rule(view, graph)), *assessment.issues]
+    ), assessment.eligible
+
+
+def _folded(issues: Iterable[Issue]) -> _Folded:
+    """One fault in a template is one finding, however many items repeat it."""
+    groups: dict[tuple[str, str], list[Issue]] = {}
+    for issue in issues:
+        groups.setdefault((issue.rule, issue.subject), []).append(issue)
+    worst = {key: min(group, key=lambda issue: issue.soft) for key, group in groups.items()}
+    return {
+        key: replace(issue, message=f"{issue.message} ({len(groups[key]):,} times)") if len(groups[key]) > 1 else issue
+        for key, issue in worst.items()
+    }
+
+
+def _author(issue: Issue, page: PageResult) -> Source | None:
+    """The script behind the changes that touch an issue's subject, where they all have the same one."""
+    related = [change for change in page.changes if f"{issue.subject}.".startswith(f"{change.subject}.")]
+    urls = {change.source and change.source.url for change in related}
+    return related[0].source if len(urls) == 1 else None
+
+
+def _broken(issue: Issue, page: PageResult) -> Issue:
+    kind = issue.subject.partition(".")[0]
+    was_served = page.raw is not None and bool(page.raw.find(kind))
+    suffix = (
+        ""
+        if RULES[issue.rule].severity == "note"
+        else " JavaScript broke it."
+        if was_served
+        else " This comes from a script."
+    )
+    return replace(issue, message=issue.message + suffix, source=_author(issue, page))
+
+
+def _mended(issue: Issue, page: PageResult) -> Issue:
+    kind = issue.subject.partition(".")[0]
+    is_completed = (
+        issue.rule == "missing-required-property" and page.rendered is not None and bool(page.rendered.find(kind))
+    )
+    suffix = " It has that only after JavaScript." if is_completed else " This is so in the raw HTML only."
+    return replace(issue, message=issue.message + suffix, soft=issue.soft or issue.rule != "invalid-json")
+
+
+def _view_of(issue: Issue, page: PageResult) -> _Where:
+    if issue.rule in ("noindex", "past-googlebot-limit", "required-raw", "moved-into-javascript") or not page.rendered:
+        return "raw"
+    return "both" if issue.rule == "no-structured-data" else "rendered"
+
+
+def _finding(issue: Issue, view: _Where, settings: Section) -> Finding:
+    default = RULES[issue.rule].severity
+    severity: Severity = settings.severity.get(issue.rule, default)
+    if issue.soft and severity == default == "error":
+        severity = "warning"
+    return Finding(issue.rule, severity, issue.message, issue.subject, view, issue.line, issue.source)

@@ -1,0 +1,157 @@
+"""Which of Google's rich results a view has the markup for. The features themselves are data."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.view import View
+from render_extract.extract.vocabulary import lineage
+
+from .catalog import Issue
+from .conditions import Subject, has, holds, own_paths
+from .wording import listing
+
+Feature = dict[str, Any]
+
+
+def _load() -> dict[str, Any]:
+    text = Path(__file__).with_name("features.toml").read_text("utf-8")
+    for name, kinds in tomllib.loads(text)["groups"].items():
+        text = text.replace(f"is {name}", f"is {kinds}")
+    return tomllib.loads(text)
+
+
+_TABLE = _load()
+FEATURES: list[Feature] = _TABLE["feature"]
+_HOLDING = sorted({"mainEntity", *(name for feature in FEATURES for name in feature.get("via", ()))})
+# In a flat @graph, a node that these point to is as much a mere mention as one written inside them.
+MENTIONS = frozenset(
+    """author brand creator hiringOrganization isAccessoryOrSparePartFor isConsumableFor isRelatedTo isSimilarTo
+    isVariantOf itemReviewed location manufacturer mentions organizer parentOrganization performer provider publisher
+    seller subEvent superEvent worksFor""".split()  # noqa: SIM905
+)
+
+
+@dataclass
+class Assessment:
+    """`has` lists the main items' types and the required properties that they have."""
+
+    eligible: dict[str, bool] = field(default_factory=dict)
+    issues: list[Issue] = field(default_factory=list)
+    has: set[str] = field(default_factory=set)
+
+
+@lru_cache(maxsize=1024)
+def _features_of(kind: str) -> list[int]:
+    return [index for index, feature in enumerate(FEATURES) if not lineage(kind).isdisjoint(feature["types"])]
+
+
+def _main_nodes(graph: Graph, root_page: bool) -> Iterator[tuple[Subject, str | None]]:
+    """Top-level nodes, and those that they hold as their own, each with the property that holds it."""
+    tops = [node for node in graph if not node.path and node.item.vocabulary != "none"]
+    held: dict[Node, tuple[Node | None, str | None]] = dict.fromkeys(tops, (None, None))
+    pending = list(tops)
+    for holder in pending:
+        for name in _HOLDING:
+            for node in holder.nodes(name) if name in holder.data else ():
+                if node not in held:
+                    pending.append(node)
+                if held.get(node, (None, None))[0] is None:
+                    held[node] = (None if name == "mainEntity" else holder, name)
+    for node, (parent, via) in held.items():
+        parent = parent or next(iter(node.nodes("isVariantOf")), None)
+        yield Subject(node, parent, root_page=root_page), via
+
+
+def assess(view: View, graph: Graph) -> Assessment:
+    assessment = Assessment()
+    mentioned = {node for holder in graph for name in MENTIONS.intersection(holder.data) for node in holder.nodes(name)}
+    broken = {block.index for block in view.blocks if block.status == "repaired"}
+    root_page = view.base.startswith("http") and urlsplit(view.base).path in ("", "/")
+    for subject, via in _main_nodes(graph, root_page):
+        node = subject.node
+        if via is None or via == "mainEntity":
+            assessment.has.update(node.types)
+            for retired in _TABLE["retired"]:
+                if holds(retired["when"], subject):
+                    assessment.issues.append(Issue("retired-feature", node.types[0], retired["note"], node.item.line))
+        report = _Report(subject, assessment)
+        for index in sorted({index for kind in node.types for index in _features_of(kind)}):
+            feature = FEATURES[index]
+            applies = not node.path or via in ("mainEntity", *feature.get("via", ()))
+            if applies and ("when" not in feature or holds(feature["when"], subject)):
+                is_sure = feature.get("subtypes") or not set(feature["types"]).isdisjoint(node.types)
+                soft = not is_sure or feature.get("optional", False) or (via is None and node in mentioned)
+                eligible = report.check(feature, soft) and node.item.block not in broken
+                assessment.eligible[feature["name"]] = eligible or assessment.eligible.get(feature["name"], False)
+        assessment.issues += report.issues()
+    return assessment
+
+
+class _Report:
+    """What one node lacks, over all the features that apply to it."""
+
+    def __init__(self, subject: Subject, assessment: Assessment) -> None:
+        self._subject, self._assessment = subject, assessment
+        self._kind = next(filter(_features_of, subject.node.types), "")
+        self._missing: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
+        self._recommended: dict[str, None] = {}
+
+    def check(self, feature: Feature, soft: bool) -> bool:
+        eligible = self._check_part(feature, feature, self._subject, "", soft)
+        for part in feature.get("part", ()):
+            nodes = self._subject.node.nodes(part["each"])
+            last = max(reversed(nodes), key=_position, default=None)
+            for node in nodes:
+                subject = Subject(node, self._subject.node, node is last, self._subject.root_page)
+                if "when" not in part or holds(part["when"], subject):
+                    eligible &= self._check_part(feature, part, subject, f"{part['each']}.", soft)
+        return eligible
+
+    def _check_part(self, feature: Feature, part: Feature, subject: Subject, prefix: str, soft: bool) -> bool:
+        eligible = True
+        for entry in part.get("required", ()):
+            entry = {"need": entry} if isinstance(entry, str) else entry
+            paths = own_paths(entry["need"])
+            if holds(entry["need"], subject):
+                present = (path for each in paths for path in each if has(subject.node, path))
+                self._assessment.has.update(f"{self._kind}.{prefix}{path}" for path in present)
+            elif "when" not in entry or holds(entry["when"], subject):
+                eligible = False
+                names = [" with ".join(prefix + path for path in each) for each in paths]
+                is_invalid = len(names) == 1 and has(subject.node, paths[0][0])
+                say = entry.get("say") or ("a valid " if is_invalid and len(paths[0]) == 1 else "") + listing(
+                    names, "or"
+                )
+                key = prefix + paths[0][0] if paths else prefix.rstrip(".")
+                # Whether Google forgives the wrong letter case is not known.
+                written = {name.lower(): name for name in subject.node.data}
+                miscased = any(written.get(each[0].lower(), each[0]) != each[0] for each in paths)
+                self._missing[key].append((feature["name"], say, soft or miscased or entry.get("soft", False)))
+        for condition in part.get("recommended", ()):
+            if not holds(condition, subject):
+                self._recommended[prefix + own_paths(condition)[0][0]] = None
+        return eligible
+
+    def issues(self) -> Iterator[Issue]:
+        line = self._subject.node.item.line
+        for path, needs in self._missing.items():
+            _, say, soft = min(needs, key=lambda need: need[2])
+            features = listing(list(dict.fromkeys(name for name, _, _ in needs)))
+            message = f"{self._kind} lacks {say}, so it is not eligible for: {features}."
+            yield Issue("missing-required-property", f"{self._kind}.{path}", message, line, soft)
+        if names := [path for path in self._recommended if path not in self._missing]:
+            yield Issue(
+                "missing-recommended-properties", self._kind, f"{self._kind} could also have {listing(names)}.", line
+            )
+
+
+def _position(entry: Node) -> int:
+    text = entry.text("position") or ""
+    return int(text) if text.isdecimal() and len(text) < 9 else 0

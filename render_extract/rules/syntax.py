@@ -1,0 +1,48 @@
+"""Rules on JSON-LD blocks as text."""
+
+from collections.abc import Iterator
+
+from render_extract.extract.jsonld import Block, Flaw
+from render_extract.extract.nodes import Graph
+from render_extract.extract.view import View
+from render_extract.extract.vocabulary import TYPES
+
+from .catalog import Issue
+from .wording import listing
+
+
+def blocks(view: View, _: Graph) -> Iterator[Issue]:
+    # Named for what a block holds, since its number changes when another is added.
+    types = {item.block: item.type for item in reversed(view.items) if item.type}
+    for block in view.blocks:
+        subject = types.get(block.index) or "JSON-LD"
+        name = f"The {subject} block" if block.index in types else "A JSON-LD block"
+        if block.error:
+            yield Issue(
+                "invalid-json", subject, f"{name} cannot be read: {_at(block.error)}.", _line(block, block.error)
+            )
+        elif block.repairs:
+            flaws = listing(
+                [_at(flaw) for flaw in {each.what: each for each in block.repairs[::-1]}.values()][::-1], most=3
+            )
+            yield Issue("invalid-json", subject, f"{name} is not valid JSON: {flaws}.", _line(block, block.repairs[0]))
+        elif block.status == "empty":
+            yield Issue("doubtful-json", subject, f"{name} is empty.", block.line)
+        if block.oddities:
+            yield Issue(
+                "doubtful-json", subject, f"{name} may be rejected: {listing(block.oddities, most=3)}.", block.line
+            )
+
+
+def _at(flaw: Flaw) -> str:
+    return f"{flaw.what} (line {flaw.line}, column {flaw.column} of the block)"
+
+
+def _line(block: Block, flaw: Flaw) -> int | None:
+    return block.line and block.line + flaw.line - 1
+
+
+def contexts(view: View, _: Graph) -> Iterator[Issue]:
+    for item in view.items:
+        if item.syntax == "json-ld" and item.vocabulary == "none" and item.type and item.type in TYPES:
+            yield Issue("missing-context", item.type, f"{item.type} has no @context.", item.line)

@@ -1,0 +1,34 @@
+"""How values and places are written in a finding."""
+
+from typing import Any
+
+from render_extract.extract.items import label_of, type_of
+from render_extract.extract.nodes import Node
+from render_extract.extract.text import collapse, shorten
+from render_extract.extract.vocabulary import short
+
+
+def brief(value: Any, length: int = 80) -> str:
+    """Any value in a few words."""
+    if isinstance(value, list):
+        return shorten(", ".join(brief(each, length) for each in value[:5]), length)
+    if isinstance(value, dict):
+        facts = [str(value[key]) for key in ("price", "priceCurrency", "ratingValue") if key in value]
+        return shorten(" ".join(filter(None, [type_of(value), *(facts or [label_of(value)])])) or "{…}", length)
+    text = str(value).lower() if isinstance(value, bool) else collapse(str(value)[: 10 * length])
+    return shorten(short(text), length)
+
+
+def quoted(value: Any) -> str:
+    return f'"{brief(value)}"'
+
+
+def place(node: Node, *names: str) -> str:
+    """`Product.offers.price`."""
+    return ".".join((node.item.type or "item", *node.path, *names))
+
+
+def listing(names: list[str], joint: str = "and", most: int = 12) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else "".join(names)
