@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import groupby
 
-from .capture import Step
-from .change import Change, Source
-from .diff import diff
-from .exact_json import dumps
-from .markup import Markup, read_markup
-from .tree import Element, Tree
-from .vendors import vendor
+from render_extract.extract.capture import Step
+from render_extract.extract.change import Change, Source
+from render_extract.extract.diff import diff
+from render_extract.extract.exact_json import dumps
+from render_extract.extract.markup import Markup, read_markup
+from render_extract.extract.tree import Element, Tree
+from render_extract.extract.vendors import vendor
 
 _WORK = 3_000_000  # Characters read again for one page. Past it, steps are taken in larger groups.
 _MIN_GROUPS = 4

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from .change import Source
-from .tree import Element, Visible
+from render_extract.extract.change import Source
+from render_extract.extract.tree import Element, Visible
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

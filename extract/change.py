@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .items import Syntax
+from render_extract.extract.items import Syntax
 
 Kind = Literal["added", "removed", "changed", "duplicated"]
 

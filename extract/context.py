@@ -4,9 +4,9 @@ from collections import ChainMap
 from dataclasses import dataclass, field
 from typing import Any
 
-from .items import Vocabulary, members
-from .text import resolve
-from .vocabulary import is_schema_org, short
+from render_extract.extract.items import Vocabulary, members
+from render_extract.extract.text import resolve
+from render_extract.extract.vocabulary import is_schema_org, short
 
 _SCHEMA_ORG = "https://schema.org/"
 _SCHEMA_ORG_TERMS = {"id": "@id", "type": "@type", "schema": _SCHEMA_ORG}

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, get_args
 
-from .change import Change, Kind
-from .items import Data, Item, Syntax, label_of, type_of, walk
-from .markup import Markup
-from .meta import Head
-from .pairing import Originals, pair, without_equals
-from .spelling import Speller, Term, identity
-from .text import collapse
+from render_extract.extract.change import Change, Kind
+from render_extract.extract.items import Data, Item, Syntax, label_of, type_of, walk
+from render_extract.extract.markup import Markup
+from render_extract.extract.meta import Head
+from render_extract.extract.pairing import Originals, pair, without_equals
+from render_extract.extract.spelling import Speller, Term, identity
+from render_extract.extract.text import collapse
 
 _NUMERIC_TAGS = (":amount", ":width", ":height", ":duration", ":latitude", ":longitude")
 

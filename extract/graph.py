@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from .items import Data, Item, is_reference, members, one_or_all
-from .limits import MAX_NESTING
-from .spelling import Speller, identity
+from render_extract.extract.items import Data, Item, is_reference, members, one_or_all
+from render_extract.extract.limits import MAX_NESTING
+from render_extract.extract.spelling import Speller, identity
 
 
 class _Home(dict[str, str]):

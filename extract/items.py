@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .text import collapse, shorten, unescape
+from render_extract.extract.text import collapse, shorten, unescape
 
 Syntax = Literal["json-ld", "microdata", "rdfa"]
 Vocabulary = Literal["schema.org", "mixed", "other", "none"]

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NoReturn
 
-from .context import Context
-from .exact_json import integer
-from .items import Data, Item, add, is_reference, members, one_or_all
-from .limits import MAX_NESTING
-from .repair import TOO_DEEP, UnreadableError, repair
-from .text import resolve, well_formed
-from .tree import Element, Tree
+from render_extract.extract.context import Context
+from render_extract.extract.exact_json import integer
+from render_extract.extract.items import Data, Item, add, is_reference, members, one_or_all
+from render_extract.extract.limits import MAX_NESTING
+from render_extract.extract.repair import TOO_DEEP, UnreadableError, repair
+from render_extract.extract.text import resolve, well_formed
+from render_extract.extract.tree import Element, Tree
 
 
 @dataclass(frozen=True)

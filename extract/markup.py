@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from .graph import merge
-from .items import Item
-from .jsonld import Block, read_jsonld
-from .meta import Head, read_head, read_meta
-from .microdata import read_microdata
-from .rdfa import read_rdfa
-from .tree import Tree
+from render_extract.extract.graph import merge
+from render_extract.extract.items import Item
+from render_extract.extract.jsonld import Block, read_jsonld
+from render_extract.extract.meta import Head, read_head, read_meta
+from render_extract.extract.microdata import read_microdata
+from render_extract.extract.rdfa import read_rdfa
+from render_extract.extract.tree import Tree
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .text import collapse, resolve
-from .tree import Element, Tree
+from render_extract.extract.text import collapse, resolve
+from render_extract.extract.tree import Element, Tree
 
 NAMESPACES = (
     *("og:", "twitter:", "fb:", "article:", "book:", "profile:"),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .items import Data, Item, Vocabulary, add, one_or_all
-from .limits import MAX_NESTING, Budget
-from .text import resolve
-from .tree import Element, Tree
-from .vocabulary import is_schema_org, short
+from render_extract.extract.items import Data, Item, Vocabulary, add, one_or_all
+from render_extract.extract.limits import MAX_NESTING, Budget
+from render_extract.extract.text import resolve
+from render_extract.extract.tree import Element, Tree
+from render_extract.extract.vocabulary import is_schema_org, short
 
 _URL_ATTRIBUTES = {
     **dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src"),

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .items import Data, Item, Syntax, is_reference, members, types_of, walk
-from .text import collapse, unescape
-from .vocabulary import lineage
+from render_extract.extract.items import Data, Item, Syntax, is_reference, members, types_of, walk
+from render_extract.extract.text import collapse, unescape
+from render_extract.extract.vocabulary import lineage
 
 
 class Node:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from .nodes import Node
-from .prices import read_amount, read_currency
-from .vocabulary import MEMBERS
+from render_extract.extract.nodes import Node
+from render_extract.extract.prices import read_amount, read_currency
+from render_extract.extract.vocabulary import MEMBERS
 
 _AVAILABILITY = {name.lower(): name for name, kinds in MEMBERS.items() if "ItemAvailability" in kinds} | {
     "available": "InStock",

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from http import HTTPStatus
 
-from .attribution import attribute
-from .capture import Capture, Outcome, Response
-from .challenges import challenger
-from .change import Change
-from .diff import diff
-from .extras import Extra, read_extras
-from .limits import LimitError
-from .parse import Document, decode
-from .result import PageResult, Verdict
-from .text import path_of
-from .tree import Tree
-from .view import View, read_view
-from .visible import check_visible
+from render_extract.extract.attribution import attribute
+from render_extract.extract.capture import Capture, Outcome, Response
+from render_extract.extract.challenges import challenger
+from render_extract.extract.change import Change
+from render_extract.extract.diff import diff
+from render_extract.extract.extras import Extra, read_extras
+from render_extract.extract.limits import LimitError
+from render_extract.extract.parse import Document, decode
+from render_extract.extract.result import PageResult, Verdict
+from render_extract.extract.text import path_of
+from render_extract.extract.tree import Tree
+from render_extract.extract.view import View, read_view
+from render_extract.extract.visible import check_visible
 
 
 def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:

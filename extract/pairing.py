@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
 
-from .spelling import Term
+from render_extract.extract.spelling import Term
 
 IDENTIFIERS = ("@id", "sku", "gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "mpn", "productID", "url")
 _NAMES = ("name", "headline")

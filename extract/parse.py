@@ -8,9 +8,9 @@ from functools import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
-from .limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
-from .text import collapse, resolve, well_formed
-from .tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree, Visible
+from render_extract.extract.limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
+from render_extract.extract.text import collapse, resolve, well_formed
+from render_extract.extract.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree, Visible
 
 LEAD_LENGTH = 1500
 _CHROMIUM_DEPTH = 512  # Chromium's parser makes deeper elements siblings.

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from .text import unescape
+from render_extract.extract.text import unescape
 
 # ISO 4217, with codes withdrawn since 2020, which shops still use.
 CURRENCIES = frozenset(
@@ -67,5 +67,5 @@ def read_currency(code: str | None, price: Any = None) -> str | None:
         words = re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", text.upper() if text == code else text)
         known = [word for word in words if word in CURRENCIES] + [SIGNS[sign] for sign in SIGNS if sign in text]
         if known:
-            return known[0]
+            return str(known[0])
     return None

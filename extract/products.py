@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from typing import Any
 
-from .markup import Markup
-from .nodes import Graph, Node
-from .offers import NOT_FOR_SALE, Offer, best_offer, decimal_text, read_availability, read_offers
-from .prices import read_amount, read_count, read_currency
-from .text import collapse, resolve, unescape, words
-from .vocabulary import TYPES
+from render_extract.extract.markup import Markup
+from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.offers import NOT_FOR_SALE, Offer, best_offer, decimal_text, read_availability, read_offers
+from render_extract.extract.prices import read_amount, read_count, read_currency
+from render_extract.extract.text import collapse, resolve, unescape, words
+from render_extract.extract.vocabulary import TYPES
 
 GTINS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _TYPES = ("Product", "http://data-vocabulary.org/Product", "http://rdf.data-vocabulary.org/#Product")
@@ -121,7 +121,7 @@ class _Reader:
             if "?" in self._base and offer.url and resolve(self._base, offer.url) == self._base
         ]
         offer = best_offer(selected or offers)
-        rating = next(iter(node.nodes("aggregateRating") or group.nodes("aggregateRating")), None)
+        rated = node if node.nodes("aggregateRating") else group
         name = node.text("name") or group.text("name")
         listed = node not in self._main and (node in self._listed or not _ABOUT_THE_PAGE.issuperset(node.path))
         facts = Product(
@@ -134,8 +134,8 @@ class _Reader:
             price=offer.price,
             currency=offer.currency,
             availability=offer.availability,
-            rating=rating and decimal_text(read_amount((rating.text("ratingValue") or "").partition("/")[0])),
-            reviews=rating and read_count(rating.text("reviewCount", "ratingCount")),
+            rating=decimal_text(read_amount((rated.text("aggregateRating.ratingValue") or "").partition("/")[0])),
+            reviews=read_count(rated.text("aggregateRating.reviewCount", "aggregateRating.ratingCount")),
             url=(url := node.text("url")) and resolve(self._base, url),
             image=(image := node.text("image.url", "image.contentUrl", "image")) and resolve(self._base, image),
             offers=offers,

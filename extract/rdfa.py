@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from .items import Data, Item, add, one_or_all, types_of
-from .limits import MAX_NESTING, Budget
-from .meta import social_keys
-from .text import resolve
-from .tree import Element, Tree
-from .vocabulary import DOMAINS, short
+from render_extract.extract.items import Data, Item, add, one_or_all, types_of
+from render_extract.extract.limits import MAX_NESTING, Budget
+from render_extract.extract.meta import social_keys
+from render_extract.extract.text import resolve
+from render_extract.extract.tree import Element, Tree
+from render_extract.extract.vocabulary import DOMAINS, short
 
 # The commonly used part of RDFa's initial context.
 PREFIXES = {

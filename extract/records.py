@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .nodes import Graph, Node
-from .prices import read_count
+from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.prices import read_count
 
 _ADDRESS = ("streetAddress", "addressLocality", "addressRegion", "postalCode", "addressCountry")
 

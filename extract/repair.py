@@ -4,11 +4,12 @@ import re
 from decimal import Decimal
 from typing import Any, NoReturn
 
-from .exact_json import integer
-from .limits import MAX_NESTING
-from .text import unescape
+from render_extract.extract.exact_json import integer
+from render_extract.extract.limits import MAX_NESTING
+from render_extract.extract.text import unescape
 
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+_CUT_OFF = "the block is cut off, or a quote or bracket is never closed"
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 _NOISE = {
@@ -84,7 +85,7 @@ class _Parser:
         self._repairs.append((name, self._at))
 
     def _fail(self, problem: str) -> NoReturn:
-        raise UnreadableError(problem if self._at < len(self._text) else "the block is cut off", self._at)
+        raise UnreadableError(problem if self._at < len(self._text) else _CUT_OFF, self._at)
 
     def _peek(self) -> str:
         """The next character that carries meaning."""
@@ -214,8 +215,7 @@ class _Parser:
                 inner_quotes.append(self._at)
             parts.append(char)
             self._at += 1
-        self._at = len(text)
-        self._fail("a string has no end")
+        raise UnreadableError(_CUT_OFF, len(text))
 
     def _check_quotes(self, start: int, quotes: list[int], in_list: bool) -> None:
         """Quotes inside a string might instead mean that a quote or a comma is missing elsewhere."""

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .capture import FailedRequest, Hop, Outcome, Settling
-from .change import Change, Source
-from .view import View
-from .visible import Check
+from render_extract.extract.capture import FailedRequest, Hop, Outcome, Settling
+from render_extract.extract.change import Change, Source
+from render_extract.extract.view import View
+from render_extract.extract.visible import Check
 
 Verdict = Literal["none", "server", "javascript-only", "altered"]
 Severity = Literal["error", "warning", "note"]

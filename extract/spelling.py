@@ -9,9 +9,15 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
-from .items import Data, is_reference, members
-from .text import resolve, unescape
-from .vocabulary import BOOLEAN_PROPERTIES, DATE_PROPERTIES, NUMBER_PROPERTIES, URL_PROPERTIES, short
+from render_extract.extract.items import Data, is_reference, members
+from render_extract.extract.text import resolve, unescape
+from render_extract.extract.vocabulary import (
+    BOOLEAN_PROPERTIES,
+    DATE_PROPERTIES,
+    NUMBER_PROPERTIES,
+    URL_PROPERTIES,
+    short,
+)
 
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _BLANK = "_:"

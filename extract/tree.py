@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .text import resolve
+from render_extract.extract.text import resolve
 
 # The parser and the page scripts select with these, so both views hold the same elements.
 MARKUP = (

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .markup import Markup, read_markup
-from .nodes import Graph, Node
-from .products import Product, read_products
-from .records import Crumb, Record, read_breadcrumbs, read_records
-from .tree import Tree
+from render_extract.extract.markup import Markup, read_markup
+from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.products import Product, read_products
+from render_extract.extract.records import Crumb, Record, read_breadcrumbs, read_records
+from render_extract.extract.tree import Tree
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from .prices import CURRENCIES, SIGNS, readings
-from .products import Product
-from .text import shorten, words
-from .tree import Visible
-from .view import View
+from render_extract.extract.prices import CURRENCIES, SIGNS, readings
+from render_extract.extract.products import Product
+from render_extract.extract.text import shorten, words
+from render_extract.extract.tree import Visible
+from render_extract.extract.view import View
 
 Result = Literal["match", "mismatch", "unknown"]
 
+_CODES = "|".join(sorted(CURRENCIES - {"ALL", "CUP", "GEL", "PEN", "TOP"}))  # Those are words too.
 _UNIT = (
-    rf"(?:[$¥￥円元원฿{''.join(SIGNS)}]|(?<![^\W\d])(?:{'|'.join(sorted(CURRENCIES - {'ALL', 'TOP', 'CUP', 'PEN', 'GEL'}))}"
+    rf"(?:[$¥￥円元원฿{''.join(SIGNS)}]|(?<![^\W\d])(?:{_CODES}"
     r"|[Kk]r|zł|Kč|Ft|[Ll]ei|руб|грн|лв|TL|Rs|Rp|RM|Fr|[Ee]uros?)(?![^\W\d])\.?)"
 )
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,12}(?:(?:[.,'’]| (?=\d{3}(?!\d)))\d{1,6}){0,4}(?!\d)", re.ASCII)

@@ -1,8 +1,7 @@
 """User agents: an ordinary Chrome's with our token added, and presets for common crawlers."""
 
+from render_extract.renderer.options import Options
 from render_extract.version import VERSION
-
-from .options import Options
 
 TOKEN = "render-extract"
 _GECKO = "AppleWebKit/537.36 (KHTML, like Gecko"

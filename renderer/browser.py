@@ -8,14 +8,13 @@ import psutil
 from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
 
 from render_extract.extract.capture import Capture
-
-from .gate import open_gate
-from .launch import launch
-from .options import Options
-from .secrets import Secrets
-from .settle import MeasuredStandin
-from .urls import origin_of
-from .visit import Visit
+from render_extract.renderer.gate import open_gate
+from render_extract.renderer.launch import launch
+from render_extract.renderer.options import Options
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.settle import MeasuredStandin
+from render_extract.renderer.urls import origin_of
+from render_extract.renderer.visit import Visit
 
 MAX_PAGE_MEMORY = 2 * 2**30
 _FROZEN_AFTER = 6

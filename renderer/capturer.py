@@ -11,20 +11,19 @@ from urllib.parse import urlsplit
 
 from render_extract.extract.capture import Capture, Response
 from render_extract.extract.limits import MAX_BYTES
-
-from .faults import PageFault
-from .files import serve
-from .options import Options
-from .responses import check_body, check_size
-from .rewrite import rewrite
-from .secrets import Secrets
-from .targets import Target
-from .urls import origin_of, without_password
+from render_extract.renderer.faults import PageFault
+from render_extract.renderer.files import serve
+from render_extract.renderer.options import Options
+from render_extract.renderer.responses import check_body, check_size
+from render_extract.renderer.rewrite import rewrite
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.targets import Target
+from render_extract.renderer.urls import origin_of, without_password
 
 if TYPE_CHECKING:
-    from .browser import Renderer
-    from .http import Http
-    from .robots import Robots
+    from render_extract.renderer.browser import Renderer
+    from render_extract.renderer.http import Http
+    from render_extract.renderer.robots import Robots
 
 _FILE_ORIGIN = "http://localhost"  # Stands for the loopback port, which differs from run to run.
 _IS_CAPTURE = re.compile(rb'\W{0,20}\{\s*"capture_version"')
@@ -34,14 +33,17 @@ _ROBOTS_SECONDS = 3
 class Capturer:
     """The browser and the HTTP client start, and are imported, when a target first needs them."""
 
-    def __init__(self, options: Options, secrets: Secrets) -> None:
-        self.options, self.secrets = options, secrets
+    def __init__(self, options: Options, secrets: Secrets, shared: "Renderer | None" = None) -> None:
+        self.options, self.secrets, self._shared = options, secrets, shared
         self._redactions = secrets.redactions()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         if "renderer" in vars(self):
             await self.renderer.close()
         if "http" in vars(self):
@@ -49,19 +51,19 @@ class Capturer:
 
     @cached_property
     def renderer(self) -> "Renderer":
-        from .browser import Renderer
+        from render_extract.renderer.browser import Renderer
 
         return Renderer(self.secrets)
 
     @cached_property
     def http(self) -> "Http":
-        from .http import Http
+        from render_extract.renderer.http import Http
 
         return Http(self.options, self.secrets)
 
     @cached_property
     def robots(self) -> "Robots":
-        from .robots import Robots
+        from render_extract.renderer.robots import Robots
 
         return Robots(self.http)
 
@@ -84,7 +86,7 @@ class Capturer:
         return await (self._render(url, options) if options.render else self.http.page(url))
 
     async def _render(self, url: str, options: Options) -> Capture:
-        capture = await self.renderer.render(url, options)
+        capture = await (self._shared or self.renderer).render(url, options)
         sources = [step.source for step in capture.steps if step.source]
         scripts = {script for source in sources for script in (source.url, *source.loaded_by)}
         denied = []

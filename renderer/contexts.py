@@ -5,11 +5,11 @@ from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import Browser, BrowserContext, ProxySettings
 
-from .agents import is_mobile, user_agent
-from .files import SERVING
-from .options import Options
-from .secrets import Secrets
-from .urls import origin_of, without_password
+from render_extract.renderer.agents import is_mobile, user_agent
+from render_extract.renderer.files import SERVING
+from render_extract.renderer.options import Options
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.urls import origin_of, without_password
 
 _TALL = 10_000  # Like a search engine's, so that what loads on sight does load.
 

@@ -10,11 +10,10 @@ from playwright.async_api import BrowserContext, CDPSession, Error
 from render_extract.extract.capture import Hop, Response
 from render_extract.extract.page import status_sentence
 from render_extract.extract.text import resolve
-
-from .cdp import Message
-from .faults import PageFault, network_fault
-from .responses import REDIRECTS, check_body, check_headers, check_size, kept_headers, media_type
-from .urls import is_loopback, without_password
+from render_extract.renderer.cdp import Message
+from render_extract.renderer.faults import PageFault, network_fault
+from render_extract.renderer.responses import REDIRECTS, check_body, check_headers, check_size, kept_headers, media_type
+from render_extract.renderer.urls import is_loopback, without_password
 
 PATTERN = {"resourceType": "Document", "requestStage": "Response"}
 _MAX_DOCUMENTS = 8

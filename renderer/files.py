@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from frostwork import detect_encoding
 
-from .targets import Target, is_inside
+from render_extract.renderer.targets import Target, is_inside
 
 SERVING: set[str] = set()  # The origins in use, which no proxy could reach.
 _TYPES = mimetypes.MimeTypes()  # Python's own table, not the machine's, which may call a script plain text.

@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession
 
-from .cdp import Message, fulfil, header_list, on
-from .secrets import Secrets
-from .standins import PIXEL
+from render_extract.renderer.cdp import Message, fulfil, header_list, on
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.standins import PIXEL
 
 # Where hits are collected, never where tags are served.
 _BY_PATH = ("/g/collect", "/j/collect", "/r/collect", "/__utm.gif", "/matomo.php", "/piwik.php", "/cdn-cgi/rum")

@@ -10,13 +10,12 @@ import httpx2
 
 from render_extract.extract.capture import Capture, Hop, Response
 from render_extract.extract.text import resolve
-
-from .agents import user_agent
-from .faults import PageFault, network_fault, server_too_slow
-from .options import Options
-from .responses import REDIRECTS, check_body, check_headers, check_size, kept_headers
-from .secrets import Secrets
-from .urls import origin_of, without_password
+from render_extract.renderer.agents import user_agent
+from render_extract.renderer.faults import PageFault, network_fault, server_too_slow
+from render_extract.renderer.options import Options
+from render_extract.renderer.responses import REDIRECTS, check_body, check_headers, check_size, kept_headers
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.urls import origin_of, without_password
 
 _MAX_REDIRECTS = 20
 

@@ -4,7 +4,7 @@ import asyncio
 
 from playwright.async_api import Error, Page
 
-from .options import Options
+from render_extract.renderer.options import Options
 
 _SCREEN_HEIGHT = 900
 _MOST_SCREENS = 40

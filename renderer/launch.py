@@ -8,8 +8,8 @@ from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright
 
-from .installed import installed_browsers
-from .options import Options, SetupError
+from render_extract.renderer.installed import installed_browsers
+from render_extract.renderer.options import Options, SetupError
 
 _FLAGS = ["--block-new-web-contents", "--disable-quic", "--mute-audio", "--deny-permission-prompts"]
 
@@ -65,6 +65,4 @@ async def _download() -> None:
         *command, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.DEVNULL
     )
     if await process.wait():
-        raise SetupError(
-            "No browser was found, and none could be fetched. Install Chromium, Chrome or Edge, or name one with --browser."
-        )
+        raise SetupError("No browser could be fetched. Install Chromium, Chrome or Edge, or name one with --browser.")

@@ -6,9 +6,8 @@ import re
 from render_extract.extract.capture import Step
 from render_extract.extract.change import Source
 from render_extract.extract.tree import Element
-
-from .cdp import Message
-from .urls import without_password
+from render_extract.renderer.cdp import Message
+from render_extract.renderer.urls import without_password
 
 # These write on their caller's behalf.
 _HELPERS = re.compile(

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from render_extract.extract.challenges import CHALLENGE_HEADERS
 from render_extract.extract.limits import MAX_BYTES, TOO_LARGE
-
-from .faults import NOT_HTML, PageFault
+from render_extract.renderer.faults import NOT_HTML, PageFault
 
 REDIRECTS = (301, 302, 303, 307, 308)
 # A list of what is harmless, so that no cookie or token is ever kept.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from .faults import is_passing_status
-from .http import Http
-from .urls import origin_of
+from render_extract.renderer.faults import is_passing_status
+from render_extract.renderer.http import Http
+from render_extract.renderer.urls import origin_of
 
 _MAX_BYTES = 500 * 1024
 _TRIES = 3

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from .urls import origin_of
+from render_extract.renderer.urls import origin_of
 
 REDACTED = "[redacted]"
 _PLAIN_HEADER = re.compile(
@@ -38,6 +38,9 @@ class Secrets:
     @property
     def are_sent(self) -> bool:
         return bool(self.headers or self.cookies or self.auth or self.storage_state or any(self.origins.values()))
+
+    def has_any_for(self, url: str) -> bool:
+        return self.are_sent and origin_of(url) in self.origins
 
     def headers_for(self, url: str) -> dict[str, str]:
         if (origin := origin_of(url)) not in self.origins:

@@ -9,12 +9,11 @@ from playwright.async_api import Error, Page
 
 from render_extract.extract.capture import Hop, Settling
 from render_extract.extract.text import resolve
-
-from .documents import Documents
-from .options import Options
-from .traffic import Traffic
-from .urls import origin_of, without_password
-from .world import World, late_ms
+from render_extract.renderer.documents import Documents
+from render_extract.renderer.options import Options
+from render_extract.renderer.traffic import Traffic
+from render_extract.renderer.urls import origin_of, without_password
+from render_extract.renderer.world import World, late_ms
 
 _GRACE_MS = 1000  # Real time for the work that a page starts with and that nothing shows.
 _CONFIRM_SECONDS = 0.1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import CDPSession
 
-from .cdp import Message, fulfil
+from render_extract.renderer.cdp import Message, fulfil
 
 PIXEL = (
     "image/gif",

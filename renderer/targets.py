@@ -9,8 +9,7 @@ from urllib.request import url2pathname
 
 from render_extract.extract.limits import MAX_BYTES
 from render_extract.extract.text import well_formed
-
-from .urls import origin_of, without_password
+from render_extract.renderer.urls import origin_of, without_password
 
 CAPTURE_SUFFIX = ".capture.json"
 _PAGE_SUFFIXES = (".html", ".htm")

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from playwright.async_api import CDPSession
 
 from render_extract.extract.capture import FailedRequest
-
-from .cdp import Message
-from .faults import is_passing_status
-from .urls import without_password
-from .world import SCRIPT_NAME
+from render_extract.renderer.cdp import Message
+from render_extract.renderer.faults import is_passing_status
+from render_extract.renderer.urls import without_password
+from render_extract.renderer.world import SCRIPT_NAME
 
 _UNHEARD = ("Ping", "CSPViolationReport", "Prefetch", "Preflight", "Manifest")  # No script waits for these.
 _MOST_FAILURES = 50

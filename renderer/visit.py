@@ -14,19 +14,18 @@ from playwright.async_api import Browser, BrowserContext, CDPSession, Dialog, Er
 from render_extract.extract.capture import Capture, Hop, Snapshot
 from render_extract.extract.text import shorten, well_formed
 from render_extract.extract.tree import Element, Visible
-
-from . import documents, standins
-from .cdp import Message, on
-from .contexts import first_visit
-from .faults import PageFault, network_fault, server_too_slow
-from .interact import interact
-from .options import Options
-from .provenance import read_steps
-from .secrets import Secrets
-from .settle import Settler
-from .traffic import Traffic
-from .urls import without_password
-from .world import World, install_commands
+from render_extract.renderer import documents, standins
+from render_extract.renderer.cdp import Message, on
+from render_extract.renderer.contexts import first_visit
+from render_extract.renderer.faults import PageFault, network_fault, server_too_slow
+from render_extract.renderer.interact import interact
+from render_extract.renderer.options import Options
+from render_extract.renderer.provenance import read_steps
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.settle import Settler
+from render_extract.renderer.traffic import Traffic
+from render_extract.renderer.urls import without_password
+from render_extract.renderer.world import World, install_commands
 
 _MOST_DIALOGS = 25
 _MOST_ERRORS = 20
@@ -69,7 +68,8 @@ class Visit:
     async def _within(self, seconds: float, work: Coroutine[Any, Any, Capture]) -> Capture:
         task = asyncio.create_task(work)
         try:
-            await asyncio.wait([task, self._fault], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [task, self._fault]
+            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             if self._fault.done():
                 raise self._fault.result()
             if not task.done():

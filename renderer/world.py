@@ -11,10 +11,9 @@ from playwright.async_api import CDPSession, Error
 from render_extract.extract.limits import MAX_BYTES
 from render_extract.extract.parse import LEAD_LENGTH
 from render_extract.extract.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS
-
-from .cdp import Message
-from .faults import PageFault
-from .options import Options
+from render_extract.renderer.cdp import Message
+from render_extract.renderer.faults import PageFault
+from render_extract.renderer.options import Options
 
 SCRIPT_NAME = "render-extract:page"
 _WORLD = "render-extract"
@@ -44,7 +43,8 @@ def _script(names: tuple[str, ...], options: Options) -> str:
         "links": options.links,
     }
     code = "\n".join(Path(__file__).with_name("page").joinpath(f"{name}.js").read_text("utf-8") for name in names)
-    return f"if (window === top) (() => {{'use strict'; const CONFIG = {json.dumps(config)};\n{code}}})();\n//# sourceURL={SCRIPT_NAME}"
+    body = f"'use strict'; const CONFIG = {json.dumps(config)};\n{code}"
+    return f"if (window === top) (() => {{{body}}})();\n//# sourceURL={SCRIPT_NAME}"
 
 
 def install_commands(options: Options) -> list[tuple[str, Message]]:

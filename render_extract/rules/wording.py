@@ -14,7 +14,8 @@ def brief(value: Any, length: int = 80) -> str:
         return shorten(", ".join(brief(each, length) for each in value[:5]), length)
     if isinstance(value, dict):
         facts = [str(value[key]) for key in ("price", "priceCurrency", "ratingValue") if key in value]
-        return shorten(" ".join(filter(None, [type_of(value), *(facts or [label_of(value)])])) or "{…}", length)
+        words = [type_of(value), " ".join(facts) or label_of(value)]
+        return shorten(" ".join(filter(None, words)) or "{…}", length)
     text = str(value).lower() if isinstance(value, bool) else collapse(str(value)[: 10 * length])
     return shorten(short(text), length)
 

@@ -1,0 +1,154 @@
+"""Gets Captures from workers. The store, the queue and the pace stay with the audit."""
+
+import asyncio
+import json
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from kombu.exceptions import OperationalError
+from redis import RedisError
+from redis.asyncio import Redis
+
+from render_extract.extract.capture import Capture
+from render_extract.renderer.capturer import Capturer
+from render_extract.renderer.options import Options, SetupError
+from render_extract.renderer.targets import Target
+from render_extract.renderer.urls import without_password
+from render_extract.version import VERSION
+
+from .protocol import BEAT_SECONDS, QUEUE, SILENCE_SECONDS, TASK, WORKERS, audit_key, make_app, no_broker, replies_key
+
+_FIRST_WAIT_SECONDS = 10
+_LATER_WAIT_SECONDS = 90
+_TRIES = 3
+
+
+@dataclass
+class _Job:
+    """`reply` ends as a Capture, or as None where the job was lost."""
+
+    reply: asyncio.Future[Capture | None]
+    started: bool = False
+    heard_at: float = field(default_factory=time.monotonic)
+
+
+class Coordinator:
+    def __init__(self, broker: str, local: Capturer, say: Callable[[str], None]) -> None:
+        self.slots = 0
+        self._broker, self._local, self._say = broker, local, say
+        self._app = make_app(broker)
+        self._redis = Redis.from_url(broker, socket_connect_timeout=5, socket_timeout=20)
+        self._audit = uuid.uuid4().hex
+        self._jobs: dict[int, _Job] = {}
+        self._sent = self._last_started = 0
+        self._last_try = asyncio.Lock()
+        self._loops: list[asyncio.Task[None]] = []
+        self._trouble: asyncio.Future[SetupError] = asyncio.get_running_loop().create_future()
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._wait_for_workers(_FIRST_WAIT_SECONDS)
+        except (RedisError, OSError) as error:
+            raise SetupError(no_broker(self._broker, error)) from None
+        self._loops = [asyncio.create_task(self._guarded(loop)) for loop in (self._listen, self._watch)]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for loop in self._loops:
+            loop.cancel()
+        await asyncio.gather(*self._loops, return_exceptions=True)
+        with suppress(RedisError, OSError):
+            await self._redis.delete(audit_key(self._audit), replies_key(self._audit))
+        await self._redis.aclose()
+        self._app.close()
+
+    async def capture(self, target: Target, options: Options) -> Capture:
+        if target.url is None:  # Only this machine has the file.
+            return await self._local.capture(target, options)
+        url = without_password(target.url)
+        job = {
+            "url": url,
+            "options": vars(replace(options, browser=None)),
+            "needs_secrets": self._local.secrets.has_any_for(url),
+        }
+        losses = 0
+        while losses < _TRIES:
+            # The last try is apart from the other suspects, of which one may be the cause.
+            async with self._last_try if losses == _TRIES - 1 else nullcontext():
+                sent = await self._send(job)
+            if capture := sent.reply.result():
+                return capture
+            losses += sent.started
+        return Capture(url, "failed", f"The worker died each of the {_TRIES} times that it had this page open.")
+
+    async def _send(self, message: dict[str, Any]) -> _Job:
+        self._sent = number = self._sent + 1
+        self._jobs[number] = job = _Job(asyncio.get_running_loop().create_future())
+        try:
+            self._app.send_task(TASK, kwargs={"audit": self._audit, "number": number, **message})
+            either: list[asyncio.Future[Any]] = [job.reply, self._trouble]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except OperationalError as error:
+            raise SetupError(no_broker(self._broker, error)) from None
+        finally:
+            del self._jobs[number]
+        if self._trouble.done():
+            raise self._trouble.result()
+        return job
+
+    async def _guarded(self, loop: Callable[[], Any]) -> None:
+        try:
+            await loop()
+        except (RedisError, OSError, SetupError) as error:
+            if not self._trouble.done():
+                self._trouble.set_result(
+                    error if isinstance(error, SetupError) else SetupError(no_broker(self._broker, error))
+                )
+
+    async def _listen(self) -> None:
+        while True:
+            if not (popped := await self._redis.blpop([replies_key(self._audit)], 1)):
+                continue
+            reply = json.loads(popped[1])
+            self._last_started = max(self._last_started, reply["number"])
+            if (job := self._jobs.get(reply["number"])) and not job.reply.done():  # A late answer is dropped.
+                job.started, job.heard_at = True, time.monotonic()
+                if "error" in reply:
+                    raise SetupError(f"A worker cannot go on: {reply['error']}")
+                if "capture" in reply:
+                    job.reply.set_result(Capture.loads(reply["capture"]))
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            await self._wait_for_workers(_LATER_WAIT_SECONDS)
+            queued, unread = await self._redis.llen(QUEUE), await self._redis.llen(replies_key(self._audit))
+            for number, job in self._jobs.items():
+                if not job.started and queued and number > self._last_started:
+                    job.heard_at = time.monotonic()  # It is still in the queue.
+                elif time.monotonic() - job.heard_at > SILENCE_SECONDS * (3 if unread else 1) and not job.reply.done():
+                    job.reply.set_result(None)
+
+    async def _wait_for_workers(self, seconds: float) -> None:
+        for waited in range(int(seconds * 2) + 1):
+            await self._redis.set(audit_key(self._audit), "running", ex=10 * SILENCE_SECONDS)
+            now = (await self._redis.time())[0]
+            cards: list[Any] = await self._redis.zrangebyscore(WORKERS, now - SILENCE_SECONDS, "+inf")
+            workers = [json.loads(card) for card in cards]
+            if slots := sum(worker["slots"] for worker in workers if worker["version"] == VERSION):
+                self.slots = slots
+                return
+            others = ", ".join(sorted({worker["version"] for worker in workers}))
+            problem = (
+                f"The workers on the broker have version {others}, and this audit has {VERSION}."
+                if others
+                else "No worker is on the broker."
+            )
+            if waited == 1:
+                self._say(f"{problem} Waiting {seconds} s for one.")
+            await asyncio.sleep(0.5)
+        raise SetupError(f"{problem} Start one of this version with `render-extract worker --broker URL`.")

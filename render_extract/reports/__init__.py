@@ -1,0 +1,32 @@
+"""One module for each format. Each writes a page at a time, so memory does not grow with the site."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TextIO
+
+from .report import Report
+
+FORMATS = ("text", "json", "jsonl", "csv", "html", "markdown", "junit", "sarif", "github")
+EXTENSIONS = {
+    ".sarif.json": "sarif",
+    ".sarif": "sarif",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".txt": "text",
+    ".csv": "csv",
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".xml": "junit",
+}
+
+
+def format_of(path: Path) -> str | None:
+    return next((name for extension, name in EXTENSIONS.items() if path.name.lower().endswith(extension)), None)
+
+
+def write(name: str, report: Report, out: TextIO) -> None:
+    writer: Callable[[Report, TextIO], None] = import_module(f"{__name__}.{name}").write
+    writer(report, out)

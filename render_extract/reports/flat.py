@@ -1,0 +1,21 @@
+"""An item as lines of `path = value`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from render_extract.extract.items import Data, members
+from render_extract.extract.text import collapse
+
+
+def plain(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else collapse(str(value))
+
+
+def flatten(data: Data, prefix: str = "", types: bool = False) -> Iterator[tuple[str, str]]:
+    """With `types`, a nested node's type has a line too."""
+    for name, value in data.items():
+        for member in members(value):
+            if isinstance(member, dict):
+                yield from flatten(member, f"{prefix}{name}.", types)
+            elif name != "@type" or (types and prefix):
+                yield prefix + name, plain(member)

@@ -1,0 +1,55 @@
+"""GitHub Actions annotations. It keeps ten of each level for a step, so like findings are told once."""
+
+from typing import TextIO
+
+from render_extract.extract.text import shorten
+
+from .phrases import count
+from .places import file_of
+from .report import Report
+from .safe import one_line
+
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+_SHOWN = 10
+
+
+def _escaped(text: str) -> str:
+    return one_line(text).replace("%", "%25")
+
+
+def _annotation(level: str, message: str, **properties: object) -> str:
+    given = (
+        f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+        if value
+    )
+    return f"::{level} {','.join(given)}::{_escaped(shorten(message, 3000))}\n"
+
+
+def write(report: Report, out: TextIO) -> None:
+    pages_with: dict[tuple[str, str, str], int] = {}
+    for cause in report.summary.causes:
+        key = (cause.rule, cause.severity, cause.subject)
+        pages_with[key] = pages_with.get(key, 0) + cause.pages
+    crowded = {level for level in _LEVELS if report.summary.findings[level] > _SHOWN}
+    told = set()
+    for page in report.pages():
+        file = file_of(page)
+        if page.outcome in ("failed", "inconclusive"):
+            out.write(_annotation("error", f"{page.url}: {page.reason}", file=file, title="Could not be audited"))
+        for finding in page.findings:
+            key = (finding.rule, finding.severity, finding.subject)
+            if finding.known or key in told:
+                continue
+            message = f"{page.url}: {finding.message}"
+            if finding.severity in crowded and pages_with.get(key, 1) > 1:
+                told.add(key)
+                message += f" The same on {count(pages_with[key] - 1, 'more page')}."
+            out.write(
+                _annotation(
+                    _LEVELS[finding.severity], message, file=file, line=file and finding.line, title=finding.rule
+                )
+            )
+    for remark in report.summary.remarks:
+        out.write(_annotation("warning", remark, title="render-extract"))
+    out.write(one_line(report.summary.gate_sentence if report.summary.gate else report.summary.answer) + "\n")

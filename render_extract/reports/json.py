@@ -1,0 +1,17 @@
+"""One JSON document, with a page on each line."""
+
+from typing import TextIO
+
+from render_extract.extract.exact_json import dumps
+
+from .report import Report
+from .safe import safe_json
+
+SCHEMA_VERSION = 1
+
+
+def write(report: Report, out: TextIO) -> None:
+    out.write(f'{{"schema_version": {SCHEMA_VERSION}, "pages": [')
+    for index, text in enumerate(report.texts()):
+        out.write((",\n" if index else "\n") + safe_json(text))
+    out.write(f'\n], "summary": {safe_json(dumps(report.summary))}}}\n')

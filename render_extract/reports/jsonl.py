@@ -1,0 +1,15 @@
+"""One page a line."""
+
+from typing import TextIO
+
+from .report import Report
+from .safe import safe_json
+
+
+def write_line(text: str, out: TextIO) -> None:
+    out.write(safe_json(text) + "\n")
+
+
+def write(report: Report, out: TextIO) -> None:
+    for text in report.texts():
+        write_line(text, out)

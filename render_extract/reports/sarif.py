@@ -1,0 +1,81 @@
+"""SARIF 2.1.0, within what GitHub code scanning accepts."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from typing import Any, TextIO
+from urllib.parse import quote
+
+from render_extract.extract.result import Finding, PageResult
+from render_extract.rules.baseline import key_of
+from render_extract.rules.catalog import RULES, SEVERITIES, Rule
+from render_extract.version import VERSION
+
+from .places import file_of
+from .report import Report
+from .safe import one_line, safe_json
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+MAX_RESULTS = 25_000  # More gets the whole file rejected.
+_MOST_NOTIFICATIONS = 100
+_RULE_INDEX = {name: index for index, name in enumerate(RULES)}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": f"{rule.summary} {rule.why}"},
+        "help": {"text": f"{rule.why} {rule.fix}"},
+        "helpUri": rule.source,
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Square brackets would make a link, and braces a placeholder."""
+    return {"text": re.sub(r"[\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")}
+
+
+def _result(page: PageResult, finding: Finding) -> dict[str, Any]:
+    file = file_of(page)
+    # GitHub rejects an upload that has an http location.
+    uri = quote(file or page.url.rpartition("://")[2])
+    line = (file and finding.line) or 1
+    fingerprint = hashlib.sha256(f"{key_of(page)} {finding.rule} {finding.subject}".encode()).hexdigest()[:16]
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": _RULE_INDEX.get(finding.rule, -1),
+        "level": finding.severity,
+        "message": _message(f"{page.url}: {finding.message}"),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        # The upload action works this one out itself for a file, and warns if ours differs.
+        "partialFingerprints": {"renderExtract/v1" if file else "primaryLocationLineHash": f"{fingerprint}:1"},
+    }
+
+
+def write(report: Report, out: TextIO) -> None:
+    room: Counter[str] = Counter()
+    for severity in SEVERITIES:
+        room[severity] = min(report.summary.findings[severity], MAX_RESULTS - room.total())
+    notices = report.summary.remarks
+    if dropped := sum(report.summary.findings[severity] for severity in SEVERITIES) - room.total():
+        notices.append(f"The {dropped:,} least severe findings were left out, to stay within GitHub's limit.")
+    tool = {"driver": {"name": "render-extract", "version": VERSION, "rules": [_rule(rule) for rule in RULES.values()]}}
+    out.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"tool": {json.dumps(tool)}, "results": [')
+    separator = "\n"
+    for page in report.pages():
+        if page.outcome in ("failed", "inconclusive") and len(notices) < _MOST_NOTIFICATIONS:
+            notices.append(f"{page.url}: {page.reason}")
+        for finding in page.findings:
+            if not finding.known and room[finding.severity]:
+                room[finding.severity] -= 1
+                out.write(separator + safe_json(json.dumps(_result(page, finding))))
+                separator = ",\n"
+    invocation = {
+        "executionSuccessful": report.summary.is_complete,
+        "toolExecutionNotifications": [{"level": "warning", "message": _message(text)} for text in notices],
+    }
+    out.write(f'\n], "invocations": [{safe_json(json.dumps(invocation))}]}}]}}\n')

@@ -1,0 +1,1 @@
+"""Many pages: finding them, pacing the visits, and keeping the results."""

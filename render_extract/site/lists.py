@@ -1,0 +1,66 @@
+"""URLs from a plain list, or from a CSV file as a spreadsheet or a crawler saves it."""
+
+import csv
+import io
+import re
+from collections import Counter
+
+from render_extract.errors import UsageError
+from render_extract.extract.parse import decode
+
+_HEADING = re.compile(r"(?i)(?:(?:top|landing|full|page) ?)?(?:urls?|address(?:es)?|pages?|links?|loc)")
+_URL = re.compile(r"(?i)https?://\S.*")
+_BARE_HOST = re.compile(r"(?i)(?:(?:[\w-]+\.)+[^\W\d]{2,}|localhost|\d+(?:\.\d+){3})(?::\d+)?(?:[/?#].*)?")
+_SAMPLE_ROWS = 200
+
+
+def _is_address(cell: str) -> bool:
+    return bool(_URL.fullmatch(cell) or _BARE_HOST.fullmatch(cell))
+
+
+def read_list(content: bytes, name: str) -> list[str]:
+    """A row that is no address is kept, so that it is reported and not lost."""
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UsageError(f"{name} is a workbook. Save it as CSV.")
+    lines = [
+        line
+        for line in io.StringIO(decode(content)[1], newline=None)
+        if line.strip() and not line.lstrip().startswith("#")
+    ]
+    try:
+        rows = _rows(lines)
+    except csv.Error as error:
+        raise UsageError(f"{name} cannot be read as CSV: {error}.") from None
+    counts = Counter(index for row in rows for index, cell in enumerate(row) if _is_address(cell))
+    if not counts:
+        raise UsageError(f"{name} holds no URLs. They look like https://shop.example.com/page.")
+    first = next(index for index, row in enumerate(rows) if any(map(_is_address, row)))
+    titled = [
+        index for row in rows[:first] for index, cell in enumerate(row) if index in counts and _HEADING.fullmatch(cell)
+    ]
+    full = [index for index, count in counts.items() if 2 * count > max(counts.values())]
+    if not titled and len(full) > 1:
+        raise UsageError(f'{name} has URLs in several columns. Head the one to audit "URL".')
+    column = (titled or full)[0]
+    cells = (row[column] for row in rows[first:] if column < len(row))
+    return [cell for cell in cells if _is_address(cell) or re.search(r"[/:]", cell)]
+
+
+def _rows(lines: list[str]) -> list[list[str]]:
+    delimiter = _delimiter(lines[:_SAMPLE_ROWS])
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if delimiter else ([line] for line in lines)
+    return [[cell.strip().strip('"').strip() for cell in row] for row in rows]
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """A URL may hold commas, so one counts as a delimiter only where every row has it, and not as part of a URL."""
+    addressed = [line.strip() for line in lines if "/" in line or any(map(_is_address, re.split(r'[\t,;"\s]', line)))]
+    others = [line for line in lines if line.strip() not in addressed]
+    for delimiter in "\t;,|":
+        if addressed and all(delimiter in line for line in addressed):
+            apart = any(
+                not _is_address(line) or re.search(rf"[{delimiter}](?:\s|$|https?://)|\s", line) for line in addressed
+            )
+            if apart or any(delimiter in line for line in others):
+                return delimiter
+    return None

@@ -1,0 +1,40 @@
+"""Audit a page of the demo shop, the whole shop with --site, or whatever else is given."""
+
+import subprocess
+import sys
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from os.path import relpath
+from threading import Thread
+
+from prepare import PYTHON, ROOT, get_browser, make_environment, say
+
+SHOP = ROOT / "fixtures" / "shop"
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def audit(*arguments: str) -> int:
+    return subprocess.call([PYTHON, "-m", "render_extract", *arguments])
+
+
+def main(arguments: list[str]) -> int:
+    make_environment()
+    get_browser()
+    if arguments[:1] != ["--site"]:
+        return audit(*arguments or [relpath(SHOP / "kettle.html")])
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=str(SHOP))) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        status = audit(f"http://127.0.0.1:{server.server_port}/", "--crawl", "--output", "report.html", *arguments[1:])
+    say("\nThe full report is in report.html.")
+    return status
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
