@@ -10,7 +10,10 @@ Kind = Literal["added", "removed", "changed", "duplicated"]
 
 @dataclass(frozen=True)
 class Source:
-    """`inline` code has no address of its own: the place given is where it was injected or evaluated."""
+    """`inline` code has no address of its own: the place given is where it was injected or evaluated.
+
+    `called_by` holds the other scripts on the call stack, which matter where the writer is a library.
+    """
 
     url: str
     line: int | None
@@ -18,6 +21,7 @@ class Source:
     at_ms: int
     loaded_by: list[str] = field(default_factory=list)
     inline: bool = False
+    called_by: list[str] = field(default_factory=list)
     name: str | None = None
 
 

@@ -37,6 +37,10 @@ class Block:
     error: Flaw | None = None
     oddities: list[str] = field(default_factory=list)
 
+    @property
+    def may_be_rejected(self) -> bool:
+        return self.status != "valid" or any("surrogate" in each or '"@context"' in each for each in self.oddities)
+
 
 def read_jsonld(tree: Tree) -> tuple[list[Item], list[Block]]:
     items: list[Item] = []

@@ -16,7 +16,10 @@ _MEDIA = ("og:image", "og:video", "og:audio")
 
 @dataclass(frozen=True)
 class Head:
-    """The first of each tag. `repeats` holds any further descriptions and canonicals."""
+    """The first of each tag. `repeats` holds any further descriptions and canonicals.
+
+    `misplaced` names the kinds of link that stand outside the head, where they do not count.
+    """
 
     title: str | None = None
     description: str | None = None
@@ -25,6 +28,7 @@ class Head:
     googlebot: str | None = None
     hreflang: dict[str, str] = field(default_factory=dict)
     repeats: dict[str, list[str]] = field(default_factory=dict)
+    misplaced: list[str] = field(default_factory=list)
 
 
 def social_keys(element: Element) -> list[str]:
@@ -61,15 +65,19 @@ def read_meta(tree: Tree) -> tuple[dict[str, list[str]], dict[str, list[dict[str
 def read_head(tree: Tree) -> Head:
     found: dict[str, list[str]] = defaultdict(list)
     hreflang: dict[str, str] = {}
+    misplaced: list[str] = []
     for element in tree.elements:
         attributes = element.attributes
         if element.tag == "title":
             found["title"].append(collapse(element.text))
         elif element.tag == "meta" and (content := attributes.get("content", "").strip()):
             found[attributes.get("name", "").strip().lower()].append(content)
-        elif element.tag == "link" and attributes.get("href", "").strip() and tree.in_head(element):
+        elif element.tag == "link" and attributes.get("href", "").strip():
             relations, url = attributes.get("rel", "").lower().split(), resolve(tree.base, attributes["href"])
-            if "alternate" in relations and "hreflang" in attributes:
+            is_alternate = "alternate" in relations and "hreflang" in attributes
+            if not tree.in_head(element):
+                misplaced += ["hreflang"] * is_alternate + ["canonical"] * ("canonical" in relations)
+            elif is_alternate:
                 hreflang.setdefault(attributes["hreflang"].strip().lower(), url)
             elif "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "media", "type")):
                 found["canonical"].append(url)
@@ -81,4 +89,5 @@ def read_head(tree: Tree) -> Head:
         googlebot=", ".join(found["googlebot"]) or None,
         hreflang=hreflang,
         repeats={key: found[key][1:] for key in ("description", "canonical") if found[key][1:]},
+        misplaced=sorted(set(misplaced)),
     )

@@ -54,7 +54,7 @@ def read_offers(node: Node) -> list[Offer]:
 
 
 def _read_offer(node: Node) -> Offer:
-    active = [each for each in node.nodes("priceSpecification") if _is_active(each)]
+    active = [each for each in node.nodes("priceSpecification") if is_active_price(each)]
     # A price for each kilogram is no price of the thing, where there is another.
     active.sort(key=lambda each: "referenceQuantity" in each.data)
     stated = node.text("priceCurrency", "currency")
@@ -71,7 +71,7 @@ def _read_offer(node: Node) -> Offer:
     return Offer(decimal_text(price), currency, availability, decimal_text(high), node.text("sku"), node.text("url"))
 
 
-def _is_active(specification: Node) -> bool:
+def is_active_price(specification: Node) -> bool:
     return not (
         _NOT_THE_PRICE.search(specification.text("priceType") or "")
         or "validForMemberTier" in specification.data

@@ -201,7 +201,8 @@ def _from_meta(markup: Markup) -> Statement | None:
     price = tag("sale_price:amount", "price:amount")
     currency = read_currency(tag("sale_price:currency", "price:currency"), price)
     availability = read_availability(tag("availability"))
-    if not (price or availability or "product" in (tag("type") or "").lower()):
+    is_about_one = "product" in (tag("type") or "").lower() or any(key.startswith("product:") for key in markup.meta)
+    if not (price or availability or is_about_one):
         return None
     offer = Offer(decimal_text(read_amount(price, currency)), currency, availability)
     facts = Product(

@@ -30,9 +30,10 @@ _SPECIAL = {opening: re.compile(rf"[\\\x00-\x1f{closing}]") for opening, closing
 _ESCAPES = dict(zip('"\\/bfnrt', '"\\/\b\f\n\r\t', strict=True))
 _CODE_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|u\{([0-9a-fA-F]{1,5})\})")
 
-# What may follow a quote that really ends its string. Every part is bounded, to keep the time linear.
+# What may follow a quote that really ends its string.
+# Every part is bounded or ends at the next quote, which keeps the time linear.
 _GAP = r"(?:[\s\u200b\ufeff]++|//[^\n]{0,500}+|/\*(?s:.){0,500}?\*/|<!--(?s:.){0,500}?-->){0,40}+"
-_KEY = r"""(?:"[^"\n]{0,200}"\s*+:|'[^'\n]{0,200}'\s*+:|“[^”\n]{0,200}”\s*+:)"""
+_KEY = r"""(?:"(?:[^"\\]|\\.)*+"|\\"[^"\\]*+\\"|'[^'\n]{0,200}'|“[^”\n]{0,200}”)\s*+:"""
 _BARE_KEY = r"""[A-Za-z_$@][\w$@]{0,60}+\s*+:\s*+(?:["'\[{\d-]|true|false|null)"""
 _AFTER_BRACKET = rf"{_GAP}(?:[,;}}\]{{\[]|-->|\Z|{_KEY})"
 _ENDS_MEMBER = re.compile(rf"{_GAP}(?:(?:,{_GAP})*+\}}{_AFTER_BRACKET}|(?:,{_GAP})++(?:{_KEY}|{_BARE_KEY}))|\s*+{_KEY}")

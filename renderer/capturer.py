@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from render_extract.extract.capture import Capture, Response
 from render_extract.extract.limits import MAX_BYTES
-from render_extract.renderer.faults import PageFault
+from render_extract.renderer.faults import PageFault, network_fault
 from render_extract.renderer.files import serve
 from render_extract.renderer.options import Options
 from render_extract.renderer.responses import check_body, check_size
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _FILE_ORIGIN = "http://localhost"  # Stands for the loopback port, which differs from run to run.
 _IS_CAPTURE = re.compile(rb'\W{0,20}\{\s*"capture_version"')
+_END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _ROBOTS_SECONDS = 3
 
 
@@ -87,6 +88,8 @@ class Capturer:
 
     async def _render(self, url: str, options: Options) -> Capture:
         capture = await (self._shared or self.renderer).render(url, options)
+        if capture.response and capture.rendered and await self._was_cut_off(capture.response):
+            return network_fault("INCOMPLETE").applied_to(capture)
         sources = [step.source for step in capture.steps if step.source]
         scripts = {script for source in sources for script in (source.url, *source.loaded_by)}
         denied = []
@@ -96,6 +99,15 @@ class Capturer:
                     if origin_of(script) and not (await self.robots.of(script)).rules.can_fetch(script, "Googlebot"):
                         denied.append(script)
         return replace(capture, denied_scripts=denied)
+
+    async def _was_cut_off(self, response: Response) -> bool:
+        """The browser does not say that a stream broke, so one with no length and no end tag is fetched again."""
+        if "content-length" in response.headers or _END_TAG.search(response.body):
+            return False
+        again = await self.http.page(response.url)
+        return again.passing or bool(
+            again.response and again.response.status < 300 and _END_TAG.search(again.response.body)
+        )
 
     async def _from_file(self, target: Target, options: Options) -> Capture:
         body = _read(target)

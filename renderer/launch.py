@@ -44,6 +44,7 @@ async def _start(playwright: Playwright, options: Options, path: str | None) -> 
             chromium_sandbox=sandbox,
             args=_FLAGS,
             ignore_default_args=["--disable-popup-blocking"],
+            handle_sigint=False,  # Ctrl-C is ours to handle, in order.
             timeout=60_000,
         )
     except Error as error:

@@ -43,17 +43,20 @@ class _Scripts:
         while len(chain) < _LONGEST_CHAIN and (loader := self._loader(chain[-1])) and loader not in chain:
             chain.append(loader)
         loaded_by = [without_password(each) for each in (chain if inline else chain[1:])]
-        return Source(without_password(url), line, column, author["at"], loaded_by, inline)
+        callers = dict.fromkeys(frame["url"] for frame in author["frames"] if frame["url"].startswith("http"))
+        called_by = [without_password(each) for each in callers if each != url and not _is_helper(each)]
+        return Source(without_password(url), line, column, author["at"], loaded_by, inline, called_by)
 
     def _loader(self, url: str) -> str | None:
-        if place := self._place(self._inserters.get(url), 0):
+        # A page often defines the function that other scripts call to load theirs.
+        if place := self._place(self._inserters.get(url), 0, last=self._page_url):
             return place[0]
         return None if url == self._page_url else self._initiators.get(url)
 
-    def _place(self, author: Message | None, depth: int) -> tuple[str, int, int, bool] | None:
+    def _place(self, author: Message | None, depth: int, last: str | None = None) -> tuple[str, int, int, bool] | None:
         """The innermost caller that has an address. Code with none stands for whoever injected or evaluated it."""
         frames = author["frames"] if author and depth < _LONGEST_CHAIN else []
-        for frame in sorted(frames, key=lambda frame: _is_helper(frame["url"])):
+        for frame in sorted(frames, key=lambda frame: (_is_helper(frame["url"]), frame["url"] == last)):
             if frame["url"].startswith("http"):
                 return frame["url"], frame["line"], frame["column"], False
             if found := _EVALUATED_AT.findall(frame["origin"]):

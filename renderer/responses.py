@@ -5,11 +5,20 @@ from collections.abc import Iterable
 
 from render_extract.extract.challenges import CHALLENGE_HEADERS
 from render_extract.extract.limits import MAX_BYTES, TOO_LARGE
-from render_extract.renderer.faults import NOT_HTML, PageFault
+from render_extract.renderer.faults import NOT_HTML, PageFault, network_fault
 
 REDIRECTS = (301, 302, 303, 307, 308)
 # A list of what is harmless, so that no cookie or token is ever kept.
-_KEPT = {"content-type", "content-disposition", "content-length", "location", "refresh", "retry-after", "x-robots-tag"}
+_KEPT = {
+    "content-type",
+    "content-encoding",
+    "content-disposition",
+    "content-length",
+    "location",
+    "refresh",
+    "retry-after",
+    "x-robots-tag",
+}
 
 
 def kept_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -42,10 +51,13 @@ def check_size(size: int) -> None:
 
 
 def check_body(body: bytes, headers: dict[str, str]) -> None:
-    """With no stated type, the content has to show that it is HTML."""
+    """It must be whole. With no stated type, its content has to show that it is HTML."""
+    length = headers.get("content-length", "")
+    if length.isdecimal() and "content-encoding" not in headers and len(body) < int(length[:20]):
+        raise network_fault("INCOMPLETE")
     if not body.strip():
         raise PageFault(f"{NOT_HTML}: it is empty.")
     start = body[:4096].replace(b"\0", b"") if body[:2] in (b"\xff\xfe", b"\xfe\xff") else body[:4096]
     is_binary = start.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8", b"GIF8", b"PK\x03", b"\x1f\x8b"))
-    if is_binary or not (media_type(headers) or re.search(rb"<[a-zA-Z!]", start) or re.search(rb"<[a-zA-Z!]", body)):
+    if is_binary or not (media_type(headers) or any(re.search(rb"<[a-zA-Z!]", part) for part in (start, body))):
         raise PageFault(f"{NOT_HTML}.")

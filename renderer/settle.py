@@ -35,7 +35,6 @@ class _State:
     due: float | None
     busy: bool
     activity: int
-    messages: int
     inert: bool
     found: bool
     hears_frames: bool
@@ -55,14 +54,12 @@ class Settler:
     late_refresh: Hop | None = None
 
     async def settle(self) -> None:
-        skip, last_quiet, messages = False, None, 0
+        skip, last_quiet = False, None
         while True:
             state = await self._poll(skip)
             skip = False
             if state is None:
                 continue
-            # A page that passes messages to itself is working in slices.
-            working, messages = state.messages != messages, state.messages
             idle = (
                 not (state.busy or self._frames_matter(state) or self._refresh_is_coming(state)) and self.traffic.idle
             )
@@ -80,7 +77,7 @@ class Settler:
                 await asyncio.sleep(0.02 if state.real < 100 or state.skipped else _CONFIRM_SECONDS)
             elif state.real < _GRACE_MS:
                 await asyncio.sleep((_GRACE_MS - state.real) / 1000 + 0.002)
-            elif quiet or state.due is None or not self.options.skip_time or (working and not state.skipped):
+            elif quiet or state.due is None or not self.options.skip_time:
                 await asyncio.sleep(_CONFIRM_SECONDS)
             else:
                 skip = True

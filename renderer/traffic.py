@@ -81,6 +81,10 @@ class Traffic:
     def _on_response(self, event: Message) -> None:
         if (status := event["response"]["status"]) >= 400:
             self._note(event, f"status {status}", is_passing_status(status))
+        if (
+            event["type"] == "Fetch"
+        ):  # A body that nobody reads may never end. The page tells us of those that it reads.
+            self._on_end(event)
 
     def _on_failure(self, event: Message) -> None:
         if not event.get("canceled"):

@@ -8,6 +8,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Dialog, Error
 
@@ -178,8 +179,11 @@ class Visit:
         ]
         if refresh := settler.late_refresh:
             late = [*(hop for hop in late if hop.to != refresh.to), refresh]
+        address = without_password(seen["address"])
+        moved = urlsplit(address).path.rstrip("/") != urlsplit(response.url).path.rstrip("/")
         return replace(
             capture,
+            notes=[f"A script moved the address to {address} without loading that page."] if moved else [],
             response=replace(response, encoding=seen["encoding"]),
             hops=capture.hops + late,
             rendered=Snapshot([Element(*row) for row in seen["elements"]], Visible(**seen["visible"]), seen["links"]),
@@ -224,7 +228,7 @@ class Visit:
     async def _interact(self, untouched: Capture) -> Capture:
         assert self._settler is not None and untouched.response is not None
         await self._settler.world.call("interact")
-        notes = await interact(self._settler.page, self._options)
+        notes = untouched.notes + await interact(self._settler.page, self._options)
         later = await self._settled(self._settler)
         if later.response and later.response.url.partition("?")[0] != untouched.response.url.partition("?")[0]:
             return replace(untouched, notes=[*notes, f"A click led to another page, {later.response.url}."])

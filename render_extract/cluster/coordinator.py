@@ -50,10 +50,10 @@ class Coordinator:
         self._trouble: asyncio.Future[SetupError] = asyncio.get_running_loop().create_future()
 
     async def __aenter__(self) -> Self:
-        try:
-            await self._wait_for_workers(_FIRST_WAIT_SECONDS)
-        except (RedisError, OSError) as error:
-            raise SetupError(no_broker(self._broker, error)) from None
+        await self._guarded(lambda: self._wait_for_workers(_FIRST_WAIT_SECONDS))
+        if self._trouble.done():
+            await self._redis.aclose()
+            raise self._trouble.result()
         self._loops = [asyncio.create_task(self._guarded(loop)) for loop in (self._listen, self._watch)]
         return self
 

@@ -140,7 +140,7 @@ def _lines(view: View | None, changes: list[Change], side: str) -> list[list[Any
             else:
                 tag = {change.member: value} if change.path == "hreflang" else value
                 marks |= {(*owner, *line): change.kind for line in flatten({change.path: tag}, types=True)}
-    head = {key: value for key, value in vars(view.head).items() if value and key != "repeats"}
+    head = {key: value for key, value in vars(view.head).items() if value and key not in ("repeats", "misplaced")}
     head |= {key: [head[key], *more] for key, more in view.head.repeats.items()}
     groups = [((item.syntax, item.type, label_of(item.data)), item.data, item.copies) for item in view.items]
     sections: list[list[Any]] = []

@@ -61,10 +61,17 @@ def author(source: Source | None, page: PageResult) -> str:
     if source is None:
         return "script unknown"
     is_page = source.url == page.final_url.partition("#")[0]
-    parts = urlsplit(source.url)
-    file = shorten(parts.path.rpartition("/")[2] or parts.netloc, 40)
-    place = (f"inline script, line {source.line}" if is_page else f"{file}:{source.line}") if source.line else file
-    return f"{source.name or place} at {source.at_ms / 1000:.1f} s"
+    # In minified code a line alone locates nothing.
+    position = f"{source.line}:{source.column}" if (source.column or 0) > 200 else source.line
+    place = "inline script" if is_page else _file_name(source.url)
+    place += (f", line {position}" if is_page else f":{position}") if position else ""
+    callers = [_file_name(url) for url in source.called_by[:1] if url != page.final_url]
+    return f"{source.name or ', called by '.join([place, *callers])} at {source.at_ms / 1000:.1f} s"
+
+
+def _file_name(url: str) -> str:
+    parts = urlsplit(url)
+    return shorten(parts.path.rpartition("/")[2] or parts.netloc, 40)
 
 
 def change_subject(change: Change) -> str:

@@ -4,7 +4,7 @@ a.b             has a valid value            ^a.b          the same, of the node
 a.b = X         has that value               a.b > 0       has a number above 0
 a.b >= 2        has that many values         a.b < 100     has text of fewer characters
 [a.b|^] is X/Y  is of a type or a subtype    exactly X/Y   is of the very type
-last, root-page and data-vocabulary are facts about the node's place.
+last, root-page, data-vocabulary and only-list-prices are facts worked out below.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any
 
 from render_extract.extract.nodes import Node
+from render_extract.extract.offers import is_active_price
 from render_extract.extract.prices import read_amount
 from render_extract.extract.vocabulary import short
 
@@ -54,6 +55,7 @@ _OPERATORS: dict[str, Callable[[list[Any], str], bool]] = {
     "<": lambda values, length: all(len(str(each)) < int(length) for each in values if not isinstance(each, Node)),
 }
 _FACTS: dict[str, Callable[[Subject], bool]] = {
+    "only-list-prices": lambda subject: not any(map(is_active_price, subject.node.nodes("priceSpecification"))),
     "last": lambda subject: subject.last,
     "root-page": lambda subject: subject.root_page,
     "data-vocabulary": lambda subject: any("data-vocabulary.org" in kind for kind in subject.node.types),

@@ -33,6 +33,7 @@ PAGE_RULES = (
 VIEW_RULES = (
     syntax.blocks,
     syntax.contexts,
+    syntax.links,
     names.names,
     values.values,
     content.placeholders,
@@ -110,6 +111,7 @@ def _differs(page: PageResult) -> bool:
         return view and (
             [item.data for item in view.items],
             view.meta,
+            view.head,
             [replace(block, line=None) for block in view.blocks],
         )
 

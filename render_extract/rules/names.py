@@ -27,7 +27,7 @@ def schema_nodes(graph: Graph) -> Iterator[Node]:
 @lru_cache(maxsize=4096)
 def _suggestion(name: str, is_type: bool) -> str | None:
     known = TYPES if is_type else DOMAINS
-    return closest(name, (each for each in known if abs(len(each) - len(name)) < 4), 0.8)
+    return closest(name, (each for each in known if abs(len(each) - len(name)) < 4), 0.75)
 
 
 def names(_: View, graph: Graph) -> Iterator[Issue]:

@@ -12,7 +12,7 @@ _PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
 def _types(view: View | None, only_valid: bool = False) -> dict[str, None]:
     if view is None:
         return {}
-    broken = {block.index for block in view.blocks if only_valid and block.status != "valid"}
+    broken = {block.index for block in view.blocks if only_valid and block.may_be_rejected}
     return dict.fromkeys(item.type for item in view.items if item.type and item.block not in broken)
 
 

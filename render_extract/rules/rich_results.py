@@ -1,5 +1,6 @@
 """Which of Google's rich results a view has the markup for. The features themselves are data."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.spelling import identity
 from render_extract.extract.view import View
 from render_extract.extract.vocabulary import lineage
 
 from .catalog import Issue
 from .conditions import Subject, has, holds, own_paths
+from .values import is_usable
 from .wording import listing
 
 Feature = dict[str, Any]
@@ -32,7 +35,8 @@ FEATURES: list[Feature] = _TABLE["feature"]
 _HOLDING = sorted({"mainEntity", *(name for feature in FEATURES for name in feature.get("via", ()))})
 # In a flat @graph, a node that these point to is as much a mere mention as one written inside them.
 MENTIONS = frozenset(
-    """author brand creator hiringOrganization isAccessoryOrSparePartFor isConsumableFor isRelatedTo isSimilarTo
+    """about author brand creator hiringOrganization isAccessoryOrSparePartFor isConsumableFor isPartOf
+    isRelatedTo isSimilarTo
     isVariantOf itemReviewed location manufacturer mentions organizer parentOrganization performer provider publisher
     seller subEvent superEvent worksFor""".split()  # noqa: SIM905
 )
@@ -69,27 +73,46 @@ def _main_nodes(graph: Graph, root_page: bool) -> Iterator[tuple[Subject, str | 
         yield Subject(node, parent, root_page=root_page), via
 
 
-def assess(view: View, graph: Graph) -> Assessment:
-    assessment = Assessment()
+def _doubtful_nodes(view: View, graph: Graph) -> set[Node]:
+    """Those that may not be the page's own claim in full: mentions, lists, and halves of a node in two syntaxes."""
     mentioned = {node for holder in graph for name in MENTIONS.intersection(holder.data) for node in holder.nodes(name)}
-    broken = {block.index for block in view.blocks if block.status == "repaired"}
+    listed = {node for page in graph.find("CollectionPage") for node in page.nodes("mainEntity")}
+    by_id: dict[str, list[Node]] = defaultdict(list)
+    for node in graph:
+        if "@id" in node.data:
+            by_id[identity(view.base, node.data["@id"])].append(node)
+    split = {node for nodes in by_id.values() if len(nodes) > 1 for node in nodes}
+    return {node for node in mentioned if not node.path} | listed | split
+
+
+def _is_so(feature: Feature, key: str, subject: Subject, default: bool = False) -> bool:
+    condition = feature.get(key, default)
+    return holds(condition, subject) if isinstance(condition, str) else bool(condition)
+
+
+def assess(view: View, graph: Graph) -> Assessment:
+    assessment, doubtful = Assessment(), _doubtful_nodes(view, graph)
+    broken = {block.index for block in view.blocks if block.may_be_rejected}
     root_page = view.base.startswith("http") and urlsplit(view.base).path in ("", "/")
     for subject, via in _main_nodes(graph, root_page):
         node = subject.node
-        if via is None or via == "mainEntity":
+        if via in (None, "mainEntity"):
             assessment.has.update(node.types)
-            for retired in _TABLE["retired"]:
-                if holds(retired["when"], subject):
-                    assessment.issues.append(Issue("retired-feature", node.types[0], retired["note"], node.item.line))
+            notes = (retired["note"] for retired in _TABLE["retired"] if holds(retired["when"], subject))
+            assessment.issues += [Issue("retired-feature", node.types[0], note, node.item.line) for note in notes]
         report = _Report(subject, assessment)
-        for index in sorted({index for kind in node.types for index in _features_of(kind)}):
-            feature = FEATURES[index]
-            applies = not node.path or via in ("mainEntity", *feature.get("via", ()))
-            if applies and ("when" not in feature or holds(feature["when"], subject)):
-                is_sure = feature.get("subtypes") or not set(feature["types"]).isdisjoint(node.types)
-                soft = not is_sure or feature.get("optional", False) or (via is None and node in mentioned)
-                eligible = report.check(feature, soft) and node.item.block not in broken
-                assessment.eligible[feature["name"]] = eligible or assessment.eligible.get(feature["name"], False)
+        for feature in (FEATURES[index] for index in sorted({i for kind in node.types for i in _features_of(kind)})):
+            is_main = not node.path or via in ("mainEntity", *feature.get("via", ()))
+            if not (is_main and _is_so(feature, "when", subject, True)) or _is_so(feature, "unless", subject):
+                continue
+            is_sure = feature.get("subtypes") or not set(feature["types"]).isdisjoint(node.types)
+            is_doubtful = (node if via in (None, "mainEntity") else subject.parent) in doubtful and via != "hasVariant"
+            eligible = report.check(feature, not is_sure or is_doubtful or _is_so(feature, "optional", subject))
+            if not _is_so(feature, "undecided", subject):
+                name = feature["name"]
+                assessment.eligible[name] = assessment.eligible.get(name, False) or (
+                    eligible and node.item.block not in broken
+                )
         assessment.issues += report.issues()
     return assessment
 
@@ -106,7 +129,7 @@ class _Report:
     def check(self, feature: Feature, soft: bool) -> bool:
         eligible = self._check_part(feature, feature, self._subject, "", soft)
         for part in feature.get("part", ()):
-            nodes = self._subject.node.nodes(part["each"])
+            nodes = [node for value in self._subject.node[part["each"]] if (node := self._as_node(value))]
             last = max(reversed(nodes), key=_position, default=None)
             for node in nodes:
                 subject = Subject(node, self._subject.node, node is last, self._subject.root_page)
@@ -114,13 +137,21 @@ class _Report:
                     eligible &= self._check_part(feature, part, subject, f"{part['each']}.", soft)
         return eligible
 
+    def _as_node(self, value: Any) -> Node | None:
+        """An address points to a node elsewhere. Other text, where a node belongs, has none of its properties."""
+        if isinstance(value, Node):
+            return None if value.data.keys() == {"@id", "@type"} else value
+        is_address = re.match(r"\w+://|[#/]|_:|\s*$", str(value)) or "#" in str(value)
+        return None if is_address else Node({}, self._subject.node.item, (), Graph([]))
+
     def _check_part(self, feature: Feature, part: Feature, subject: Subject, prefix: str, soft: bool) -> bool:
         eligible = True
         for entry in part.get("required", ()):
             entry = {"need": entry} if isinstance(entry, str) else entry
             paths = own_paths(entry["need"])
             if holds(entry["need"], subject):
-                present = (path for each in paths for path in each if has(subject.node, path))
+                present = [path for each in paths for path in each if has(subject.node, path)]
+                eligible &= all(is_usable(subject.node, path) for path in present)  # The rules on values say why.
                 self._assessment.has.update(f"{self._kind}.{prefix}{path}" for path in present)
             elif "when" not in entry or holds(entry["when"], subject):
                 eligible = False

@@ -1,4 +1,4 @@
-"""Rules on JSON-LD blocks as text."""
+"""Rules on how and where markup is written."""
 
 from collections.abc import Iterator
 
@@ -46,3 +46,9 @@ def contexts(view: View, _: Graph) -> Iterator[Issue]:
     for item in view.items:
         if item.syntax == "json-ld" and item.vocabulary == "none" and item.type and item.type in TYPES:
             yield Issue("missing-context", item.type, f"{item.type} has no @context.", item.line)
+
+
+def links(view: View, _: Graph) -> Iterator[Issue]:
+    for kind in view.head.misplaced:
+        if not getattr(view.head, kind):
+            yield Issue("link-outside-head", kind, f"The {kind} link is outside the head, so it does not count.")

@@ -28,6 +28,7 @@ _DURATION = re.compile(
     rf"P(?=.)(?:{_AMOUNT}Y)?(?:{_AMOUNT}M)?(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?(?:T(?=.)(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
 )
 _RATING = re.compile(rf"(-?{_NUMBER}) ?(?:(%)|/ ?({_NUMBER}))?", re.ASCII)
+_SOLD = ("Product", "Event", "SoftwareApplication", "Offer")
 _GTIN_LENGTHS = {"gtin": (8, 12, 13, 14), "gtin8": (8,), "gtin12": (12,), "gtin13": (13,), "gtin14": (14,)}
 # These take values from other lists too, or free text in practice.
 _OPEN_ENUMERATIONS = {
@@ -46,6 +47,10 @@ def _price(_: str, text: str) -> str | None:
         if re.fullmatch(f"-?{_NUMBER}", text, re.ASCII)
         else "is not a plain number with a dot for the decimal point"
     )
+
+
+def _count(_: str, text: str) -> str | None:
+    return None if re.fullmatch(r"\d+(?:\.0*)?", text) else "is not a whole number"
 
 
 def _currency(_: str, text: str) -> str | None:
@@ -106,6 +111,7 @@ def _check_for(name: str) -> tuple[str, Check] | None:
     choices: list[tuple[bool, str, Check]] = [
         (name in ("price", "lowPrice", "highPrice", "minPrice", "maxPrice"), "invalid-price", _price),
         (name in ("priceCurrency", "currency", "salaryCurrency"), "invalid-currency", _currency),
+        (name in ("ratingCount", "reviewCount"), "invalid-rating", _count),
         (name in _GTIN_LENGTHS, "invalid-gtin", _gtin),
         (bool(kinds) and kinds <= {"Date", "DateTime", "Time"}, "invalid-date", _date),
         ("Duration" in kinds and kinds <= {"Duration", "QuantitativeValue"}, "invalid-duration", _duration),
@@ -128,16 +134,29 @@ def values(_: View, graph: Graph) -> Iterator[Issue]:
         for name, written in node.data.items():
             for value in members(written):
                 if not isinstance(value, dict) and (fault := fault_in(name, value)):
-                    soft = not node.types or (fault[0] == "invalid-enumeration" and not _loses_stock(name, value))
+                    soft = not (node.types and _does_harm(fault[0], node, name, value))
                     message = f"{place(node, name)} {quoted(value)} {fault[1]}."
                     yield Issue(fault[0], place(node, name), message, node.item.line, soft)
         if "ratingValue" in node.data:
             yield from _rating(node)
 
 
-def _loses_stock(name: str, value: object) -> bool:
-    """Whether Google forgives the wrong letter case is not known."""
-    return name == "availability" and short(str(value).strip()).lower() not in map(str.lower, _choices(name))
+def _does_harm(rule: str, node: Node, name: str, value: object) -> bool:
+    """Whether a rich result is sure to suffer. Nobody knows if Google forgives the wrong letter case."""
+    if rule == "invalid-enumeration":
+        return name == "availability" and short(str(value).strip()).lower() not in map(str.lower, _choices(name))
+    is_sold = "mainEntity" in node.path or not lineage(node.item.type or "").isdisjoint(_SOLD)
+    return rule != "invalid-rating" and is_sold
+
+
+def is_usable(node: Node, path: str) -> bool:
+    """False where the property at this path has a value that is sure to be rejected."""
+    outer, _, name = path.rpartition(".")
+    holders = node.nodes(outer) if outer else [node]
+    if name == "ratingValue":
+        return all(issue.soft for holder in holders for issue in _rating(holder))
+    faults = (fault_in(name, value) for holder in holders for value in holder[name] if not isinstance(value, Node))
+    return not any(fault and fault[0] in ("invalid-price", "invalid-currency") for fault in faults)
 
 
 def _rating(node: Node) -> Iterator[Issue]:
@@ -161,4 +180,6 @@ def _rating(node: Node) -> Iterator[Issue]:
 
 def _counts(rating: Node) -> bool:
     """Stars come from these. A rating of anything else, such as a hotel's class, may use its own terms."""
-    return rating.is_a("AggregateRating") or rating.path[-1:] == ("reviewRating",)
+    return rating.is_a("AggregateRating") or (
+        rating.path[-1:] == ("reviewRating",) and rating.item.type != "ClaimReview"
+    )

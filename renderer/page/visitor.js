@@ -66,24 +66,30 @@ function isBusy(state) {
   return state.busy || leaving || playing || loadingScripts.size > 0 || document.readyState !== "complete";
 }
 
+// A page that passes messages to itself is working in slices, and is not done until they stop.
+async function stateAfterMessages(until) {
+  for (let before = ask("state"); ; ) {
+    await nextTask(); // The first hop may be ahead of a message that a promise's callback posts.
+    await nextTask();
+    const state = ask("state");
+    if (state.messages === before.messages || state.now >= until) return { ...state, working: state.messages !== before.messages };
+    before = state;
+  }
+}
+
 // Run one slice of timers early. It stops as soon as anything starts that takes real time.
 async function skipAhead(limit) {
-  let state = ask("state");
+  let state = await stateAfterMessages(ask("state").now + SLICE_MS);
   const first = state;
   const animations = runningAnimations();
   const animationEnd = nextAnimationEnd(state.now);
   // The driver's word that the network is idle only covers what had run when it last heard from us.
   const from = state.fired === reported.fired ? Math.min(state.due ?? Infinity, animationEnd) : state.now;
   const until = Math.min(from + SLICE_MS, animationEnd, limit);
-  const mayGoOn = () => !isBusy(state) && state.started === reported.started;
+  const mayGoOn = () => !isBusy(state) && !state.working && state.started === reported.started;
   while (mayGoOn() && state.due !== null && state.due <= until) {
     tell("skip-to", state.due);
-    let messages;
-    do {
-      messages = state.messages;
-      await nextTask();
-      state = ask("state");
-    } while (state.messages !== messages && state.now < until);
+    state = await stateAfterMessages(until);
   }
   if (mayGoOn() && until < limit) tell("skip-to", until);
   const jump = ask("state").skipped - first.skipped;
@@ -112,7 +118,6 @@ globalThis.visitor = {
       due: due === Infinity ? null : due - windowStart,
       busy: isBusy(state),
       activity: state.fired + state.started + state.messages,
-      messages: state.messages,
       inert: hasNothingToRun(),
       found: isFound(),
       hears_frames: state.hearsFrames,
@@ -144,7 +149,7 @@ globalThis.visitor = {
   // One string, because the driver's pipe is slow with many small values.
   read() {
     const journal = readJournal();
-    const seen = { ...readSnapshot(), ...journal, cancelled, encoding: document.characterSet, parsed: windowStart !== null };
+    const seen = { ...readSnapshot(), ...journal, cancelled, address: location.href, encoding: document.characterSet, parsed: windowStart !== null };
     const text = JSON.stringify(seen, (_, value) => (typeof value === "string" ? clean(value) : value));
     return text.length > CONFIG.maxCharacters ? null : text;
   },

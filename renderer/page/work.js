@@ -32,6 +32,7 @@ wrapAll(
     Blob: "arrayBuffer bytes text",
     ReadableStream: "pipeTo",
     ReadableStreamDefaultReader: "read",
+    ReadableStreamBYOBReader: "read",
     SubtleCrypto: "decrypt deriveBits deriveKey digest encrypt exportKey generateKey importKey sign unwrapKey verify wrapKey",
     WebAssembly: "compile compileStreaming instantiate instantiateStreaming",
     CacheStorage: "delete has keys match open",
@@ -87,9 +88,10 @@ for (const name of ["Worker", "SharedWorker", "RTCPeerConnection", "WebTransport
   wrapConstructor(name, { construct: (type, args, newTarget) => (begin(), construct(type, args, newTarget)) });
 }
 wrapAll(
-  { ServiceWorkerContainer: "register", Geolocation: "getCurrentPosition watchPosition", Document: "startViewTransition" },
+  { ReadableStream: "values", ServiceWorkerContainer: "register", Geolocation: "getCurrentPosition watchPosition", Document: "startViewTransition" },
   (native, self, args) => (begin(), apply(native, self, args)),
 );
+wrap(ReadableStream.prototype, Symbol.asyncIterator, (native, self, args) => (begin(), apply(native, self, args)));
 for (const name of window.Temporal ? Object.getOwnPropertyNames(Temporal.Now) : []) {
   if (name !== "timeZoneId") wrap(Temporal.Now, name, (native, self, args) => ((readsOtherClock = true), apply(native, self, args)));
 }

@@ -1,0 +1,131 @@
+import asyncio
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from support import COMMAND, FIXTURES, KETTLE, html, ld, report, run, start, without_timings
+
+from render_extract import Options, audit, audit_async
+
+KETTLE_PAGE = FIXTURES / "shop" / "kettle.html"
+WIDGET = (
+    b'\xef\xbb\xbf<div itemscope itemtype="https://schema.org/Product">\r\n<b itemprop=name>Widget</b>\xff'
+    b"<p itemprop=offers itemscope itemtype=https://schema.org/Offer><i itemprop=price>9.99</i><meta itemprop=priceCurrency content=GBP>"
+)
+
+
+def test_the_demo_page_reads_verdict_first_and_again_from_its_capture(here):
+    live = run(KETTLE_PAGE, "--save-capture", "kettle.json", "-o", "live.json")
+    lines = [" ".join(line.split()) for line in live.stdout.splitlines()]
+    assert lines[2] == "JavaScript changes this page's structured data."
+    assert any(line.startswith('~ Product "Ridge Kettle" offers.price 49.00 → 39.00 app.js:5 at') for line in lines)
+    assert any(
+        line.startswith("+ BreadcrumbList Home › Kitchen › Kettles Google Tag Manager GTM-AB12 at") for line in lines
+    )
+    assert "\x1b" not in live.stdout
+    again = run("kettle.json", "--browser", "/no/such/browser", "--format", "json")
+    assert again.stdout == (here / "live.json").read_text("utf-8")
+    assert without_timings(report(KETTLE_PAGE)["pages"]) == without_timings(json.loads(again.stdout)["pages"])
+
+
+def test_targets_keep_their_order_and_a_bad_one_costs_one_line(site):
+    urls = [site.serve("/a", html(ld(KETTLE))), "missing.html", "-", site.origin + "/a"]
+    result = report(
+        *urls, "--base-url", "https://shop.example.com/p/", input=html("<p itemscope><a itemprop=url href=x>", "add()")
+    )
+    assert [(page["url"], page["verdict"]) for page in result["pages"]] == list(
+        zip(urls, ["server", None, "altered", "server"], strict=True)
+    )
+    assert result["pages"][2]["raw"]["items"][0]["data"] == {"url": "https://shop.example.com/p/x"}
+    assert result["exit"] == 3
+    assert run("missing.html").stdout == "missing.html   Failed: There is no such file or folder.\n"
+
+
+def test_verbose_prints_the_data_and_jsonl_a_page_a_line():
+    assert "offers.priceCurrency  EUR" in run(KETTLE_PAGE, "--no-render", "--verbose").stdout
+    lines = run(FIXTURES / "shop", "--no-render", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line)["outcome"] for line in lines] == ["ok"] * 8
+
+
+def test_a_terminal_gets_colour_and_progress():
+    reader, writer = pty.openpty()
+    process = start(
+        FIXTURES / "shop", "--no-render", stdout=writer, stderr=writer, env={"TERM": "xterm", "LANG": "C.UTF-8"}
+    )
+    os.close(writer)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(reader, 4096):
+            shown += chunk
+    assert process.wait() == 0
+    assert b"\x1b[1mProduct is on 2 of 8 pages" in shown
+    assert b"8/8" in shown
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--no-render"],
+        ["a", "--nope"],
+        ["a", "--format", "yaml"],
+        ["a", "--header", "no colon"],
+        ["a", "-o", "r.pdf"],
+        ["a", "--timeout", "x"],
+        ["report", "no.db"],
+        ["rules", "nope"],
+    ],
+)
+def test_wrong_usage_is_one_line(here, arguments):
+    done = run(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_a_report_never_overwrites_its_input(here):
+    (here / "a.html").write_text("<p>mine")
+    assert run("a.html", "-o", "a.html").returncode == run("a.html", "--save-capture", "a.html").returncode == 2
+    assert (here / "a.html").read_text() == "<p>mine"
+
+
+@pytest.mark.parametrize("flag", ["--help", "--version"])
+def test_help_imports_nothing_heavy(flag):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "render_extract", flag], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "render-extract" in done.stdout
+    assert "typer" in imported
+    assert imported.isdisjoint({"playwright", "extruct", "celery", "httpx2"})
+
+
+def test_the_microdata_filter_passes_bytes_as_they_arrive():
+    process = start("microdata", stdin=subprocess.PIPE, text=False, bufsize=0)
+    process.stdin.write(WIDGET[:9])
+    assert process.stdout.read(9) == WIDGET[:9]
+    rest, listed = process.communicate(WIDGET[9:])
+    assert rest == WIDGET[9:]
+    assert (
+        listed
+        == b"1 Product\n  Product.name = Widget\n  Product.offers.price = 9.99\n  Product.offers.priceCurrency = GBP\n"
+    )
+
+
+@pytest.mark.parametrize(("command", "status"), [(["microdata"], 0), (["check", "--no-render", "-v"], 1)])
+def test_a_closed_pipe_changes_no_exit_status(here, command, status):
+    (here / "a.html").write_bytes(WIDGET.replace(b"9.99", b"free") * 3000)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *command, "a.html"], stdout=writer, stderr=subprocess.PIPE)
+    assert done.returncode == status
+    assert b"Error" not in done.stderr
+
+
+def test_the_library_works_inside_an_event_loop():
+    async def both():
+        return audit(KETTLE_PAGE, Options(render=False)), await audit_async(KETTLE_PAGE)
+
+    plain, rendered = asyncio.run(both())
+    assert (plain.final.products[0].price, rendered.final.products[0].price) == ("49.00", "39.00")

@@ -1,0 +1,148 @@
+import json
+
+import pytest
+from support import KETTLE, OFFER, Reply, html, ld, report, run
+
+GOOD = html(ld(KETTLE))
+SHOP = html(ld({"@type": "Organization", "name": "Hearth"}))
+
+
+def build(folder, **pages):
+    for name, page in pages.items():
+        path = folder / "dist" / name / "index.html"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(page)
+    return "dist"
+
+
+def errors(result):
+    return [
+        (each["rule"], each["subject"])
+        for page in result["pages"]
+        for each in page["findings"]
+        if each["severity"] == "error" and not each["known"]
+    ]
+
+
+def test_exit_codes(site, here):
+    good, bad = site.serve("/good", GOOD), site.serve("/bad", html(ld(KETTLE | {"name": None})))
+    warned, dead = site.serve("/warned", html(ld(KETTLE | {"colour": "red"}))), f"{site.origin}/dead"
+    cases = {
+        (good,): 0,
+        (warned,): 0,
+        (warned, "--fail-on", "warning"): 1,
+        (bad,): 1,
+        (bad, "--ignore", "missing-required-property"): 0,
+        (bad, "--fail-on", "never"): 0,
+        (good, dead): 3,
+        (bad, dead): 1,
+        (site.serve("/bare", html()),): 1,
+        (good, f"{site.origin}/bare"): 0,
+        (good, "--require", "Product.offers.price"): 0,
+        (good, "--require", "og:image"): 1,
+        (good, "--require", "Prodcut"): 2,
+        (".",): 3,
+    }
+    assert {case: run("check", "--no-render", *case).returncode for case in cases} == cases
+    assert run("--no-render", bad).returncode == 0
+
+
+def test_each_regression_fails_and_its_healthy_twin_passes(here):
+    served = ld(KETTLE, attributes="id=served")
+    names = ["twin", "deleted", "moved", "price-lost", "removed", "rewritten", "broken"]
+    build(here, **dict.fromkeys(names, GOOD), known=html("", "add()"))
+    assert run("check", "dist", "--baseline", "seo.json", "--update-baseline").returncode == 0
+    assert run("check", "dist", "--baseline", "seo.json").returncode == 0
+    build(
+        here,
+        twin=html(ld(KETTLE | {"name": "Kettle Two", "offers": OFFER | {"price": "59.00"}})),
+        deleted=SHOP,
+        moved=html("", "add()"),
+        removed=html(served, "served.remove()"),
+        rewritten=html(served, "served.text=served.text.replace('49','39')"),
+        broken=GOOD.replace("}}", "},}"),
+        **{"price-lost": html(ld(KETTLE | {"offers": OFFER | {"price": None}}))},
+    )
+    result = report("check", "dist", "--baseline", "seo.json")
+    assert result["exit"] == 1
+    assert {
+        page["path"].strip("/"): sorted(rule for rule, _ in errors({"pages": [page]})) for page in result["pages"]
+    } == {
+        "twin": [],
+        "known": [],
+        "deleted": ["vanished"],
+        "moved": ["javascript-only", "moved-into-javascript"],
+        "price-lost": ["missing-required-property", "vanished"],
+        "removed": ["removed-by-script", "vanished"],
+        "rewritten": ["offer-changed-by-script"],
+        "broken": ["invalid-json"],
+    }
+
+
+def test_a_baseline_serves_any_host_and_survives_a_failed_page(site, here):
+    baseline = ["--no-render", "--baseline", "seo.json"]
+    run("check", build(here, a=GOOD, b=GOOD), *baseline, "--update-baseline")
+    recorded = (here / "seo.json").read_text()
+    assert json.loads(recorded)["pages"]["/a"]["server"][:2] == ["Product", "Product.image"]
+    assert errors(report("check", site.serve("/a/", SHOP), *baseline)) == [("vanished", "Product")]
+    assert (
+        run(
+            "check", site.serve("/a", GOOD), site.serve("/b", Reply(status=404)), *baseline, "--update-baseline"
+        ).returncode
+        == 3
+    )
+    assert (here / "seo.json").read_text() == recorded
+
+
+def test_a_file_that_is_no_baseline_is_not_overwritten(here):
+    (here / "package.json").write_text('{"name": "shop"}')
+    assert run("check", build(here, a=GOOD), "--baseline", "package.json", "--update-baseline").returncode == 2
+    assert (here / "package.json").read_text() == '{"name": "shop"}'
+
+
+@pytest.mark.parametrize(("file", "prefix"), [("render-extract.toml", ""), ("pyproject.toml", "tool.render-extract.")])
+def test_settings_for_each_url_pattern(here, file, prefix):
+    (here / file).write_text(
+        "\ufeff"
+        + (f"[{prefix[:-1]}]\r\n" if prefix else "")
+        + f"""ignore-paths = ["Product.description"]
+        [[{prefix}pages]]
+        match = "/p/*"
+        require-raw = ["Product.offers.price"]
+        ignore = ["javascript-only"]
+        [[{prefix}pages]]
+        match = "/about"
+        severity = {{ unknown-property = "error" }}"""
+    )
+    changing = html(ld(KETTLE | {"description": "x"}, attributes="id=a"), "a.text=a.text.replace('\"x\"',Date.now())")
+    build(here, about=html(ld(KETTLE | {"colour": 1})), **{"p/late": html("", "add()"), "p/random": changing})
+    result = report("check", "dist")
+    assert errors(result) == [("unknown-property", "Product.colour"), ("required-raw", "Product.offers.price")]
+    assert result["pages"][2]["verdict"] == "server"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('fail_on = "error"', 'Did you mean "fail-on"?'),
+        ('ignore = ["javascript_only"]', 'Did you mean "javascript-only"?'),
+        ('require = "product"', 'Did you mean "Product"?'),
+        ('require = ["Product.ofers"]', 'Did you mean "offers"?'),
+        ("require = [1]", "takes text"),
+        ('[[pages]]\nrequire = "Product"', "match"),
+        ("ignore = [", "render-extract.toml"),
+    ],
+)
+def test_wrong_settings_are_refused_in_one_line(here, text, words):
+    (here / "render-extract.toml").write_text(text)
+    done = run("check", build(here, a=GOOD))
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert words in done.stderr
+
+
+def test_a_build_fails_for_absence_only_after_a_render_in_real_time(site):
+    # A clock that is not skipped makes this page drop its markup.
+    script = "setTimeout(()=>new Event('e').timeStamp>2400||served.remove(),2500)"
+    url = site.serve("/", html(ld(KETTLE, attributes="id=served"), script))
+    result = report("check", url, "--window", "4")
+    assert (result["exit"], result["pages"][0]["settling"]["skipped_ms"]) == (0, 0)

@@ -1,0 +1,123 @@
+from decimal import Decimal
+
+import pytest
+from support import KETTLE, OFFER, ld
+
+from render_extract import compare_html, read_html
+from render_extract.extract.offers import read_availability
+from render_extract.extract.prices import read_amount
+
+
+@pytest.mark.parametrize(
+    ("written", "amount"),
+    [
+        *[("1.299,00", "1299.00"), ("1,299.00", "1299.00"), ("1 299,5 zł", "1299.5"), ("CHF 1'299.–", "1299")],
+        *[
+            ("$19.99", "19.99"),
+            ("19,99", "19.99"),
+            ("$1,299", "1299"),
+            ("Rs. 1,29,999", "129999"),
+            ("12.500", "12.500"),
+        ],
+        *[
+            (each, None)
+            for each in ("1,299", "1.299 €", "10 - 20", "Was $199 now $129", "-5.00", "Free", "1.2k", "1.2.3", "", True)
+        ],
+    ],
+)
+def test_amounts(written, amount):
+    assert read_amount(written) == (amount and Decimal(amount))
+
+
+@pytest.mark.parametrize(
+    "written", ["http://schema.org/OutOfStock", "out of stock", "OUT_OF_STOCK", "schema:OutOfStock", "oos"]
+)
+def test_availability_in_any_spelling(written):
+    assert read_availability(written) == "OutOfStock"
+
+
+@pytest.mark.parametrize(
+    ("changed", "field", "value"),
+    [
+        ({"offers": [{**OFFER, "price": "5", "availability": "SoldOut"}, OFFER]}, "price", "49.00"),
+        ({"offers": {"@type": "AggregateOffer", "lowPrice": 3, "highPrice": 9}}, "price", "3"),
+        ({"offers": {"@type": "AggregateOffer", "priceCurrency": "usd", "offers": [{"price": 4}]}}, "currency", "USD"),
+        ({"offers": {"priceSpecification": {"priceType": "StrikethroughPrice", "price": 9}}}, "price", None),
+        ({"sku": None, "offers": {**OFFER, "sku": "O-1"}, "productID": "P-1"}, "sku", "O-1"),
+        ({"sku": None, "productID": "P-1"}, "sku", "P-1"),
+        ({"@type": "Book"}, "price", "49.00"),
+        ({"gtin8": "96385074"}, "gtin", "96385074"),
+        ({"brand": "Hearth"}, "brand", "Hearth"),
+        ({"aggregateRating": {"ratingValue": "4,5", "ratingCount": "(1.234 votes)"}}, "reviews", 1234),
+    ],
+)
+def test_fields(changed, field, value):
+    assert getattr(read_html(ld(KETTLE | changed)).products[0], field) == value
+
+
+def test_the_main_product_comes_first_and_each_field_says_where_it_is_from():
+    mug = {"@type": "Product", "name": "Mug", "offers": OFFER}
+    listing = {"@type": "ItemList", "itemListElement": [{"item": {**mug, "name": "Pan"}}]}
+    html = "<title>Ridge Kettle | Shop</title><meta property=product:brand content=Hearth>" + ld(listing, mug, KETTLE)
+    products = read_html(
+        html + "<p itemscope itemtype=https://schema.org/Product><meta itemprop=sku content=RK-1><b itemprop=gtin>1</b>"
+    ).products
+    assert [(each.name, each.listed) for each in products] == [("Ridge Kettle", False), ("Mug", False), ("Pan", True)]
+    assert [products[0].sources[field] for field in ("price", "gtin", "brand")] == ["json-ld", "microdata", "meta"]
+
+
+def test_other_records_and_breadcrumbs():
+    crumbs = [{"position": 2, "name": "B"}, {"position": "1", "item": {"@id": "https://a.example/", "name": "A"}}]
+    view = read_html(
+        ld(
+            {"@type": "BreadcrumbList", "itemListElement": crumbs},
+            {"@type": "NewsArticle", "headline": "H", "author": [{"name": "A"}, "B"]},
+            {"@type": "Recipe", "recipeInstructions": [{"itemListElement": [{"text": "Boil"}]}, "Pour"]},
+            {
+                "@type": "MusicEvent",
+                "location": {"name": "Hall", "address": {"addressLocality": "Oslo", "addressCountry": "NO"}},
+            },
+            {"@type": "JobPosting", "hiringOrganization": {"name": "Hearth"}},
+            {"@type": "Bakery", "address": "1 Main St"},
+        )
+    )
+    assert [(each.name, each.url) for each in view.breadcrumbs] == [("A", "https://a.example/"), ("B", None)]
+    wanted = {"article": "authors", "recipe": "steps", "event": "address", "job": "employer", "business": "address"}
+    assert [each.fields[wanted[each.kind]] for each in view.records] == [
+        ["A", "B"],
+        ["Boil", "Pour"],
+        "Oslo, NO",
+        "Hearth",
+        "1 Main St",
+    ]
+
+
+def visible(body, price="1299.00"):
+    html = ld({**KETTLE, "offers": {**OFFER, "price": price}}) + body
+    return {check.field: (check.result, check.shown) for check in compare_html(html, html).visible}
+
+
+@pytest.mark.parametrize(
+    ("shown", "result"),
+    [
+        *[
+            (each, "match")
+            for each in ("1.299,00 €", "€1,299", "1\xa0299 EUR", "1299,- €", "<b>1.299</b><sup>00</sup> €")
+        ],
+        *[(each, "mismatch") for each in ("€999.00", "<del>€1,299.00</del> €999.00", "<p hidden>€1,299.00</p>€999.00")],
+        *[
+            (each, "unknown")
+            for each in ("", "Free shipping over €50", "$1,410.00", "€108.25 a month", "1299 reviews, €5")
+        ],
+    ],
+)
+def test_the_visible_price(shown, result):
+    assert visible(f"<h1>Ridge Kettle</h1><p>{shown}</p>")["price"][0] == result
+
+
+def test_a_mismatch_gives_what_the_page_shows():
+    assert visible("<h1>Enamel Mug</h1><p>9,50 €</p>") == {
+        "price": ("mismatch", "9,50 €"),
+        "name": ("mismatch", "Enamel Mug"),
+    }
+    assert visible("<h1>The kettle for ridges</h1>")["name"] == ("unknown", None)

@@ -1,0 +1,219 @@
+"""Live pages in a real Chromium. Each group is audited at once, in one browser."""
+
+import json
+import time
+from dataclasses import dataclass, field
+
+import pytest
+from support import HELPERS, KETTLE, Reply, Site, html, js, kinds, ld
+
+from render_extract import Options, audit_many
+
+ADDED = [("added", "Product")]
+PRICE = [("changed", "Product.offers.price")]
+SERVED = ld(KETTLE, attributes="id=served")
+EDIT = "var data=JSON.parse(served.text);%s;served.text=JSON.stringify(data);"
+MICRODATA = '<div itemscope itemtype="https://schema.org/Product"><b id=title itemprop=name>Kettle</b></div>'
+SVG = Reply('<svg xmlns="http://www.w3.org/2000/svg" width="640" height="480"/>', "image/svg+xml")
+
+
+@dataclass
+class Case:
+    """`by` is the chain of scripts behind each change, as the ends of their URLs."""
+
+    page: object
+    changes: list = field(default_factory=lambda: ADDED)
+    files: dict = field(default_factory=dict)
+    by: list | None = None
+
+
+def slowly(*pieces):
+    for piece in pieces:
+        yield piece
+        time.sleep(1.5)
+
+
+def runs(script, body="", **more):
+    return Case(html(body, script), **more)
+
+
+TIMING = {
+    "late-timer": runs("setTimeout(add,8000)"),
+    "timer-past-the-window": runs("setTimeout(add,12000)", changes=[]),
+    "cleared-timer": runs("var id=setTimeout(add,5000);setTimeout(()=>clearTimeout(id),4000)", changes=[]),
+    "code-as-a-string": runs("setTimeout('add()',4000)"),
+    "carousel": runs("setInterval(()=>slide.append('.'),50);setTimeout(add,7000)", "<p id=slide>"),
+    "counts-frames": runs("var n=0;(function next(){++n>240?add():requestAnimationFrame(next)})()"),
+    "reads-the-clocks": runs(
+        "var a=new Date,b=performance.now();setTimeout(()=>new Date-a>5990&&performance.now()-b>5990&&add(),6000)"
+    ),
+    "animation-ends": runs(
+        "box.onanimationend=add", "<style>@keyframes a{to{opacity:0}}</style><p id=box style='animation:a 6s'>x"
+    ),
+    "slow-request-with-a-deadline": runs(
+        "setTimeout(()=>{var x=new XMLHttpRequest,t=setTimeout(()=>x.abort(),3000);x.onload=add;x.open('GET','api');x.send()},2000)",
+        files={"api": Reply("{}", delay=1)},
+    ),
+    "import-with-a-deadline": runs(
+        "setTimeout(()=>Promise.race([import('./late.js'),new Promise((_,no)=>setTimeout(no,4000))]).then(add),2000)",
+        files={"late.js": js("export default 1", delay=1)},
+    ),
+    "crypto-with-a-deadline": runs(
+        "setTimeout(()=>Promise.race([crypto.subtle.generateKey({name:'ECDSA',namedCurve:'P-521'},true,['sign']),"
+        "new Promise((_,no)=>setTimeout(no,4000))]).then(add),2000)"
+    ),
+    "slow-body-with-a-deadline": runs(
+        "fetch('api',{signal:AbortSignal.timeout(6000)}).then(r=>r.json()).then(add)",
+        files={"api": Reply(slowly(b"{", b"}"))},
+    ),
+    "seen-after-a-timer": runs(
+        "new IntersectionObserver(e=>e[0].isIntersecting&&add()).observe(box);setTimeout(()=>box.hidden=false,5000)",
+        "<div style='height:6000px'></div><p id=box hidden>x",
+    ),
+    "worker": runs("new Worker('w.js').onmessage=add", files={"w.js": js("setTimeout(()=>postMessage(1),2500)")}),
+    "frame": runs(
+        "onmessage=add",
+        "<iframe src=OTHER/frame></iframe>",
+        files={"frame": "<script>setTimeout(()=>parent.postMessage(1,'*'),2500)</script>"},
+    ),
+    "waits-for-a-mouse": runs("for(var e of ['mousemove','pointerover','scroll'])addEventListener(e,add)", changes=[]),
+    "font": runs("new FontFace('F','url(f.woff2)').load().then(add)"),
+    "broken-image": runs("", "<img src=gone.png onerror=add()>"),
+    "sound-image": runs("var i=new Image;i.onerror=()=>{};i.onload=add;i.src='i.svg'", files={"i.svg": SVG}),
+}
+TREES = {
+    "open-shadow-root": runs("host.attachShadow({mode:'open'}).append(add())", "<p id=host>"),
+    "closed-shadow-root": runs(
+        f"host.attachShadow({{mode:'closed'}}).innerHTML='{MICRODATA}'", "<div id=host></div>", by=[["/"]]
+    ),
+    "served-shadow-roots": runs(
+        "",
+        "".join(f"<div><template shadowrootmode={m}>{SERVED}{MICRODATA}</template></div>" for m in ("open", "closed")),
+        changes=[],
+    ),
+    "inert": runs("", f"<noscript>{SERVED}</noscript><template>{SERVED}</template>", changes=[]),
+    "rebuilt-alike": runs("document.body.innerHTML=document.body.innerHTML", SERVED + MICRODATA, changes=[]),
+    "deeper-than-chromium-nests": runs(
+        "", "<div itemscope>" + "<div>" * 505 + "<div itemscope><b itemprop=a>x<i>y</i></b>" * 12, changes=[]
+    ),
+    "history": runs("history.pushState(0,'','/elsewhere/')", "<p itemscope><a itemprop=url href=a>a</a>", changes=[]),
+    "undeclared-encoding": Case(
+        Reply(html(MICRODATA.replace("Kettle", "Café crème brûlée")).encode("cp1252"), "text/html"), []
+    ),
+    "no-content-type": Case(Reply(html("", "add()"), None)),
+    "form-fields-shadow-names": runs(
+        "",
+        "<form itemscope><input name=attributes><input name=matches><input name=parentNode><b itemprop=a>x</b></form>",
+        changes=[],
+    ),
+    "patched-built-ins": runs(
+        "var text=JSON.stringify(kettle);setTimeout(()=>{var s=document.createElement('script');s.type='application/ld+json';s.text=text;document.head.append(s)},3000);"
+        "JSON.stringify=Array.prototype.push=Array.prototype.map=Array.prototype[Symbol.iterator]=Promise.prototype.then=Element.prototype.getAttribute="
+        "Document.prototype.querySelectorAll=Function.prototype.apply=Function.prototype.call=window.Map=window.Error=()=>{throw 1}",
+        by=[["/"]],
+    ),
+    "half-a-surrogate": runs("title.textContent='\\ud800'", MICRODATA, changes=[("changed", "Product.name")]),
+    "document-rewritten": runs(
+        "onload=()=>{document.write('<p>New');document.close()}",
+        SERVED,
+        changes=[("removed", "Product"), ("removed", "title")],
+    ),
+}
+INJECT = "var s=document.createElement('script');s.text=%s;document.head.append(s)"
+AUTHORS = {
+    "chain": runs(
+        "load('OTHER/a.js')",
+        files={"a.js": js("load('OTHER/b.js')"), "b.js": js(HELPERS + "add()")},
+        by=[["/b.js", "/a.js", "/"]],
+    ),
+    "import": runs(
+        "load('a.js')",
+        files={"a.js": js("import('./b.js')"), "b.js": js(HELPERS + "add()")},
+        by=[["/b.js", "/a.js", "/"]],
+    ),
+    "eval": runs(
+        "load('a.js')",
+        files={"a.js": js(f"eval({json.dumps(HELPERS + 'setTimeout(add,50)')})")},
+        by=[["/a.js", "/a.js", "/"]],
+    ),
+    "inline": runs(
+        "load('a.js')",
+        files={"a.js": js(INJECT % json.dumps(HELPERS + "fetch('a.js').then(add)"))},
+        by=[["/a.js", "/a.js", "/"]],
+    ),
+    "through-jquery": Case(
+        html(f"{SERVED}<script src=jquery.min.js></script><script src=a.js></script>"),
+        [("removed", "Product")],
+        {"jquery.min.js": js("function drop(e){e.remove()}"), "a.js": js("drop(served)")},
+        [["/a.js", "/"]],
+    ),
+    "two-scripts-edit-one-block": Case(
+        html(f"{SERVED}<script src=a.js></script><script src=b.js></script>"),
+        [*PRICE, ("added", "Product.brand")],
+        {
+            "a.js": js(EDIT % "data.offers.price=1"),
+            "b.js": js(HELPERS + "var data=JSON.parse(served.text);data.brand='H';served.remove();add(data)"),
+        },
+        [["/a.js", "/"], ["/b.js", "/"]],
+    ),
+    "one-adds-and-one-edits": Case(
+        html("<script src=a.js></script><script src=b.js></script>"),
+        files={"a.js": js(HELPERS + "add().id='served'"), "b.js": js(EDIT % "data.offers.price=1")},
+        by=[["/a.js", "/"]],
+    ),
+    "text-node": Case(
+        html(MICRODATA + "<script src=a.js></script>"),
+        [("changed", "Product.name")],
+        {"a.js": js("title.firstChild.data='Mug'")},
+        [["/a.js", "/"]],
+    ),
+    "nobody-we-know": runs(
+        "onload=()=>{" + EDIT % "data.brand='H'" + "tag.attributes.removeNamedItem('content')}",
+        SERVED + "<meta id=tag property=og:title content=T>",
+        changes=[("added", "Product.brand"), ("removed", "og:title")],
+        by=[["/"], []],
+    ),
+}
+
+
+def faults(case, page):
+    if page.outcome != "ok" or kinds(page.changes) != sorted(case.changes):
+        return page.reason or kinds(page.changes)
+    chains = [[each.source.url, *each.source.loaded_by] if each.source else [] for each in page.changes]
+    ends = [["/" + url.rpartition("/")[2] for url in chain] for chain in chains]
+    return chains if case.by and ends != case.by else None
+
+
+@pytest.mark.parametrize("cases", [TIMING, TREES, AUTHORS], ids=["timing", "trees", "authors"])
+def test_pages(cases):
+    with Site() as own, Site() as other:
+        for name, case in cases.items():
+            for file, reply in {"": case.page, **case.files}.items():
+                reply = reply if isinstance(reply, Reply) else Reply(reply)
+                if isinstance(reply.body, str):
+                    reply = Reply(**vars(reply) | {"body": reply.body.replace("OTHER", f"{other.origin}/{name}")})
+                own.routes[f"/{name}/{file}"] = other.routes[f"/{name}/{file}"] = reply
+        pages = audit_many([f"{own.origin}/{name}/" for name in cases], Options(concurrency=4, timeout=60))
+        assert {
+            name: fault for name, page in zip(cases, pages, strict=True) if (fault := faults(cases[name], page))
+        } == {}
+        assert [len(own.hits(f"/{name}/")) for name in cases] == [1] * len(cases)
+
+
+def test_a_source_has_its_line_time_and_vendor(site):
+    site.serve("/gtm.js", js(f"{HELPERS}\n\nsetTimeout(()=>served.remove(),4000)"))
+    [page] = audit_many([site.serve("/", html(SERVED, "load('/gtm.js?id=GTM-AB12')"))])
+    source = page.changes[0].source
+    assert (source.name, source.line) == ("Google Tag Manager GTM-AB12", 3)
+    assert source.at_ms >= 4000
+
+
+def test_images_are_skipped_until_a_script_measures_one(site):
+    site.routes |= {"/plain.svg": SVG, "/measured.svg": SVG}
+    plain = site.serve("/a", html("<img src=plain.svg onload=add()><video src=v.mp4></video>", ""))
+    measuring = site.serve(
+        "/b", html("<img id=i src=measured.svg>", "onload=()=>add({...kettle,width:i.naturalWidth})")
+    )
+    assert audit_many([plain])[0].verdict == "javascript-only"
+    assert site.hits("/plain.svg") == site.hits("/v.mp4") == []
+    assert audit_many([measuring])[0].rendered.items[0].data["width"] == 640

@@ -1,0 +1,194 @@
+import os
+import re
+import resource
+import signal
+import threading
+import time
+
+from support import KETTLE, Reply, html, js, ld, redirect, report, run, start, until, without_timings
+
+GOOD = html(ld(KETTLE))
+
+
+def links(*paths):
+    return html(ld(KETTLE) + "".join(f'<a href="{path}">x</a>' for path in paths))
+
+
+def sitemap(*urls, kind="url"):
+    root = "urlset" if kind == "url" else "sitemapindex"
+    return Reply(f"<{root}>{''.join(f'<{kind}><loc>{url}</loc></{kind}>' for url in urls)}</{root}>", "text/xml")
+
+
+def outcomes(result, site):
+    return {page["url"].removeprefix(site.origin): page["outcome"] for page in result["pages"]}
+
+
+def test_a_crawl_stays_on_its_site_and_obeys_robots(site, other):
+    at = site.origin
+    site.routes |= {
+        "/robots.txt": Reply(f"User-agent: *\nDisallow: /private\nSitemap: {at}/index.xml", "text/plain"),
+        "/index.xml": sitemap(f"{at}/index.xml", f"{at}/pages.xml", kind="sitemap"),
+        "/pages.xml": sitemap(f"{at}/orphan", f"{at}/dead-entry"),
+        "/": links(
+            "/a#top",
+            "/a?utm_source=x",
+            "/private",
+            "/dead",
+            "/dead-entry",
+            "/feed",
+            "/old",
+            "/out",
+            "mailto:a@b.example",
+            f"{other.origin}/x",
+        ),
+        "/a": links("/", "/deep"),
+        "/old": redirect("/a"),
+        "/out": redirect(other.serve("/y", links("/z"))),
+        "/feed": Reply("{}", "application/json"),
+        **dict.fromkeys(("/orphan", "/deep", "/private"), GOOD),
+    }
+    result = report(other.serve("/start", redirect(f"{at}/")), "--crawl", "--no-render")
+    assert outcomes(result, site) == {
+        **dict.fromkeys((f"{other.origin}/start", "/a", "/orphan", "/deep"), "ok"),
+        **dict.fromkeys(("/private", "/dead", "/feed", "/old", "/out", f"{other.origin}/x"), "skipped"),
+        "/dead-entry": "failed",
+    }
+    assert site.hits("/private") == other.hits("/x") == other.hits("/z") == []
+
+
+def test_an_unreadable_robots_file_forbids_all_and_says_so(site):
+    site.routes |= {"/robots.txt": Reply(status=500), "/": links("/a"), "/a": GOOD}
+    result = report(site.origin + "/", "--crawl", "--no-render")
+    assert (outcomes(result, site), result["exit"]) == ({"/": "ok", "/a": "skipped"}, 3)
+
+
+def test_limits_and_samples(site):
+    site.serve(
+        "*",
+        lambda request: links(f"/day/{int(request.path.rpartition('/')[2]) + 1}") if "/day" in request.path else GOOD,
+    )
+    site.serve("/", links("/day/1", *(f"/p/{n}" for n in range(10))))
+
+    def crawl(*options):
+        result = report(site.origin + "/", "--crawl", "--no-render", *options)
+        return len(result["pages"]), result["summary"]["cut_off"]
+
+    assert crawl() == (111, True)
+    assert crawl("--depth", 2) == (13, True)
+    assert crawl("--max-pages", 5) == (5, True)
+    assert crawl("--sample", 2) == (5, False)
+    assert crawl("--include", "/p/*", "--exclude", "*/7") == (10, False)
+    assert "cut off" in run(site.origin, "--crawl", "--no-render", "--max-pages", 5).stdout
+
+
+def test_productions_sitemap_on_staging_and_a_list_from_standard_input(site, other):
+    site.serve("/a", GOOD)
+    url = other.serve("/sitemap.xml", sitemap("https://shop.example.com/a"))
+    result = report("--sitemap", url, "--sitemap-origin", site.origin, "--no-render", "--header", "X-Key: staging")
+    assert outcomes(result, site) == {"/a": "ok"}
+    assert (site.hits("/a")[0]["x-key"], other.hits("/sitemap.xml")[0].get("x-key")) == ("staging", None)
+    assert outcomes(report("--urls", "-", "--no-render", input=f"URL\n{site.origin}/a\n"), site) == {"/a": "ok"}
+    assert run("--sitemap", f"{other.origin}/none.xml", "--no-render").returncode == 3
+
+
+def test_backing_off_and_pacing(site):
+    times = []
+
+    def busy_once(_):
+        times.append(time.monotonic())
+        return GOOD if len(times) > 1 else Reply(status=429, headers={"Retry-After": "2"})
+
+    url = site.serve("/", busy_once)
+    assert report(url, "--no-render")["exit"] == 0
+    assert times[1] - times[0] >= 2
+    began = time.monotonic()
+    report(url, url, url, "--no-render", "--pace", "0.5")
+    assert times[-1] - began >= 4
+
+
+def shop(site, size, script):
+    """Its pages stop answering at the tenth, until they are let go."""
+    let_go = threading.Event()
+
+    def product(request):
+        if len(site.requests) > 10:
+            let_go.wait(60)
+        return html(
+            ld({"@type": "WebPage", "name": request.path})
+            + f"<a href=/p/{(int(request.path[3:]) + size // 2) % size}>x</a>",
+            script,
+        )
+
+    site.routes |= {f"/p/{n}": product for n in range(size)}
+    site.routes |= {
+        "/": html("", f"for(var n=0;n<{size // 2};n++)document.body.innerHTML+='<a href=/p/'+n+'>x</a>'")
+        if script
+        else links(*(f"/p/{n}" for n in range(size // 2)))
+    }
+    return let_go
+
+
+def test_a_killed_crawl_resumes_to_the_same_results(site, here):
+    site.serve("/gtm.js", js("var s=document.createElement('script');s.text='('+add+')()';document.head.append(s)"))
+    let_go, command = shop(site, 12, "load('/gtm.js?id=GTM-AB12')"), [site.origin + "/", "--crawl", "--concurrency", 3]
+    process = start(*command, "--store", "a.db", "--format", "jsonl")
+    assert process.stdout.readline()
+    assert process.stdout.readline()
+    assert "in use by another audit" in run(*command, "--store", "a.db").stderr
+    os.kill(process.pid, signal.SIGKILL)
+    process.wait()
+    let_go.set()
+    assert "other targets" in run(site.origin + "/p/1", "--store", "a.db").stderr
+
+    resumed = report(*command, "--store", "a.db")
+    assert len(site.hits("/")) == 1
+    assert without_timings(resumed) == without_timings(report(*command))
+    assert resumed["summary"]["answer"].startswith(
+        "12 of 12 pages with Product markup get it from Google Tag Manager GTM-AB12"
+    )
+    assert resumed["summary"]["causes"][0]["patterns"] == {"/p/*": 12}
+
+    again = run(*command, "--store", "a.db")
+    assert (again.returncode, "finished audit" in again.stderr) == (2, True)
+    assert report("report", "a.db") == resumed
+
+
+def test_ctrl_c_loses_nothing_even_with_no_store(site, here):
+    let_go, command = shop(site, 40, None), [site.origin + "/", "--crawl", "--no-render"]
+    process = start(*command)
+    until(lambda: len(site.requests) > 12)
+    os.killpg(process.pid, signal.SIGINT)
+    text, errors = process.communicate()
+    let_go.set()
+    assert (process.returncode, "unfinished" in text) == (130, True)
+    assert len(report(*command, "--store", re.search(r"--store (\S+)", errors)[1])["pages"]) == 41
+    assert len(site.hits("/")) == 1
+
+
+def test_a_full_disk_is_one_line_and_the_audit_resumes(site, here):
+    shop(site, 200, None).set()
+    command = [site.origin + "/", "--crawl", "--no-render", "--store", "a.db"]
+    done = run(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000)))
+    assert (done.returncode, done.stderr.count("\n"), "disk" in done.stderr) == (3, 1, True)
+    assert len(report(*command)["pages"]) == 201
+
+
+def test_another_file_is_not_taken_for_a_store(here):
+    content = b"My notes. " * 100
+    (here / "notes.db").write_bytes(content)
+    assert "not an audit store" in run("missing.html", "--store", "notes.db").stderr
+    assert (here / "notes.db").read_bytes() == content
+
+
+def test_two_stores_compared(site, other, here):
+    site.routes |= {"/a": GOOD, "/b": GOOD, "/c": html()}
+    other.routes |= {"/a": html("", "add()"), "/b": html(), "/c": GOOD.replace("}}", "},}")}
+    for name, host in (("old.db", site), ("new.db", other)):
+        run(*(host.origin + path for path in host.routes), "--store", name)
+    summary = report("report", "new.db", "--compare", "old.db")["summary"]
+    assert {each["examples"][0][-1]: each["what"] for each in summary["comparison"]["shifts"]} == {
+        "a": "moved into JavaScript",
+        "b": "vanished",
+        "c": "appeared",
+    }
+    assert "0 of 2 (0.0%) → 1 of 2 (50.0%)" in run("report", "new.db", "--compare", "old.db").stdout

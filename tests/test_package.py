@@ -1,0 +1,57 @@
+"""What is installed, and what users have stored."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import zipfile
+
+from support import FIXTURES, ROOT, report, run
+
+STORED = FIXTURES / "stored"
+IMPORT_ALL = """
+import pkgutil, render_extract
+for module in pkgutil.walk_packages(render_extract.__path__, "render_extract."):
+    print(__import__(module.name, fromlist=["_"]).__file__)
+"""
+
+
+def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(here):
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
+    shutil.copytree(ROOT, here / "source", symlinks=True, ignore=ignored)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", ".", "source"], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(here.glob("*.whl"))) as wheel:
+        wheel.extractall(here)
+        shipped = {name for name in wheel.namelist() if ".dist-info" not in name}
+    files = [
+        path.relative_to(here / "source")
+        for top in ("extract", "renderer", "render_extract")
+        for path in (here / "source" / top).rglob("*")
+        if path.is_file()
+    ]
+    assert shipped == {f"render_extract/{path.as_posix().removeprefix('render_extract/')}" for path in files}
+    imported = subprocess.check_output([sys.executable, "-c", IMPORT_ALL], text=True).splitlines()
+    assert {path.startswith(str(here)) for path in imported} == {True}
+    assert report(FIXTURES / "shop" / "kettle.html", "-o", "r.html")["pages"][0]["verdict"] == "altered"
+
+
+def test_version_1_of_each_stored_format_opens(here):
+    [page] = report(STORED / "capture-1.json")["pages"]
+    assert [(each["path"], each["source"]["line"]) for each in page["changes"]] == [("offers.price", 5), (None, 27)]
+    assert run("check", STORED / "capture-1.json", "--baseline", STORED / "baseline-1.json").returncode == 0
+    shutil.copy(STORED / "store-1.db", here)
+    stored = report("report", "store-1.db", "-o", "r.html")
+    assert stored["summary"]["verdicts"] == {"server": 3, "altered": 1, "javascript-only": 4}
+
+
+def test_a_later_version_is_refused_and_left_alone(here):
+    for name in ("capture", "baseline"):
+        (here / f"{name}.json").write_text(json.dumps({f"{name}_version": 99}))
+    shutil.copy(STORED / "store-1.db", here)
+    sqlite3.connect("store-1.db").execute("PRAGMA user_version = 99").connection.close()
+    for arguments in (["capture.json"], ["a.html", "--baseline", "baseline.json"], ["report", "store-1.db"]):
+        done = run(*arguments)
+        assert "format version 99" in done.stdout + done.stderr
