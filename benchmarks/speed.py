@@ -34,9 +34,8 @@ def rendering(origin: str) -> None:
 
     ours, peer = measure(*OURS, f"{origin}/late", "--format", "json"), measure(*PEER, "wait", 10, f"{origin}/late")
     same_blocks(ours, peer)
-    print(
-        f"An 8 s timer from cold: {peer.seconds / ours.seconds:.2f}x sooner ({ours.seconds:.2f} s against {peer.seconds:.2f} s)"
-    )
+    times = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
+    print(f"An 8 s timer from cold: {peer.seconds / ours.seconds:.2f}x sooner ({times})")
 
 
 def extraction(folder: Path) -> None:

@@ -30,7 +30,8 @@ def read_microdata(tree: Tree) -> list[Item]:
 
 class _Reader:
     def __init__(self, tree: Tree) -> None:
-        self.seen: set[int] = set()
+        self.seen: dict[int, tuple[tuple[int, ...], Data]] = {}  # Each scope's first holder, and its first reading.
+        self._vocabulary: Vocabulary = "none"
         self._tree = tree
         self._budget = Budget()
         self._order = {element.id: index for index, element in enumerate(tree.elements)}
@@ -38,12 +39,15 @@ class _Reader:
 
     def item(self, scope: Element) -> Item:
         types = scope.attributes.get("itemtype", "").split()
-        vocabulary: Vocabulary = "schema.org" if any(map(is_schema_org, types)) else "other" if types else "none"
-        return Item("microdata", self._node(scope, ()), vocabulary, scope.line)
+        other: Vocabulary = "other" if any(":" in kind for kind in types) else "none"
+        self._vocabulary = "schema.org" if any(map(is_schema_org, types)) else other
+        return Item("microdata", self._node(scope, ()), self._vocabulary, scope.line)
 
     def _node(self, scope: Element, outer: tuple[int, ...]) -> Data:
-        self.seen.add(scope.id)
         data: Data = {}
+        owner, first = self.seen.setdefault(scope.id, (outer[-1:], data))
+        if owner != outer[-1:] and "itemid" not in scope.attributes:  # Two items borrow it, and it is one node.
+            data["@id"] = first.setdefault("@id", f"_:shared{self._order[scope.id]}")
         if types := scope.attributes.get("itemtype", "").split():
             data["@type"] = one_or_all([short(kind) for kind in types])
         if identifier := scope.attributes.get("itemid", "").strip():
@@ -52,7 +56,7 @@ class _Reader:
             for name in dict.fromkeys(element.attributes["itemprop"].split()):
                 if not name.startswith("@") and (value := self._value(element, (*outer, scope.id))) is not None:
                     self._budget.spend(_COST_OF_A_VALUE + len(value))
-                    add(data, short(name), value)
+                    add(data, short(name) if self._vocabulary == "schema.org" else name, value)
         return data
 
     def _properties(self, scope: Element) -> Iterator[Element]:

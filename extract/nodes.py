@@ -1,6 +1,7 @@
 """Items by type, with references resolved as they are read, so that no web of them can blow up."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from render_extract.extract.items import Data, Item, Syntax, is_reference, members, types_of, walk
@@ -11,17 +12,20 @@ from render_extract.extract.vocabulary import lineage
 class Node:
     """One node of an item. `node["offers"]` is a list of Nodes and plain values."""
 
-    __slots__ = ("_graph", "data", "item", "path")
+    __slots__ = ("_graph", "_lineage", "data", "item", "path")
 
     def __init__(self, data: Data, item: Item, path: tuple[str, ...], graph: "Graph") -> None:
         self.data, self.item, self.path, self._graph = data, item, path, graph
+        self._lineage = _lineage(*types_of(data))
 
     def __repr__(self) -> str:
         return f"<Node {' '.join(self.types)} {self.text('name') or self.data.get('@id', '')}>"
 
     def __getitem__(self, path: str) -> list[Any]:
         """The values at a dotted path, such as `offers.price`."""
-        if path not in self.data and "." in path:
+        if path not in self.data:
+            if "." not in path or path.partition(".")[0] not in self.data:
+                return []
             found: list[Any] = [self]
             for name in path.split("."):
                 nodes = dict.fromkeys(each for each in found if isinstance(each, Node))
@@ -36,7 +40,7 @@ class Node:
 
     def is_a(self, *kinds: str) -> bool:
         """Subtypes count: a Restaurant is a LocalBusiness."""
-        return any(not lineage(own).isdisjoint(kinds) for own in self.types)
+        return not self._lineage.isdisjoint(kinds)
 
     def nodes(self, path: str) -> list["Node"]:
         return [value for value in self[path] if isinstance(value, Node)]
@@ -47,6 +51,11 @@ class Node:
 
     def text(self, *paths: str) -> str | None:
         return next((text for path in paths for text in self.texts(path)), None)
+
+
+@lru_cache(maxsize=4096)
+def _lineage(*types: str) -> frozenset[str]:
+    return frozenset().union(*map(lineage, types))
 
 
 def _as_text(value: Any) -> str:

@@ -66,6 +66,8 @@ def read_rdfa(tree: Tree) -> list[Item]:
 
 def _says_something(data: Data, typed: set[str]) -> bool:
     """Content systems put a bare `typeof="foaf:Image"` on every picture, which is no item."""
+    if "rdfa:Pattern" in types_of(data):
+        return False
     has_properties = any(not name.startswith("@") for name in data)
     if "@type" in data:
         return has_properties or any(":" not in kind for kind in types_of(data))
@@ -143,7 +145,8 @@ class _Reader:
         self._budget.spend(len(names) * len(value))
         if subject is not None:
             for name in names:
-                add(subject, name, value)
+                if name != "rdfa:copy":  # Patterns are not read.
+                    add(subject, name, value)
 
     def _iri(self, written: str, scope: _Scope) -> str:
         written = written.strip().removeprefix("[").removesuffix("]")

@@ -11,7 +11,10 @@ MARKUP = (
     'head, base, title:not(svg *), meta, link[rel*="canonical" i], link[hreflang], script[type*="ld+json" i],'
     '[itemscope], [itemprop], [typeof], [property], [vocab], [prefix], [about], [resource], [rel*=":"], [vocab] [rel]'
 )
-TEXT_HOLDERS = "script, title, [itemprop]:not([itemscope], [content]), [property]:not([typeof], [content])"
+TEXT_HOLDERS = (
+    "script, title, [itemprop]:not([itemscope], [content]),"
+    "[property]:is(:not([typeof]), [about], [datatype], [rel]):not([content])"
+)
 NOT_TEXT = "script, style, noscript, template, iframe"
 ATTRIBUTES = frozenset(
     """id name type content href src data value datetime rel hreflang media itemscope itemprop itemtype itemid itemref

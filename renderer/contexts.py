@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 from playwright.async_api import Browser, BrowserContext, ProxySettings
 
 from render_extract.renderer.agents import is_mobile, user_agent
+from render_extract.renderer.cdp import Message
 from render_extract.renderer.files import SERVING
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
@@ -14,14 +15,19 @@ from render_extract.renderer.urls import origin_of, without_password
 _TALL = 10_000  # Like a search engine's, so that what loads on sight does load.
 
 
-async def first_visit(browser: Browser, url: str, options: Options, secrets: Secrets) -> BrowserContext:
+def viewport_command(options: Options, height: int = _TALL, drawn: bool = False) -> tuple[str, Message]:
+    """Pages are laid out in the whole viewport. Drawing all of it too would cost half as much CPU again."""
     mobile = is_mobile(options)
+    screen = {"screenWidth": 412, "screenHeight": 915} if mobile else {"screenWidth": 1920, "screenHeight": 1080}
+    size = {"width": 412 if mobile else 1280, "height": height, "deviceScaleFactor": 1, "mobile": mobile}
+    return "Emulation.setDeviceMetricsOverride", {**size, **screen, "dontSetVisibleSize": not drawn}
+
+
+async def first_visit(browser: Browser, url: str, options: Options, secrets: Secrets) -> BrowserContext:
     state: Any = secrets.storage_state
     context = await browser.new_context(
-        viewport={"width": 412 if mobile else 1280, "height": _TALL},
-        screen={"width": 412, "height": 915} if mobile else {"width": 1920, "height": 1080},
-        is_mobile=mobile,
-        has_touch=mobile,
+        no_viewport=True,
+        has_touch=is_mobile(options),
         user_agent=user_agent(options, browser.version),
         locale=options.locale or "en-US",
         ignore_https_errors=options.insecure,

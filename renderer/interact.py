@@ -2,17 +2,19 @@
 
 import asyncio
 
-from playwright.async_api import Error, Page
+from playwright.async_api import CDPSession, Error, Page
 
+from render_extract.renderer.contexts import viewport_command
 from render_extract.renderer.options import Options
 
 _SCREEN_HEIGHT = 900
 _MOST_SCREENS = 40
 
 
-async def interact(page: Page, options: Options) -> list[str]:
+async def interact(page: Page, session: CDPSession, options: Options) -> list[str]:
     """Gives a note for each thing that could not be done."""
     notes = []
+    await session.send(*viewport_command(options, drawn=True))
     for selector in options.click:
         # Consent banners often live in a frame.
         matches = [frame.locator(selector).filter(visible=True).first for frame in page.frames]
@@ -21,9 +23,9 @@ async def interact(page: Page, options: Options) -> list[str]:
             await (present or matches)[0].click(timeout=3000)
         except Error:
             notes.append(f"Nothing that matches {selector} could be clicked.")
-    if options.scroll and page.viewport_size:
+    if options.scroll:
         # In the tall viewport most pages have nothing to scroll.
-        await page.set_viewport_size({"width": page.viewport_size["width"], "height": _SCREEN_HEIGHT})
+        await session.send(*viewport_command(options, _SCREEN_HEIGHT, drawn=True))
         await page.mouse.move(100, 100)
         position = None
         for _ in range(_MOST_SCREENS):

@@ -15,9 +15,10 @@ from render_extract.renderer.traffic import Traffic
 from render_extract.renderer.urls import origin_of, without_password
 from render_extract.renderer.world import World, late_ms
 
-_GRACE_MS = 1000  # Real time for the work that a page starts with and that nothing shows.
-_CONFIRM_SECONDS = 0.1
+_GRACE_MS = 600  # Real time for the work that a page starts with and that nothing shows.
+_PAUSE_SECONDS = 0.1
 _BUSY_SECONDS = 0.25
+_Step = Literal["look", "frame", "skip"]
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*(?:[\s;,]+(?:url\s*=\s*)?["']?([^"']*)|$)""", re.IGNORECASE)
 
 
@@ -54,42 +55,43 @@ class Settler:
     late_refresh: Hop | None = None
 
     async def settle(self) -> None:
-        skip, last_quiet = False, None
+        """Done at the window's end, or when two looks with a real frame between them find nothing left to run."""
+        window = self.options.window * 1000
+        step: _Step = "look"
+        last_quiet = None
         while True:
-            state = await self._poll(skip)
-            skip = False
+            state, looked_after_frame, step = await self._poll(step), step == "frame", "look"
             if state is None:
                 continue
-            idle = (
-                not (state.busy or self._frames_matter(state) or self._refresh_is_coming(state)) and self.traffic.idle
-            )
-            window = self.options.window * 1000
-            nothing_due = state.found and (state.due is None or state.due > window)
-            quiet = (self.documents.commits, state.activity, self.traffic.count) if idle and nothing_due else None
             if state.found and state.age >= window:
                 return
-            if quiet and (state.inert or (state.real >= _GRACE_MS and quiet == last_quiet)):
+            idle = self.traffic.idle and not (state.busy or self._frames_matter(state))
+            idle = not self._refresh_is_coming(state) and idle
+            nothing_due = state.found and (state.due is None or state.due > window)
+            quiet = (self.documents.commits, state.activity, self.traffic.count) if idle and nothing_due else None
+            if quiet and (state.inert or (looked_after_frame and quiet == last_quiet)):
                 return
             last_quiet = quiet
             if not self.traffic.idle:
                 await self.traffic.wait(_BUSY_SECONDS)
             elif not idle:
-                await asyncio.sleep(0.02 if state.real < 100 or state.skipped else _CONFIRM_SECONDS)
-            elif state.real < _GRACE_MS:
-                await asyncio.sleep((_GRACE_MS - state.real) / 1000 + 0.002)
-            elif quiet or state.due is None or not self.options.skip_time:
-                await asyncio.sleep(_CONFIRM_SECONDS)
+                await asyncio.sleep(0.02 if state.real < 100 or state.skipped else _PAUSE_SECONDS)
+            elif state.real < _GRACE_MS or quiet:
+                await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
+                step = "frame"
+            elif state.due is None or not self.options.skip_time:
+                await asyncio.sleep(_PAUSE_SECONDS)
             else:
-                skip = True
+                step = "skip"
 
-    async def _poll(self, skip: bool) -> _State | None:
+    async def _poll(self, step: _Step) -> _State | None:
         await self.documents.ready.wait()
         try:
             if self.documents.stayed:
                 self.documents.stayed = False
                 await self.world.call("stay")
             commits = self.documents.commits
-            reported = await self.world.call("poll", skip, self.options.wait_for)
+            reported = await self.world.call("poll", step, self.options.wait_for)
         except Error:  # The document went away.
             await asyncio.sleep(0.02)
             return None

@@ -17,7 +17,7 @@ from render_extract.extract.text import shorten, well_formed
 from render_extract.extract.tree import Element, Visible
 from render_extract.renderer import documents, standins
 from render_extract.renderer.cdp import Message, on
-from render_extract.renderer.contexts import first_visit
+from render_extract.renderer.contexts import first_visit, viewport_command
 from render_extract.renderer.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.interact import interact
 from render_extract.renderer.options import Options
@@ -103,6 +103,7 @@ class Visit:
         commands: list[tuple[str, Message]] = [
             ("Page.getFrameTree", {}),
             ("Page.enable", {}),
+            viewport_command(self._options),
             *install_commands(self._options),
             ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
             ("Network.setBypassServiceWorker", {"bypass": True}),
@@ -228,7 +229,7 @@ class Visit:
     async def _interact(self, untouched: Capture) -> Capture:
         assert self._settler is not None and untouched.response is not None
         await self._settler.world.call("interact")
-        notes = untouched.notes + await interact(self._settler.page, self._options)
+        notes = untouched.notes + await interact(self._settler.page, self._session, self._options)
         later = await self._settled(self._settler)
         if later.response and later.response.url.partition("?")[0] != untouched.response.url.partition("?")[0]:
             return replace(untouched, notes=[*notes, f"A click led to another page, {later.response.url}."])

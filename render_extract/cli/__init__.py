@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +16,7 @@ _COMMANDS = {"check": "audit", "report": "report", "rules": "rules", "microdata"
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Pages make many small objects and few cycles.
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]

@@ -17,5 +17,5 @@ def flatten(data: Data, prefix: str = "", types: bool = False) -> Iterator[tuple
         for member in members(value):
             if isinstance(member, dict):
                 yield from flatten(member, f"{prefix}{name}.", types)
-            elif name != "@type" or (types and prefix):
+            elif (name != "@type" or (types and prefix)) and not (name == "@id" and member.startswith("_:")):
                 yield prefix + name, plain(member)

@@ -71,7 +71,8 @@ def _claims(product: Product, field: str) -> set[object]:
 
 
 def conflicts(view: View, graph: Graph) -> Iterator[Issue]:
-    if not view.products:
+    sources = {node.item.syntax for node in graph.find("Product")} if view.products else set()
+    if len(sources) + any("price" in key or "availability" in key for key in view.meta) < 2:
         return
     statements = group_statements(view, graph)[0]
     for field in ("currency", "price", "availability"):

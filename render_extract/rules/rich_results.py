@@ -103,6 +103,7 @@ def assess(view: View, graph: Graph) -> Assessment:
         report = _Report(subject, assessment)
         for feature in (FEATURES[index] for index in sorted({i for kind in node.types for i in _features_of(kind)})):
             is_main = not node.path or via in ("mainEntity", *feature.get("via", ()))
+            is_main &= node.item.vocabulary != "other"
             if not (is_main and _is_so(feature, "when", subject, True)) or _is_so(feature, "unless", subject):
                 continue
             is_sure = feature.get("subtypes") or not set(feature["types"]).isdisjoint(node.types)

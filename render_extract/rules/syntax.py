@@ -44,8 +44,9 @@ def _line(block: Block, flaw: Flaw) -> int | None:
 
 def contexts(view: View, _: Graph) -> Iterator[Issue]:
     for item in view.items:
-        if item.syntax == "json-ld" and item.vocabulary == "none" and item.type and item.type in TYPES:
-            yield Issue("missing-context", item.type, f"{item.type} has no @context.", item.line)
+        if item.vocabulary == "none" and item.type and item.type in TYPES:
+            problem = "has no @context" if item.syntax == "json-ld" else "has an itemtype that is no full URL"
+            yield Issue("missing-context", item.type, f"{item.type} {problem}.", item.line)
 
 
 def links(view: View, _: Graph) -> Iterator[Issue]:

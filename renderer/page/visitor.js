@@ -9,6 +9,7 @@ let realStart = null;
 let interacting = false;
 let reported = {};
 let leaving = false;
+let frameIsLate = false;
 
 function startWindow() {
   windowStart = ask("state").now;
@@ -48,7 +49,11 @@ function nextTask() {
 
 // Observers and animations report when a real frame is drawn.
 async function nextFrame() {
-  await new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 1000)));
+  frameIsLate = true;
+  await new Promise((resolve) => {
+    requestAnimationFrame(() => resolve((frameIsLate = false)));
+    setTimeout(resolve, 1000);
+  });
   await new Promise((resolve) => setTimeout(resolve));
 }
 
@@ -63,7 +68,7 @@ const nextAnimationEnd = (now) => runningAnimations().reduce((first, each) => Ma
 
 function isBusy(state) {
   const playing = [...watched].some((each) => each instanceof HTMLMediaElement && !each.paused && !each.ended);
-  return state.busy || leaving || playing || loadingScripts.size > 0 || document.readyState !== "complete";
+  return state.busy || leaving || frameIsLate || playing || loadingScripts.size > 0 || document.readyState !== "complete";
 }
 
 // A page that passes messages to itself is working in slices, and is not done until they stop.
@@ -104,11 +109,13 @@ function hasNothingToRun() {
 }
 
 globalThis.visitor = {
-  async poll(skip, waitFor) {
+  // `step` is "look", "frame" to look after a real frame, or "skip".
+  async poll(step, waitFor) {
     if (windowStart === null) await Promise.race([parsed, new Promise((resolve) => setTimeout(resolve, 500))]);
     if (windowStart === null) return null;
     const isFound = () => !waitFor || document.querySelector(waitFor) !== null;
-    if (skip) await skipAhead(isFound() ? windowStart + CONFIG.windowMs : Infinity);
+    if (step === "frame") await nextFrame();
+    if (step === "skip") await skipAhead(isFound() ? windowStart + CONFIG.windowMs : Infinity);
     const state = (reported = ask("state"));
     const due = Math.min(state.due ?? Infinity, nextAnimationEnd(state.now));
     return {

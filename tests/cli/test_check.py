@@ -1,7 +1,10 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
-from support import KETTLE, OFFER, Reply, html, ld, report, run
+from support import KETTLE, OFFER, ROOT, Reply, html, ld, report, run
 
 GOOD = html(ld(KETTLE))
 SHOP = html(ld({"@type": "Organization", "name": "Hearth"}))
@@ -146,3 +149,18 @@ def test_a_build_fails_for_absence_only_after_a_render_in_real_time(site):
     url = site.serve("/", html(ld(KETTLE, attributes="id=served"), script))
     result = report("check", url, "--window", "4")
     assert (result["exit"], result["pages"][0]["settling"]["skipped_ms"]) == (0, 0)
+
+
+def test_the_github_actions_step(here):
+    inputs = {
+        "TARGETS": build(here, a=SHOP) + "\n",
+        "OPTIONS": "--no-render --require 'Product'",
+        "SARIF_FILE": "out.sarif",
+    }
+    environment = os.environ | inputs | {"GITHUB_STEP_SUMMARY": "summary"}
+    done = subprocess.run(
+        [sys.executable, ROOT / "scripts" / "action.py"], env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout.partition(",")[0]) == (1, "::error file=dist/a/index.html")
+    assert "Product is required" in (here / "summary").read_text()
+    assert json.loads((here / "out.sarif").read_text())["runs"][0]["results"][0]["ruleId"] == "required"

@@ -109,7 +109,8 @@ def test_microdata_values():
 
 def test_microdata_shares_an_itemref_and_survives_a_cycle():
     shared = "<p itemscope itemref=b></p><p itemscope itemref=b></p><p id=b itemprop=brand itemscope><b itemprop=name>H</b></p>"
-    assert data(shared) == [{"brand": {"name": "H"}}] * 2
+    first, second = (item["brand"] for item in data(shared))
+    assert (first["name"], second) == ("H", {"@id": first["@id"]})
     assert data("<p id=a itemprop=x itemscope itemref=b></p><p id=b itemprop=y itemscope itemref=a></p>") == [{"y": {}}]
 
 
@@ -148,6 +149,11 @@ def test_rdfa_agrees_with_extruct():
     }
     assert got == expected
     assert len(got) == 6
+
+
+def test_rdfa_as_drupal_writes_an_author():
+    html = '<p typeof=schema:Article><b rel=schema:author><a about=/ann typeof=schema:Person property=schema:name datatype="">Ann</a>'
+    assert data(html)[0]["author"] == {"@type": "Person", "@id": "https://shop.example.com/ann", "name": "Ann"}
 
 
 def test_open_graph_ties_details_to_their_image():

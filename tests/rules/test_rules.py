@@ -115,6 +115,7 @@ def test_a_healthy_page_is_quiet(page):
         (kettle(**{"@context": None}), "error missing-context"),
         (kettle(**{"@type": "Prodcut"}), "error unknown-type"),
         (kettle(brand={"@type": "Marque"}), "warning unknown-type"),
+        ("<p itemscope itemtype=Person>", "error missing-context"),
         (kettle(colour="red"), "warning unknown-property"),
         (kettle(Color="red"), "warning wrong-case"),
         (kettle(recipeYield="2"), "warning property-on-wrong-type"),

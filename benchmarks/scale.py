@@ -1,0 +1,52 @@
+"""Time and memory as a site grows. Usage: scale.py plain | rendered"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+import psutil
+from measure import OURS, measure
+from shop import serve_shop
+
+RENDERED_PAGES, PART = 2000, 400
+
+
+def plain(origin: str) -> None:
+    for size in (5_000, 50_000):
+        with tempfile.TemporaryDirectory() as folder:
+            reports = [f"--output={folder}/report.{kind}" for kind in ("json", "html", "csv", "xml", "sarif", "md")]
+            cost = measure(
+                *OURS, "--sitemap", f"{origin}/index/{size}", "--no-render", f"--store={folder}/a.db", *reports
+            )
+        print(f"{size:,} pages: {1000 * cost.seconds / size:.2f} ms a page, peak {cost.peak_mb:.0f} MB")
+
+
+def rendered(origin: str) -> None:
+    """Memory is the mean over each part of the run, since tabs come and go."""
+    command = [*OURS, "--sitemap", f"{origin}/index/{RENDERED_PAGES}", "--format", "jsonl"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    own, start, samples = psutil.Process(process.pid), time.monotonic(), []
+    for done, _ in enumerate(process.stdout or (), 1):
+        if done % 40 == 20:
+            samples.append(sum(map(_megabytes, [own, *own.children(recursive=True)])))
+        if done % PART == 0:
+            rate, start = PART / (time.monotonic() - start), time.monotonic()
+            print(
+                f"To page {done:,}: {rate:.2f} pages a second, {sum(samples) / len(samples):.0f} MB with the browser",
+                flush=True,
+            )
+            samples.clear()
+    sys.exit(process.wait())
+
+
+def _megabytes(process: psutil.Process) -> float:
+    with suppress(psutil.Error):
+        return float(process.memory_full_info().pss / 2**20)
+    return 0
+
+
+if __name__ == "__main__":
+    with serve_shop() as shop:
+        {"plain": plain, "rendered": rendered}[sys.argv[1]](shop)
