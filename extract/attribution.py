@@ -87,4 +87,4 @@ def _source(group: list[Step]) -> Source | None:
         source = replace(source, column=None)
     if len({_line(step) for step in group}) > 1:
         source = replace(source, line=None, column=None)
-    return replace(source, name=vendor([source.url, *source.loaded_by]))
+    return replace(source, name=vendor(source.chain))

@@ -24,6 +24,11 @@ class Source:
     called_by: list[str] = field(default_factory=list)
     name: str | None = None
 
+    @property
+    def chain(self) -> list[str]:
+        """The script, then those that loaded it."""
+        return list(dict.fromkeys([self.url, *self.loaded_by]))
+
 
 @dataclass(frozen=True)
 class Change:

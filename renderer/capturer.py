@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from render_extract.renderer.robots import Robots
 
 _FILE_ORIGIN = "http://localhost"  # Stands for the loopback port, which differs from run to run.
-_IS_CAPTURE = re.compile(rb'\W{0,20}\{\s*"capture_version"')
+_IS_CAPTURE = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _ROBOTS_SECONDS = 3
 
@@ -91,7 +91,7 @@ class Capturer:
         if capture.response and capture.rendered and await self._was_cut_off(capture.response):
             return network_fault("INCOMPLETE").applied_to(capture)
         sources = [step.source for step in capture.steps if step.source]
-        scripts = {script for source in sources for script in (source.url, *source.loaded_by)}
+        scripts = {script for source in sources for script in source.chain}
         denied = []
         with suppress(TimeoutError):
             async with asyncio.timeout(_ROBOTS_SECONDS):

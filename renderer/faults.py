@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from render_extract.extract.capture import Capture, Outcome
 
-NOT_HTML = "The reply is not an HTML page"
+NOT_HTML = "This is not an HTML page"
 _NETWORK = [
     (r"CONNECTION_REFUSED|refused|All connection attempts failed", "The server refused the connection.", True),
     (

@@ -99,7 +99,7 @@ def _row(page: PageResult) -> list[Any]:
 
 def _details(page: PageResult) -> dict[str, Any]:
     def change_row(change: Change, by: str) -> list[Any]:
-        chain = [change.source.url, *change.source.loaded_by] if change.source else []
+        chain = change.source.chain if change.source else []
         return [
             change.kind,
             one_line(f"{SIGNS[change.kind]} {change_subject(change)}"),

@@ -28,7 +28,7 @@ def write_page(page: PageResult, out: Terminal, verbose: bool) -> None:
         [(f"settled in {page.settling.real_ms / 1000:.1f} s", "dim")] if page.settling and page.outcome == "ok" else []
     )
     out.line((page.url, "bold"), *status, *timing)
-    for hop in page.redirects:
+    for hop in dict.fromkeys(page.redirects):
         way = {"http": "the server", "script": "a script", "refresh": "a refresh"}[hop.by]
         out.paragraph(
             f"redirected by {way} to {hop.to}" if hop.followed else f"not followed: a redirect by {way} to {hop.to}",
@@ -62,7 +62,7 @@ def write_page(page: PageResult, out: Terminal, verbose: bool) -> None:
             [
                 ("known", "dim") if each.known else (each.severity, SEVERITY_STYLES[each.severity]),
                 (each.rule, "dim"),
-                each.message,
+                each.message + (f" [line {each.line}]" if each.line and each.severity != "note" else ""),
             ]
             for each in shown
         ]
@@ -151,9 +151,7 @@ def _facts(page: PageResult) -> Iterator[list[Cell]]:
 
 
 def _write_data(page: PageResult, out: Terminal) -> None:
-    chains = dict.fromkeys(
-        " ← ".join([each.source.url, *each.source.loaded_by]) for each in page.changes if each.source
-    )
+    chains = dict.fromkeys(" ← ".join(each.source.chain) for each in page.changes if each.source)
     details = {
         "script": list(chains),
         "script error": page.script_errors,

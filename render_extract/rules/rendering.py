@@ -157,7 +157,7 @@ def past_limit(page: PageResult, capture: Capture) -> Iterator[Issue]:
 
 def denied_scripts(page: PageResult, capture: Capture) -> Iterator[Issue]:
     for change in page.changes:
-        chain = [change.source.url, *change.source.loaded_by] if change.source else []
+        chain = change.source.chain if change.source else []
         if script := next((url for url in chain if url in capture.denied_scripts), None):
             message = f"robots.txt denies {script} to Googlebot, so Google misses what it does to {change.subject}."
             yield Issue("script-denied-to-googlebot", change.subject, message, source=change.source)
