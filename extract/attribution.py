@@ -1,7 +1,7 @@
 """Which script made which change: undo the page's writes, newest first, until the change is gone."""
 
-from collections import Counter
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Set
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,12 +9,14 @@ from render_extract.extract.capture import Step
 from render_extract.extract.change import Change, Source
 from render_extract.extract.diff import diff
 from render_extract.extract.exact_json import dumps
+from render_extract.extract.items import members
 from render_extract.extract.markup import Markup, read_markup
 from render_extract.extract.tree import Element, Tree
 from render_extract.extract.vendors import vendor
 
 _WORK = 3_000_000  # Characters read again for one page. Past it, steps are taken in larger groups.
 _MIN_GROUPS = 4
+_Key = tuple[Hashable, Hashable]
 
 
 def attribute(changes: list[Change], raw: Markup, tree: Tree, steps: list[Step], url: str) -> list[Change]:
@@ -23,37 +25,52 @@ def attribute(changes: list[Change], raw: Markup, tree: Tree, steps: list[Step],
     size = sum(100 + len(element.text) for element in tree.elements)
     allowed = max(_MIN_GROUPS, _WORK // (size + 1))
     groups = _grouped(steps, allowed)[-allowed:]
-    keys = _keys(changes)
     elements = dict(tree.by_id)
-    open_keys, present = set(keys), set(keys)
-    sources: dict[Hashable, Source | None] = {}
+    tracked = dict(enumerate(map(_key, changes)))
+    sources: dict[int, Source | None] = {}
     for _, run in groupby(reversed(groups), key=lambda group: (group[0].run, _url(group[0]))):
         for group in run:
             _undo(elements, group)
-            earlier = set(_keys(diff(raw, read_markup(Tree(elements.values(), url)))))
-            for key in (present - earlier) & open_keys:
-                sources.setdefault(key, _source(group))
-            present = earlier
-        # A script that takes a block out and puts it back in one go is not the author of what it already said.
-        for key in present & open_keys:
-            sources.pop(key, None)
-        open_keys &= present
-        if not open_keys:
+            earlier = Counter(map(_key, diff(raw, read_markup(Tree(elements.values(), url)))))
+            is_edit = not any(step.made for step in group)
+            gone = _gone(tracked, earlier, tracked.keys() - sources.keys() if is_edit else set())
+            # A script that takes a block out and puts it back in one go is not the author of what it already said.
+            sources = {index: each for index, each in sources.items() if index in gone or index not in tracked}
+            sources |= dict.fromkeys(gone - sources.keys(), _source(group))
+        tracked = {index: key for index, key in tracked.items() if index not in sources}
+        if not tracked:
             break
-    return [replace(change, source=sources.get(key)) for change, key in zip(changes, keys, strict=True)]
+    return [replace(change, source=sources.get(index)) for index, change in enumerate(changes)]
 
 
-def _keys(changes: list[Change]) -> list[Hashable]:
-    """A new item or subtree stays its maker's when another script edits inside it."""
-    seen: Counter[Hashable] = Counter()
-    keys: list[Hashable] = []
-    for change in changes:
-        value = None if isinstance(change.rendered, dict) else dumps(change.rendered)
-        subject = change.item if change.path is None else dumps(change.raw)
-        key = (change.kind, change.syntax, change.type, change.path, subject, value)
-        seen[key] += 1
-        keys.append((key, seen[key]))
-    return keys
+def _key(change: Change) -> _Key:
+    """What the change is, and then what a later edit may alter without making it another change."""
+    is_node = any(isinstance(each, dict) for each in members(change.rendered))
+    plain = dumps([change.raw, None if is_node else change.rendered])
+    return (change.kind, change.syntax, change.type, change.path, plain), (
+        change.item,
+        change.member,
+        is_node and dumps(change.rendered),
+    )
+
+
+def _gone(tracked: dict[int, _Key], earlier: Counter[_Key], editable: Set[int]) -> set[int]:
+    """The changes that were not there earlier. One that was only edited is tracked on under its earlier key."""
+    unmatched = []
+    for index, key in tracked.items():
+        earlier[key] -= 1
+        if earlier[key] < 0:
+            unmatched.append(index)
+    spare: dict[Hashable, list[_Key]] = defaultdict(list)
+    for key in earlier.elements():
+        spare[key[0]].append(key)
+    gone = set()
+    for index in reversed(unmatched):
+        if index in editable and spare[tracked[index][0]]:
+            tracked[index] = spare[tracked[index][0]].pop()
+        else:
+            gone.add(index)
+    return gone
 
 
 def _url(step: Step) -> str | None:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any, get_args
 
 from render_extract.extract.change import Change, Kind
+from render_extract.extract.graph import without_blank_labels
 from render_extract.extract.items import Data, Item, Syntax, label_of, type_of, walk
 from render_extract.extract.markup import Markup
 from render_extract.extract.meta import Head
@@ -49,6 +50,8 @@ class _Place:
 
 
 def _diff_items(syntax: Syntax, raw: list[Item], rendered: list[Item], raw_base: str, base: str) -> Iterator[Change]:
+    yield from _diff_contexts(raw, rendered) if syntax == "json-ld" else ()
+    raw, rendered = without_blank_labels(raw, raw_base), without_blank_labels(rendered, base)
     old, new = _identified(raw, raw_base), _identified(rendered, base)
     linked = old.keys() & new.keys()
     spellers = Speller(raw_base, linked, syntax != "json-ld"), Speller(base, linked, syntax != "json-ld")
@@ -65,6 +68,23 @@ def _diff_items(syntax: Syntax, raw: list[Item], rendered: list[Item], raw_base:
         for items, speller in zip((raw, rendered), spellers, strict=True)
     )
     yield from _diff_nodes(_Place(syntax), before, after)
+
+
+def _diff_contexts(raw: list[Item], rendered: list[Item]) -> Iterator[Change]:
+    """Names read the same with or without schema.org's context, and mean nothing without it."""
+    names = {"schema.org": "schema.org", "mixed": "schema.org", "other": "another vocabulary", "none": None}
+    before, after = ({(item.type, names[item.vocabulary]) for item in items} for items in (raw, rendered))
+    lost = dict(sorted(before - after, key=str))
+    for kind, name in sorted(after - before, key=str):
+        if kind in lost:
+            yield Change(
+                "changed" if name and lost[kind] else "added" if name else "removed",
+                "json-ld",
+                kind,
+                "@context",
+                lost[kind],
+                name,
+            )
 
 
 def _id(data: Data, base: str) -> str | None:

@@ -1,11 +1,11 @@
 """Nodes that share an `@id` are one node: written in full once, and referred to everywhere else."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
-from render_extract.extract.items import Data, Item, is_reference, members, one_or_all
+from render_extract.extract.items import Data, Item, is_reference, members, one_or_all, walk
 from render_extract.extract.limits import MAX_NESTING
 from render_extract.extract.spelling import Speller, identity
 
@@ -21,8 +21,25 @@ def merge(items: list[Item], base: str) -> list[Item]:
     return graph.rebuild(items, tops) if graph.parts else items
 
 
+def without_blank_labels(items: list[Item], base: str) -> list[Item]:
+    """A top-level blank node moves to where it is first referred to, since its label says nothing."""
+    blanks = {item.data["@id"] for item in items if item.data.get("@id", "").startswith("_:")}
+    if not blanks:
+        return items
+    values = (
+        value for item in items for _, node in walk(item.data) for each in node.values() for value in members(each)
+    )
+    graph = _Graph(base, blanks & {value["@id"] for value in values if is_reference(value)})
+    tops = [(item, graph.flatten(item.data, item, top=item.data.get("@id") not in graph.movable)) for item in items]
+    kept = [(item, top) for item, top in tops if item.data.get("@id") not in graph.movable]
+    copies = {item.data["@id"]: item.copies for item in items if "@id" in item.data}
+    rebuilt = graph.rebuild([item for item, _ in kept], [top for _, top in kept])
+    return [replace(item, copies=copies.get(item.data.get("@id"), 1)) for item in rebuilt]
+
+
 class _Graph:
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, movable: Collection[str] = ()) -> None:
+        self.movable = movable
         self.parts: dict[str, list[Data]] = defaultdict(list)
         self._top_parts: dict[str, list[Data]] = defaultdict(list)
         self._owners: dict[str, Item] = {}
@@ -39,7 +56,7 @@ class _Graph:
         key = identity(self._base, data["@id"])
         flat["@id"] = self._spellings.setdefault(key, data["@id"])
         if is_reference(data):
-            return flat
+            return _Home(flat) if key in self.movable else flat
         self.parts[key].append(flat)
         self._owners.setdefault(key, owner)
         if top:
@@ -61,9 +78,8 @@ class _Graph:
             elif (key := identity(self._base, top["@id"])) not in written:
                 written.add(key)
                 merged.append(replace(item, data=self._embed(self._union(key), 0), copies=self._copies(key)))
-        unplaced = deque(self.parts)
-        while unplaced:  # Those that merging would have nested too deeply.
-            if (key := unplaced.pop()) not in self._placed:
+        for key in self.parts:  # Those that merging would have nested too deeply.
+            if key not in self._placed:
                 self._placed.add(key)
                 merged.append(replace(self._owners[key], data=self._embed(self._union(key), 0)))
         return merged

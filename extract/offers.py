@@ -19,7 +19,9 @@ _AVAILABILITY = {name.lower(): name for name, kinds in MEMBERS.items() if "ItemA
 }
 _IN_STOCK = ("InStock", "LimitedAvailability", "OnlineOnly", "InStoreOnly")
 NOT_FOR_SALE = ("OutOfStock", "SoldOut", "Discontinued")
-_NOT_THE_PRICE = re.compile(r"strike|list|msrp|srp|invoice|minimumadvertised|regular|rrp", re.IGNORECASE)
+_NOT_THE_PRICE = re.compile(
+    r"strike|list|msrp|srp|invoice|minimumadvertised|regular|rrp|instal+ment|downpayment|fee", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -54,26 +56,41 @@ def read_offers(node: Node) -> list[Offer]:
 
 
 def _read_offer(node: Node) -> Offer:
-    active = [each for each in node.nodes("priceSpecification") if is_active_price(each)]
-    # A price for each kilogram is no price of the thing, where there is another.
-    active.sort(key=lambda each: "referenceQuantity" in each.data)
+    active = sorted(filter(is_active_price, node.nodes("priceSpecification")), key=_is_not_a_sale)
+    # A price for each kilogram or by the hundred is no price of the thing, where there is another.
+    of_one = [(each, "price") for each in active if not _is_by_quantity(each)]
+    by_quantity = [(each, "price") for each in active if _is_by_quantity(each)]
     stated = node.text("priceCurrency", "currency")
     price, currency = None, read_currency(stated)
-    for holder, name in [(node, "price"), *((each, "price") for each in active), (node, "lowPrice")]:
+    for holder, name in [(node, "price"), *of_one, (node, "lowPrice"), *by_quantity]:
         written = holder[name]
         its_currency = read_currency(holder.text("priceCurrency") or stated, next(iter(written), None))
         amounts = [amount for value in written if (amount := read_amount(value, its_currency)) is not None]
         if amounts and not price:
-            price, currency = amounts[0], its_currency
+            price, currency = (
+                min(amounts, key=lambda each: (not each, each)),
+                its_currency,
+            )  # Of two, one is struck out.
     high = read_amount(next(iter(node["highPrice"]), None), currency)
     availability = next(filter(None, map(read_availability, node.texts("availability"))), None)
     currency = currency or read_currency(node.text("priceSpecification.priceCurrency"))
     return Offer(decimal_text(price), currency, availability, decimal_text(high), node.text("sku"), node.text("url"))
 
 
+def _is_not_a_sale(specification: Node) -> bool:
+    return "SalePrice" not in (specification.text("priceType") or "")
+
+
+def _is_by_quantity(specification: Node) -> bool:
+    return (
+        "referenceQuantity" in specification.data
+        or (read_amount(specification.text("eligibleQuantity.minValue")) or 0) > 1
+    )
+
+
 def is_active_price(specification: Node) -> bool:
     return not (
-        _NOT_THE_PRICE.search(specification.text("priceType") or "")
+        _NOT_THE_PRICE.search(" ".join(specification.texts("priceType") + specification.texts("priceComponentType")))
         or "validForMemberTier" in specification.data
         or specification.is_a("DeliveryChargeSpecification", "PaymentChargeSpecification")
     )

@@ -10,7 +10,7 @@ from render_extract.extract.change import Change
 from render_extract.extract.diff import diff
 from render_extract.extract.extras import Extra, read_extras
 from render_extract.extract.limits import LimitError
-from render_extract.extract.parse import Document, decode
+from render_extract.extract.parse import Document, decode, xhtml_as_html
 from render_extract.extract.result import PageResult, Verdict
 from render_extract.extract.text import path_of
 from render_extract.extract.tree import Tree
@@ -54,7 +54,8 @@ def html_of(response: Response) -> str:
     content_type = (
         f"text/html; charset={response.encoding}" if response.encoding else response.headers.get("content-type")
     )
-    return decode(response.body, content_type)[1]
+    text = decode(response.body, content_type)[1]
+    return xhtml_as_html(text) if "xhtml+xml" in response.headers.get("content-type", "") else text
 
 
 def verdict(raw: View, rendered: View, changes: list[Change]) -> Verdict:

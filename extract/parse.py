@@ -15,6 +15,7 @@ from render_extract.extract.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDE
 LEAD_LENGTH = 1500
 _CHROMIUM_DEPTH = 512  # Chromium's parser makes deeper elements siblings.
 _SHADOW_ROOT = 'template[shadowrootmode="open" i], template[shadowrootmode="closed" i]'
+_HOST = re.compile(r"article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span|.+-.*")
 _HIDDEN = f'{NOT_TEXT}, svg, [hidden], [style*="display:none"], [style*="display: none"]'
 _STRUCK = 'del, s, strike, [style*="line-through"], .line-through, .old-price, .price-old, .was-price, .price-was'
 _SKIPPED = frozenset(NOT_TEXT.split(", "))
@@ -22,12 +23,18 @@ _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,30})[^<>]*(?<!/)>")
 _SELF_ENDING = frozenset(
     "a area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr".split()  # noqa: SIM905
 )
+_SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*+)([^<>]*)/>")
 _HEADING_MARK = "\ue000"
 
 
 def decode(body: bytes, content_type: str | None = None) -> tuple[str, str]:
     """The encoding and the text, as a browser finds them."""
     return html_to_unicode(content_type, body)
+
+
+def xhtml_as_html(text: str) -> str:
+    """In XML any element may close itself, and CDATA is no part of the text."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", text).replace("<![CDATA[", "").replace("]]>", "").replace("</br>", "")
 
 
 class Document:
@@ -88,6 +95,7 @@ class _Pruner:
         self.elements: list[Element] = []
         self._selector = f"{MARKUP}, {_SHADOW_ROOT}" + (", [id]" if root.css_first("[itemref]") else "")
         self._places: dict[int, tuple[int, int | None]] = {}  # depth, and the kept element that children hang from
+        self._hosts: set[int] = set()
         self._budget = Budget()
         scopes = [self._keep_all(root)]
         while scopes:
@@ -103,7 +111,12 @@ class _Pruner:
         for node in nodes:
             depth, parent = self._place(node.parent)
             if node.tag == "template" and node.css_matches(_SHADOW_ROOT):
-                yield node.template_fragments()[0]
+                host = node.parent
+                if host and host.mem_id not in self._hosts and _HOST.fullmatch(host.tag or ""):
+                    self._hosts.add(host.mem_id)
+                    content = node.template_fragments()[0]
+                    self._places |= {each.parent.mem_id: (depth, parent) for each in content.iter() if each.parent}
+                    yield content
                 continue
             text = _text(node, deep=depth < _CHROMIUM_DEPTH) if node.mem_id in holders else ""
             self._budget.spend(len(text))

@@ -19,6 +19,9 @@ CURRENCIES = frozenset(
 SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₩": "KRW", "₺": "TRY", "₴": "UAH", "₫": "VND", "₪": "ILS"}
 _WHOLE_UNITS = ("JPY", "KRW", "VND", "CLP", "ISK", "HUF", "IDR", "PYG", "UGX")
 
+SCALE = (
+    r" ?(?:[¢万億千]|(?:[kKMpc]|bn|(?i:mi[lo]\w*|billion|lakhs?|lacs?|crores?|cr|cents?|pence))\b)"  # Not whole units.
+)
 _PLAIN = re.compile(r"\d+(?:\.\d+)?|\.\d+", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:(?:[.,'’]|\s(?=\d{3}(?!\d)))\d+)*", re.ASCII)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,'’ ])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
@@ -41,10 +44,10 @@ def read_amount(value: Any, currency: str | None = None) -> Decimal | None:
     text = " ".join(unescape(value).split()) if isinstance(value, str) else ""
     if len(text) > _LONGEST:
         return None
-    if _PLAIN.fullmatch(text):  # schema.org makes the dot the decimal point.
-        return Decimal(text)
+    if _PLAIN.fullmatch(text):  # schema.org makes the dot the decimal point, but a peso has no thousandths.
+        return None if currency in _WHOLE_UNITS and len(readings(text)) == 2 else Decimal(text)
     numbers = set(_NUMBER.findall(text))
-    if len(numbers) != 1 or re.search(r"^\W*[-−]|[%{}]|\d ?[kKM]\b|(?:^|\W)[.,]\d", text):
+    if len(numbers) != 1 or re.search(rf"^\W*[-−]|[%{{}}]|\d{SCALE}|(?:^|\W)[.,]\d", text):
         return None
     number = numbers.pop()
     options = readings(number)
@@ -61,11 +64,21 @@ def read_count(value: Any) -> int | None:
     return next((int(amount) for amount in reversed(readings(numbers[0])) if amount == int(amount)), None)
 
 
+def read_rating(text: str | None) -> Decimal | None:
+    """A rating has no thousands, so a comma is a decimal point. Its scale may follow."""
+    found = re.fullmatch(
+        r"(\d{1,3}(?:[.,]\d{1,20})?)(?: ?(?:/|out of|of) ?\d[\d.,]*)?(?: stars?)?", text or "", re.ASCII
+    )
+    return Decimal(found[1].replace(",", ".")) if found else None
+
+
 def read_currency(code: str | None, price: Any = None) -> str | None:
     """From the stated code, else from a code or an unambiguous sign in the price. `$` is many currencies."""
     for text in (code or "", price if isinstance(price, str) else ""):
         words = re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", text.upper() if text == code else text)
-        known = [word for word in words if word in CURRENCIES] + [SIGNS[sign] for sign in SIGNS if sign in text]
+        known = [word for word in words if word in CURRENCIES] + [
+            SIGNS[sign] for sign in SIGNS if re.search(f"(?<![A-Z]){sign}", text)
+        ]
         if known:
             return str(known[0])
     return None

@@ -9,7 +9,7 @@ from typing import Any
 from render_extract.extract.markup import Markup
 from render_extract.extract.nodes import Graph, Node
 from render_extract.extract.offers import NOT_FOR_SALE, Offer, best_offer, decimal_text, read_availability, read_offers
-from render_extract.extract.prices import read_amount, read_count, read_currency
+from render_extract.extract.prices import read_amount, read_count, read_currency, read_rating
 from render_extract.extract.text import collapse, resolve, unescape, words
 from render_extract.extract.vocabulary import TYPES
 
@@ -86,6 +86,7 @@ class _Reader:
                 self._variants[group][variant] = None
         self._main = {node for holder in graph for node in holder.nodes("mainEntity")}
         self._listed = {node for holder in graph for path in ("itemListElement", "item") for node in holder.nodes(path)}
+        self._ratings = {node: [each] for each in graph.find("AggregateRating") for node in each.nodes("itemReviewed")}
         self._offered: dict[Node, list[Node]] = defaultdict(list)
         self._read: dict[Node, list[Offer]] = {}
         offers = graph.find("Offer")
@@ -121,7 +122,11 @@ class _Reader:
             if "?" in self._base and offer.url and resolve(self._base, offer.url) == self._base
         ]
         offer = best_offer(selected or offers)
-        rated = node if node.nodes("aggregateRating") else group
+        ratings = [
+            each
+            for holder in (node, group)
+            for each in holder.nodes("aggregateRating") or self._ratings.get(holder, [])
+        ]
         name = node.text("name") or group.text("name")
         listed = node not in self._main and (node in self._listed or not _ABOUT_THE_PAGE.issuperset(node.path))
         facts = Product(
@@ -134,8 +139,8 @@ class _Reader:
             price=offer.price,
             currency=offer.currency,
             availability=offer.availability,
-            rating=decimal_text(read_amount((rated.text("aggregateRating.ratingValue") or "").partition("/")[0])),
-            reviews=read_count(rated.text("aggregateRating.reviewCount", "aggregateRating.ratingCount")),
+            rating=decimal_text(read_rating(ratings[0].text("ratingValue"))) if ratings else None,
+            reviews=read_count(ratings[0].text("reviewCount", "ratingCount")) if ratings else None,
             url=(url := node.text("url")) and resolve(self._base, url),
             image=(image := node.text("image.url", "image.contentUrl", "image")) and resolve(self._base, image),
             offers=offers,
@@ -146,7 +151,11 @@ class _Reader:
         evidence = (node in self._main) + named + self._is_here(facts.url)
         # Some shops write each size as a Product of its own: the main one is one that can be bought.
         buyable = named and offer.availability not in NOT_FOR_SALE
-        return Statement(node.item.syntax, facts, (not listed, not is_variant, evidence, bool(offer.price), buyable))
+        return Statement(
+            node.item.syntax,
+            facts,
+            (not listed, not is_variant, evidence, bool(offer.price), named * len(name or ""), buyable),
+        )
 
 
 def _is_sold(node: Node) -> bool:
@@ -198,8 +207,9 @@ def _from_meta(markup: Markup) -> Statement | None:
         tags = (f"{namespace}:{key}" for key in keys for namespace in ("product", "og", "og:product"))
         return next((collapse(unescape(markup.meta[key][0])) for key in tags if key in markup.meta), None)
 
-    price = tag("sale_price:amount", "price:amount")
-    currency = read_currency(tag("sale_price:currency", "price:currency"), price)
+    kind = "sale_price" if read_amount(tag("sale_price:amount")) else "price"
+    price = tag(f"{kind}:amount")
+    currency = read_currency(tag(f"{kind}:currency", "price:currency"), price)
     availability = read_availability(tag("availability"))
     is_about_one = "product" in (tag("type") or "").lower() or any(key.startswith("product:") for key in markup.meta)
     if not (price or availability or is_about_one):
@@ -223,6 +233,10 @@ def _from_meta(markup: Markup) -> Statement | None:
 def _combine(group: list[Statement]) -> Product:
     # A price of 0 gives way to a real one, and a price brings its own currency and offers.
     priced = sorted(group, key=lambda each: not (each.facts.price and Decimal(each.facts.price)))
+    price = priced[0].facts.price
+    priced = [
+        each for each in priced if not (price and each.facts.price) or Decimal(each.facts.price) == Decimal(price)
+    ]
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for name in (each.name for each in fields(Product) if each.name not in ("sources", "listed")):

@@ -42,7 +42,7 @@ _ENDS_ELEMENT = re.compile(
     r"""|[ \t\r]*+\n\s*+["{]"""
 )
 _ENDS_KEY = re.compile("")
-_SWALLOWED_STRUCTURE = re.compile(r'"\s*+(?::\s*+["\[{\d]|:\s*+$|\+|[,;]\s*+"|[}\]]\s*+[,}\]])|\+\s*+"|"\s++"')
+_SWALLOWED_STRUCTURE = re.compile(r'"\s*+(?::\s*+["\[{\d]|:\s*+$|\+|[,;]\s*+(?:"|$)|[}\]]\s*+[,}\]])|\+\s*+"|"\s++"')
 
 
 class UnreadableError(ValueError):

@@ -1,34 +1,20 @@
 """Markup is a claim. Does the page show the same price and name? A mismatch needs evidence."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from render_extract.extract.prices import CURRENCIES, SIGNS, readings
 from render_extract.extract.products import Product
+from render_extract.extract.shown import NEAR, asking_price, shown_numbers
 from render_extract.extract.text import shorten, words
 from render_extract.extract.tree import Visible
 from render_extract.extract.view import View
 
 Result = Literal["match", "mismatch", "unknown"]
 
-_CODES = "|".join(sorted(CURRENCIES - {"ALL", "CUP", "GEL", "PEN", "TOP"}))  # Those are words too.
-_UNIT = (
-    rf"(?:[$¥￥円元원฿{''.join(SIGNS)}]|(?<![^\W\d])(?:{_CODES}"
-    r"|[Kk]r|zł|Kč|Ft|[Ll]ei|руб|грн|лв|TL|Rs|Rp|RM|Fr|[Ee]uros?)(?![^\W\d])\.?)"
-)
-_NUMBER = re.compile(r"(?<![\d.,])\d{1,12}(?:(?:[.,'’]| (?=\d{3}(?!\d)))\d{1,6}){0,4}(?!\d)", re.ASCII)
-_CENTS = re.compile(r" ?[.,€]? ?(\d\d)(?![.,]?\d)", re.ASCII)  # Set in an element of their own.
-_UNIT_BEFORE = re.compile(rf"({_UNIT}) ?$")
-_UNIT_AFTER = re.compile(rf"(?: ?[.,] ?[-–]+)? ?({_UNIT})")
-_NOT_THE_PRICE = re.compile(
-    r"(?i)\b(?:ship|deliver|postage|over|above|orders?|save|saving|off|discount|coupon|was|rrp|msrp|month|mo|"
-    r"payments?|instal+ments?|spend|versand|lieferung|livraison|env[ií]o|spedizione|verzend|cart|total)|/"
-)
-_NEAR = 300
-_MOST_NUMBERS = 20_000
+_SPLIT = re.compile(r"(?<=\d)(?: [.,] ?|[.,] )(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -73,56 +59,22 @@ def _check_name(field: Literal["name", "headline"], name: str, visible: Visible)
     return Check(field, "unknown", name)
 
 
-@dataclass(frozen=True)
-class _Shown:
-    amounts: list[Decimal]
-    unit: str | None
-    start: int
-    end: int
-
-
-def _numbers(text: str) -> Iterator[_Shown]:
-    """Every number in any format, with the currency beside it, if there is one."""
-    for _, found in zip(range(_MOST_NUMBERS), _NUMBER.finditer(text), strict=False):
-        start, end = found.span()
-        # A space may group thousands or part two numbers.
-        amounts = [amount for part in {found[0], *found[0].split()} for amount in readings(part)]
-        if (cents := _CENTS.match(text, end)) and (whole := [each for each in amounts if each == int(each)]):
-            amounts += [Decimal(f"{int(each)}.{cents[1]}") for each in whole]
-            end = cents.end()
-        before = _UNIT_BEFORE.search(text, max(0, start - 7), start)
-        after = _UNIT_AFTER.match(text, end) or _UNIT_AFTER.match(text, found.end())
-        if before:
-            yield _Shown(amounts, before[1], before.start(), end)
-        else:
-            yield _Shown(amounts, after and after[1], start, max(end, after.end()) if after else end)
-
-
 def _check_price(product: Product, visible: Visible) -> Check:
     claim = product.price or ""
     price = Decimal(claim)
+    asked = asking_price(visible.lead, product.currency)
     others = {Decimal(each) for offer in product.offers for each in (offer.price, offer.high_price) if each}
-    doubtful = False
-    for text in (visible.lead, visible.text):
-        for shown in _numbers(text):
-            if price in shown.amounts and (shown.unit or price != int(price)):
-                return Check("price", "match", claim, text[shown.start : shown.end])
-            rounded = any(abs(amount - price) < Decimal("0.01") for amount in shown.amounts)
-            doubtful |= rounded or bool(shown.unit and others.intersection(shown.amounts))
-    asked = _asking_price(visible.lead, product.currency)
-    if doubtful or asked is None or not price or any(offer.high_price for offer in product.offers):
+    doubtful = not price or any(offer.high_price for offer in product.offers)
+    # Where the heading has its own price, one further down may be another product's.
+    for text, can_match in ((visible.lead[:NEAR], True), (visible.text, asked is None)):
+        for shown in shown_numbers(text):
+            if not shown.is_aside:
+                if can_match and shown.unit and price in shown.amounts:
+                    return Check("price", "match", claim, shown.text)
+                close = any(abs(amount - price) < Decimal("0.01") for amount in (*shown.amounts, *shown.doubtful))
+                doubtful |= close or bool(shown.unit and others.intersection(shown.amounts))
+    # Templates split a number over several elements, and spaces then part its digits.
+    in_pieces = re.sub(r"\D", "", claim.rstrip("0") if "." in claim else claim) in _SPLIT.sub("", visible.lead[:NEAR])
+    if doubtful or asked is None or (in_pieces and _SPLIT.search(visible.lead[:NEAR])):
         return Check("price", "unknown", claim)
     return Check("price", "mismatch", claim, asked)
-
-
-def _asking_price(lead: str, currency: str | None) -> str | None:
-    """The first amount under the heading that is not a saving, a fee or in another currency."""
-    for shown in _numbers(lead[:_NEAR]):
-        if shown.unit and any(shown.amounts):
-            code = SIGNS.get(shown.unit, shown.unit)
-            dollars = shown.unit == "$" and currency not in (None, "USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN")
-            if dollars or (code in CURRENCIES and currency not in (None, code)):
-                return None
-            if not _NOT_THE_PRICE.search(lead, max(0, shown.start - 25), shown.end + 10):
-                return lead[shown.start : shown.end]
-    return None

@@ -15,6 +15,7 @@ from .extract.result import PageResult
 from .extract.text import well_formed
 from .extract.view import View, read_view
 from .renderer.capturer import Capturer
+from .renderer.faults import own_fault
 from .renderer.options import Options
 from .renderer.secrets import Secrets
 from .renderer.targets import parse_target
@@ -70,7 +71,10 @@ async def audit_many_async(
 
 
 def audit_capture(capture: Capture, policy: Policy | None = None, extras: tuple[Extra, ...] = ()) -> PageResult:
-    return judge(read_page(capture, extras), capture, policy or Policy())
+    try:
+        return judge(read_page(capture, extras), capture, policy or Policy())
+    except Exception as error:  # One page must never cost the whole audit.
+        return read_page(replace(capture, outcome="failed", reason=own_fault(error)))
 
 
 def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: tuple[Extra, ...] = ()) -> View:

@@ -97,7 +97,9 @@ class Renderer:
                 if self._instance:
                     await self._instance.close()
                 self._playwright = self._playwright or await async_playwright().start()
-                browser = await launch(self._playwright, options)
+                browser = await launch(
+                    self._playwright, options, bool(self._secrets.cookies or self._secrets.storage_state)
+                )
                 session = await browser.new_browser_cdp_session()
                 await open_gate(session, self._secrets)
                 self._instance = _Instance(browser, session)

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from render_extract.extract.capture import Capture, Response
 from render_extract.extract.limits import MAX_BYTES
-from render_extract.renderer.faults import PageFault, network_fault
+from render_extract.renderer.faults import PageFault, network_fault, own_fault
 from render_extract.renderer.files import serve
-from render_extract.renderer.options import Options
+from render_extract.renderer.options import Options, SetupError
 from render_extract.renderer.responses import check_body, check_size
 from render_extract.renderer.rewrite import rewrite
 from render_extract.renderer.secrets import Secrets
@@ -81,6 +81,10 @@ class Capturer:
             )
         except PageFault as fault:
             capture = fault.applied_to(Capture(target.name, file=target.file))
+        except SetupError:
+            raise
+        except Exception as error:  # One page must never cost the whole audit.
+            capture = Capture(target.name, "failed", own_fault(error), file=target.file)
         return rewrite(capture, self._redactions)
 
     async def _from_url(self, url: str, options: Options) -> Capture:

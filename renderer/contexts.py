@@ -25,7 +25,7 @@ def viewport_command(options: Options, height: int = _TALL, drawn: bool = False)
 
 async def first_visit(browser: Browser, url: str, options: Options, secrets: Secrets) -> BrowserContext:
     state: Any = secrets.storage_state
-    context = await browser.new_context(
+    return await browser.new_context(
         no_viewport=True,
         has_touch=is_mobile(options),
         user_agent=user_agent(options, browser.version),
@@ -35,11 +35,17 @@ async def first_visit(browser: Browser, url: str, options: Options, secrets: Sec
         storage_state=state,
         proxy=_proxy(secrets.proxy, origin_of(url) in SERVING) if secrets.proxy else None,
     )
-    if cookies := secrets.cookies_for(url):
-        await context.add_cookies(
-            [{"name": name, "value": value, "url": origin_of(url)} for name, value in cookies.items()]
-        )
-    return context
+
+
+def cookies_command(url: str, secrets: Secrets) -> tuple[str, Message]:
+    """The browser binds cookies to ports where we have some, and Playwright's own calls cannot name a port."""
+    parts = urlsplit(origin_of(url))
+    given = [{"name": name, "value": value} for name, value in secrets.cookies_for(url).items()]
+    stored = (secrets.storage_state or {}).get("cookies", ()) if secrets.has_any_for(url) else ()
+    keys = ("name", "value", "path", "httpOnly", "secure", "sameSite", "expires")
+    given += [{key: each[key] for key in keys if key in each} for each in stored if each["domain"] == parts.hostname]
+    place = {"url": origin_of(url), "sourcePort": parts.port or (443 if parts.scheme == "https" else 80)}
+    return "Network.setCookies", {"cookies": [cookie | place for cookie in given]}
 
 
 def _proxy(url: str, own_server: bool) -> ProxySettings:

@@ -55,5 +55,9 @@ def server_too_slow(timeout: float, answered: bool) -> PageFault:
     )
 
 
+def own_fault(error: Exception) -> str:
+    return f"render-extract failed on this page, which is a bug in it ({type(error).__name__}: {str(error)[:200]!r})."
+
+
 def is_passing_status(status: int) -> bool:
     return status in (408, 429) or status >= 500

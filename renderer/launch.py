@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright
@@ -14,20 +15,22 @@ from render_extract.renderer.options import Options, SetupError
 _FLAGS = ["--block-new-web-contents", "--disable-quic", "--mute-audio", "--deny-permission-prompts"]
 
 
-async def launch(playwright: Playwright, options: Options) -> Browser:
+async def launch(playwright: Playwright, options: Options, has_cookies: bool) -> Browser:
+    # A socket or a prefetch passes no gate, and would take a cookie to any port of its host.
+    start = partial(_start, playwright, options, _FLAGS + ["--enable-features=EnablePortBoundCookies"] * has_cookies)
     if named := options.browser or os.environ.get("RENDER_EXTRACT_BROWSER"):
         if not (path := shutil.which(Path(named).expanduser())):
             raise SetupError(f"There is no browser at {named}.")
-        return await _start(playwright, options, path)
+        return await start(path)
     failures = []
     for candidate in [*installed_browsers(), None]:
         try:
-            return await _start(playwright, options, candidate)
+            return await start(candidate)
         except SetupError as error:
             failures.append(error)
     if isinstance(failures[0], _NotDownloaded):
         await _download()
-        return await _start(playwright, options, None)
+        return await start(None)
     raise failures[0]
 
 
@@ -35,14 +38,14 @@ class _NotDownloaded(SetupError):
     pass
 
 
-async def _start(playwright: Playwright, options: Options, path: str | None) -> Browser:
+async def _start(playwright: Playwright, options: Options, flags: list[str], path: str | None) -> Browser:
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     sandbox = options.sandbox and not is_root
     try:
         return await playwright.chromium.launch(
             executable_path=path,
             chromium_sandbox=sandbox,
-            args=_FLAGS,
+            args=flags,
             ignore_default_args=["--disable-popup-blocking"],
             handle_sigint=False,  # Ctrl-C is ours to handle, in order.
             timeout=60_000,

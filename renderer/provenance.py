@@ -43,7 +43,7 @@ class _Scripts:
         while len(chain) < _LONGEST_CHAIN and (loader := self._loader(chain[-1])) and loader not in chain:
             chain.append(loader)
         loaded_by = [without_password(each) for each in (chain if inline else chain[1:])]
-        callers = dict.fromkeys(frame["url"] for frame in author["frames"] if frame["url"].startswith("http"))
+        callers = dict.fromkeys(frame["url"] for frame in _unwrapped(author) if frame["url"].startswith("http"))
         called_by = [without_password(each) for each in callers if each != url and not _is_helper(each)]
         return Source(without_password(url), line, column, author["at"], loaded_by, inline, called_by)
 
@@ -55,8 +55,8 @@ class _Scripts:
 
     def _place(self, author: Message | None, depth: int, last: str | None = None) -> tuple[str, int, int, bool] | None:
         """The innermost caller that has an address. Code with none stands for whoever injected or evaluated it."""
-        frames = author["frames"] if author and depth < _LONGEST_CHAIN else []
-        for frame in sorted(frames, key=lambda frame: (_is_helper(frame["url"]), frame["url"] == last)):
+        callers = _unwrapped(author) if author and depth < _LONGEST_CHAIN else []
+        for frame in sorted(callers, key=lambda frame: (_is_helper(frame["url"]), frame["url"] == last)):
             if frame["url"].startswith("http"):
                 return frame["url"], frame["line"], frame["column"], False
             if found := _EVALUATED_AT.findall(frame["origin"]):
@@ -64,6 +64,12 @@ class _Scripts:
             if place := self._place(self._inserters.get(frame["url"] or frame["hash"]), depth + 1):
                 return *place[:3], True
         return None
+
+
+def _unwrapped(author: Message) -> list[Message]:
+    """The call stack without a page's own stand-ins for the DOM's methods."""
+    frames: list[Message] = author["frames"]
+    return frames[max((index + 1 for index, frame in enumerate(frames) if frame["wraps"]), default=0) :] or frames
 
 
 def _is_helper(url: str) -> bool:

@@ -39,7 +39,7 @@ class _State:
     inert: bool
     found: bool
     hears_frames: bool
-    refresh: str | None
+    refreshes: list[str]
     measured: list[str]
 
 
@@ -110,7 +110,8 @@ class Settler:
 
     def _refresh_is_coming(self, state: _State) -> bool:
         response = self.documents.response
-        found = response and _REFRESH.match(state.refresh or response.headers.get("refresh", ""))
+        written = [*state.refreshes, response.headers.get("refresh", "") if response else ""]
+        found = min(filter(None, map(_REFRESH.match, written)), key=lambda each: int(each[1]), default=None)
         self.late_refresh = None
         if not (response and found):
             return False

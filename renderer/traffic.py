@@ -52,6 +52,9 @@ class Traffic:
             if each.kind == "script"
         ]
 
+    def unanswered(self) -> list[str]:
+        return sorted(each.url for each in self._open.values() if each.kind in ("fetch", "xhr"))
+
     async def wait(self, seconds: float) -> None:
         """Wait that long at most for the network to be idle."""
         with suppress(TimeoutError):

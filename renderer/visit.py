@@ -17,7 +17,7 @@ from render_extract.extract.text import shorten, well_formed
 from render_extract.extract.tree import Element, Visible
 from render_extract.renderer import documents, standins
 from render_extract.renderer.cdp import Message, on
-from render_extract.renderer.contexts import first_visit, viewport_command
+from render_extract.renderer.contexts import cookies_command, first_visit, viewport_command
 from render_extract.renderer.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.interact import interact
 from render_extract.renderer.options import Options
@@ -106,6 +106,7 @@ class Visit:
             viewport_command(self._options),
             *install_commands(self._options),
             ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+            cookies_command(self._url, self._secrets),
             ("Network.setBypassServiceWorker", {"bypass": True}),
             ("Fetch.enable", {"patterns": [documents.PATTERN, *([] if self._real_media else standins.PATTERNS)]}),
         ]
@@ -180,11 +181,9 @@ class Visit:
         ]
         if refresh := settler.late_refresh:
             late = [*(hop for hop in late if hop.to != refresh.to), refresh]
-        address = without_password(seen["address"])
-        moved = urlsplit(address).path.rstrip("/") != urlsplit(response.url).path.rstrip("/")
         return replace(
             capture,
-            notes=[f"A script moved the address to {address} without loading that page."] if moved else [],
+            notes=_notes(response.url, without_password(seen["address"]), settler.traffic.unanswered()),
             response=replace(response, encoding=seen["encoding"]),
             hops=capture.hops + late,
             rendered=Snapshot([Element(*row) for row in seen["elements"]], Visible(**seen["visible"]), seen["links"]),
@@ -234,3 +233,10 @@ class Visit:
         if later.response and later.response.url.partition("?")[0] != untouched.response.url.partition("?")[0]:
             return replace(untouched, notes=[*notes, f"A click led to another page, {later.response.url}."])
         return replace(untouched, after_interaction=later.rendered, notes=notes)
+
+
+def _notes(url: str, address: str, unanswered: list[str]) -> list[str]:
+    notes = [f"{each} had not answered when the window ended." for each in unanswered[:3]]
+    if urlsplit(address).path.rstrip("/") != urlsplit(url).path.rstrip("/"):
+        notes.append(f"A script moved the address to {address} without loading that page.")
+    return notes

@@ -43,6 +43,8 @@ def standing(page: PageResult) -> str:
 
 
 def verdict_sentence(page: PageResult) -> str:
+    if page.verdict == "none" and page.final and any(block.status == "unreadable" for block in page.final.blocks):
+        return "This page has JSON-LD that cannot be read, and no other structured data."
     if page.verdict:
         return VERDICTS[page.verdict]
     if page.outcome == "ok" and page.raw:

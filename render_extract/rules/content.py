@@ -96,4 +96,4 @@ def visible(page: PageResult, _: Capture) -> Iterator[Issue]:
 def presence(page: PageResult, _: Capture) -> Iterator[Issue]:
     if not page.has_items:
         where = "before or after its scripts run" if page.rendered else "in its raw HTML"
-        yield Issue("no-structured-data", "page", f"The page has no JSON-LD, microdata or RDFa item {where}.")
+        yield Issue("no-structured-data", "page", f"The page has no readable JSON-LD, microdata or RDFa item {where}.")

@@ -2,6 +2,7 @@
 const MAX_STEPS = 20_000;
 const MAX_CHARACTERS = 20_000_000;
 const rows = new Map();
+const knownRoots = new Set([document]);
 const steps = [];
 const insertedScripts = new Map();
 const loadingScripts = new Set();
@@ -15,12 +16,16 @@ let reply;
 
 hear("reply", (detail) => (reply = detail));
 function ask(name, detail) {
+  reply = null;
   tell(name, detail);
   return reply;
 }
 
-const observe = (root) =>
+function observe(root) {
+  knownRoots.add(root);
   observer.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: CONFIG.attributes });
+}
+
 const isMarkup = (node) => node instanceof Element && matches(node, selector);
 
 // Bring these elements' rows up to date, and give the rows that they had.

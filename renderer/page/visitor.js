@@ -2,6 +2,7 @@
 const SLICE_MS = 300;
 const RUNNABLE = 'script:not([type*="json" i]), iframe, frame, object, embed';
 const cancelled = [];
+const refreshes = new Set();
 const watched = new Set();
 const measured = new Set();
 let windowStart = null;
@@ -9,10 +10,23 @@ let realStart = null;
 let interacting = false;
 let reported = {};
 let leaving = false;
+let intercepted = false;
 let frameIsLate = false;
+let hasTimedDrawing = false;
+
+// Where a sandbox forbids scripts, ours does not run in the page's world either.
+const NO_SCRIPTS = { due: null, busy: false, skipped: 0, fired: 0, started: 0, messages: 0, hearsFrames: false, forbidden: true };
+const pageState = () => ask("state") ?? { ...NO_SCRIPTS, now: performance.now() };
+
+// A refresh stays scheduled when its tag is removed.
+function noteRefreshes() {
+  for (const tag of select(document, 'meta[http-equiv="refresh" i]')) refreshes.add(tag.content);
+  return [...refreshes];
+}
 
 function startWindow() {
-  windowStart = ask("state").now;
+  noteRefreshes();
+  windowStart = pageState().now;
   realStart = performance.now();
 }
 
@@ -23,9 +37,11 @@ for (const name of ["over", "enter", "move", "out", "leave"].flatMap((each) => [
   addEventListener(name, (event) => event.isTrusted && !interacting && event.stopImmediatePropagation(), true);
 }
 
-window.navigation?.addEventListener("navigate", (event) => {
-  if (event.destination.sameDocument) return;
-  const { now } = ask("state");
+function onNavigate(event) {
+  const staysHere = event.destination.sameDocument || event.defaultPrevented || intercepted;
+  intercepted = false;
+  if (staysHere) return;
+  const { now } = pageState();
   const url = event.destination.url;
   const late = windowStart !== null && now - windowStart > CONFIG.lateMs;
   if (late || !/^https?:/.test(url) || event.downloadRequest !== null) {
@@ -34,7 +50,16 @@ window.navigation?.addEventListener("navigate", (event) => {
   } else {
     leaving = true;
   }
-});
+}
+
+// Last among the listeners, since the page's router may turn a navigation into a change of route.
+function listenLast() {
+  window.navigation?.removeEventListener("navigate", onNavigate);
+  window.navigation?.addEventListener("navigate", onNavigate);
+}
+listenLast();
+hear("router", listenLast);
+hear("intercepted", () => (intercepted = true));
 
 hearOf("watched", (element) => watched.add(element));
 hearOf("measured", (element) => element.currentSrc && measured.add(element.currentSrc));
@@ -57,26 +82,32 @@ async function nextFrame() {
   await new Promise((resolve) => setTimeout(resolve));
 }
 
-const runningAnimations = () => document.getAnimations().filter((each) => each.playState === "running" && each.timeline === document.timeline && each.playbackRate);
-
-function timeLeft(animation) {
-  const end = animation.playbackRate > 0 ? (animation.effect?.getComputedTiming().endTime ?? 0) : 0;
-  return (end - animation.currentTime) / animation.playbackRate;
+function runningAnimations() {
+  const all = [...knownRoots].flatMap((root) => (root.isConnected ? root.getAnimations() : []));
+  return all.filter((each) => each.playState === "running" && each.timeline === document.timeline && each.playbackRate);
 }
 
-const nextAnimationEnd = (now) => runningAnimations().reduce((first, each) => Math.min(first, now + timeLeft(each)), Infinity);
+// Until its next event: its start, the end of an iteration, or its end.
+function timeLeft({ effect, currentTime, playbackRate }) {
+  if (!effect || playbackRate < 0) return -currentTime / playbackRate;
+  const { delay, duration, endTime } = effect.getComputedTiming();
+  const iterations = currentTime < delay || !duration ? 0 : Math.floor((currentTime - delay) / duration) + 1;
+  return Math.max(Math.min(delay + iterations * duration, endTime) - currentTime, 1) / playbackRate;
+}
+
+const nextAnimationEvent = (now) => runningAnimations().reduce((first, each) => Math.min(first, now + timeLeft(each)), Infinity);
 
 function isBusy(state) {
   const playing = [...watched].some((each) => each instanceof HTMLMediaElement && !each.paused && !each.ended);
-  return state.busy || leaving || frameIsLate || playing || loadingScripts.size > 0 || document.readyState !== "complete";
+  return state.busy || hasTimedDrawing || leaving || frameIsLate || playing || loadingScripts.size > 0 || document.readyState !== "complete";
 }
 
 // A page that passes messages to itself is working in slices, and is not done until they stop.
 async function stateAfterMessages(until) {
-  for (let before = ask("state"); ; ) {
+  for (let before = pageState(); ; ) {
     await nextTask(); // The first hop may be ahead of a message that a promise's callback posts.
     await nextTask();
-    const state = ask("state");
+    const state = pageState();
     if (state.messages === before.messages || state.now >= until) return { ...state, working: state.messages !== before.messages };
     before = state;
   }
@@ -84,20 +115,20 @@ async function stateAfterMessages(until) {
 
 // Run one slice of timers early. It stops as soon as anything starts that takes real time.
 async function skipAhead(limit) {
-  let state = await stateAfterMessages(ask("state").now + SLICE_MS);
+  let state = await stateAfterMessages(pageState().now + SLICE_MS);
   const first = state;
   const animations = runningAnimations();
-  const animationEnd = nextAnimationEnd(state.now);
+  const animationEvent = nextAnimationEvent(state.now);
   // The driver's word that the network is idle only covers what had run when it last heard from us.
-  const from = state.fired === reported.fired ? Math.min(state.due ?? Infinity, animationEnd) : state.now;
-  const until = Math.min(from + SLICE_MS, animationEnd, limit);
+  const from = state.fired === reported.fired ? Math.min(state.due ?? Infinity, animationEvent) : state.now;
+  const until = Math.min(from + SLICE_MS, animationEvent, limit);
   const mayGoOn = () => !isBusy(state) && !state.working && state.started === reported.started;
   while (mayGoOn() && state.due !== null && state.due <= until) {
     tell("skip-to", state.due);
     state = await stateAfterMessages(until);
   }
   if (mayGoOn() && until < limit) tell("skip-to", until);
-  const jump = ask("state").skipped - first.skipped;
+  const jump = pageState().skipped - first.skipped;
   for (const animation of animations) if (animation.playState === "running") animation.currentTime += jump * animation.playbackRate;
   tell("rearm");
   await nextFrame();
@@ -113,11 +144,12 @@ globalThis.visitor = {
   async poll(step, waitFor) {
     if (windowStart === null) await Promise.race([parsed, new Promise((resolve) => setTimeout(resolve, 500))]);
     if (windowStart === null) return null;
+    hasTimedDrawing = document.querySelector("svg :is([onbegin], [onend], [onrepeat])") !== null;
     const isFound = () => !waitFor || document.querySelector(waitFor) !== null;
     if (step === "frame") await nextFrame();
     if (step === "skip") await skipAhead(isFound() ? windowStart + CONFIG.windowMs : Infinity);
-    const state = (reported = ask("state"));
-    const due = Math.min(state.due ?? Infinity, nextAnimationEnd(state.now));
+    const state = (reported = pageState());
+    const due = Math.min(state.due ?? Infinity, nextAnimationEvent(state.now));
     return {
       age: state.now - windowStart,
       real: performance.now() - realStart,
@@ -125,10 +157,10 @@ globalThis.visitor = {
       due: due === Infinity ? null : due - windowStart,
       busy: isBusy(state),
       activity: state.fired + state.started + state.messages,
-      inert: hasNothingToRun(),
+      inert: state.forbidden || hasNothingToRun(),
       found: isFound(),
       hears_frames: state.hearsFrames,
-      refresh: document.querySelector('meta[http-equiv="refresh" i]')?.content ?? null,
+      refreshes: noteRefreshes(),
       measured: [...measured],
     };
   },

@@ -92,9 +92,9 @@ wrapAll(
   (native, self, args) => (begin(), apply(native, self, args)),
 );
 wrap(ReadableStream.prototype, Symbol.asyncIterator, (native, self, args) => (begin(), apply(native, self, args)));
-for (const name of window.Temporal ? Object.getOwnPropertyNames(Temporal.Now) : []) {
-  if (name !== "timeZoneId") wrap(Temporal.Now, name, (native, self, args) => ((readsOtherClock = true), apply(native, self, args)));
-}
+const readOtherClock = (native, self, args) => ((readsOtherClock = true), apply(native, self, args));
+wrapAll({ AnimationTimeline: "currentTime?" }, readOtherClock);
+for (const name of ["instant", "zonedDateTimeISO", "plainDateTimeISO", "plainTimeISO"]) wrap(window.Temporal?.Now, name, readOtherClock);
 
 // The driver sees the requests that these start, and the next frame delivers what the observers saw.
 wrapAll(
@@ -108,12 +108,16 @@ apply(listen, window, ["message", () => messages++]);
 wrapAll({ window: "onmessage=", HTMLIFrameElement: "contentWindow?" }, (native, self, args) => ((hearsFrames = true), apply(native, self, args)));
 
 // Images and media get a stand-in, unless a script would notice.
-const { HTMLImageElement, HTMLMediaElement } = window;
+const { HTMLImageElement, HTMLMediaElement, SVGAnimationElement } = window;
 wrap(EventTarget.prototype, "addEventListener", (native, self, args) => {
   if (args[0] === "message" && (self ?? window) === window) hearsFrames = true;
   if (self instanceof HTMLMediaElement || (args[0] === "error" && self instanceof HTMLImageElement)) tellOf("watched", self);
-  return apply(native, self, args);
+  if (self instanceof SVGAnimationElement) readsOtherClock = true;
+  apply(native, self, args);
+  if (args[0] === "navigate") tell("router");
 });
+wrapAll({ Navigation: "onnavigate=" }, (native, self, args) => (apply(native, self, args), tell("router")));
+wrapAll({ NavigateEvent: "intercept" }, (native, self, args) => (apply(native, self, args), tell("intercepted")));
 wrapAll({ HTMLElement: "onerror= onended= ontimeupdate=", HTMLMediaElement: "play" }, (native, self, args) => {
   if (self instanceof HTMLImageElement || self instanceof HTMLMediaElement) tellOf("watched", self);
   return apply(native, self, args);

@@ -92,6 +92,16 @@ def test_moving_a_node_into_the_graph_is_no_change():
     assert changes([nested], flat) == changes(flat, [nested]) == []
 
 
+def test_a_blank_nodes_label_is_spelling_and_its_place_is_not():
+    flat = [{**KETTLE, "offers": {"@id": "_:a"}}, {**OFFER, "@id": "_:a"}]
+    assert changes(flat, [KETTLE]) == []
+    assert kinds(changes(flat, [flat[0], {**flat[1], "price": 1}])) == [("changed", "Product.offers.price")]
+
+
+def test_losing_the_context_is_a_change():
+    assert kinds(changes([KETTLE], [{**KETTLE, "@context": None}])) == [("removed", "Product.@context")]
+
+
 @pytest.mark.parametrize("extra", [{}, {"@id": "#kettle"}])
 def test_copies(extra):
     item = {**KETTLE, **extra}

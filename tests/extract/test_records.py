@@ -21,7 +21,20 @@ from render_extract.extract.prices import read_amount
         ],
         *[
             (each, None)
-            for each in ("1,299", "1.299 €", "10 - 20", "Was $199 now $129", "-5.00", "Free", "1.2k", "1.2.3", "", True)
+            for each in (
+                "1,299",
+                "1.299 €",
+                "10 - 20",
+                "Was $199 now $129",
+                "-5.00",
+                "Free",
+                "1.2k",
+                "99p",
+                "1.5 million",
+                "1.2.3",
+                "",
+                True,
+            )
         ],
     ],
 )
@@ -45,6 +58,20 @@ def test_availability_in_any_spelling(written):
         ({"offers": {"priceSpecification": {"priceType": "StrikethroughPrice", "price": 9}}}, "price", None),
         ({"sku": None, "offers": {**OFFER, "sku": "O-1"}, "productID": "P-1"}, "sku", "O-1"),
         ({"sku": None, "productID": "P-1"}, "sku", "P-1"),
+        ({"offers": {"price": ["20", "15"]}}, "price", "15"),
+        ({"offers": {"priceSpecification": [{"price": 20}, {"price": 15, "priceType": "SalePrice"}]}}, "price", "15"),
+        (
+            {"offers": {"priceSpecification": [{"price": 2, "priceComponentType": "Installment"}, {"price": 30}]}},
+            "price",
+            "30",
+        ),
+        (
+            {"offers": {"priceSpecification": [{"price": 7, "eligibleQuantity": {"minValue": 100}}, {"price": 9}]}},
+            "price",
+            "9",
+        ),
+        ({"offers": {"price": "12.990", "priceCurrency": "CLP"}}, "price", None),
+        ({"aggregateRating": {"ratingValue": "4,667 out of 5"}}, "rating", "4.667"),
         ({"@type": "Book"}, "price", "49.00"),
         ({"gtin8": "96385074"}, "gtin", "96385074"),
         ({"brand": "Hearth"}, "brand", "Hearth"),
@@ -64,6 +91,12 @@ def test_the_main_product_comes_first_and_each_field_says_where_it_is_from():
     ).products
     assert [(each.name, each.listed) for each in products] == [("Ridge Kettle", False), ("Mug", False), ("Pan", True)]
     assert [products[0].sources[field] for field in ("price", "gtin", "brand")] == ["json-ld", "microdata", "meta"]
+
+
+def test_a_currency_is_not_borrowed_from_another_price():
+    meta = "<meta property=product:price:amount content=12><meta property=product:price:currency content=EUR>"
+    product = read_html(ld(KETTLE | {"offers": {"price": 10}}) + meta).products[0]
+    assert (product.price, product.currency) == ("10", None)
 
 
 def test_other_records_and_breadcrumbs():
@@ -104,10 +137,28 @@ def visible(body, price="1299.00"):
             (each, "match")
             for each in ("1.299,00 €", "€1,299", "1\xa0299 EUR", "1299,- €", "<b>1.299</b><sup>00</sup> €")
         ],
-        *[(each, "mismatch") for each in ("€999.00", "<del>€1,299.00</del> €999.00", "<p hidden>€1,299.00</p>€999.00")],
+        *[
+            (each, "mismatch")
+            for each in (
+                "€999.00",
+                "<del>€1,299.00</del> €999.00",
+                "<p hidden>€1,299.00</p>€999.00",
+                "€999.00 now. Was €1,299.00",
+            )
+        ],
         *[
             (each, "unknown")
-            for each in ("", "Free shipping over €50", "$1,410.00", "€108.25 a month", "1299 reviews, €5")
+            for each in (
+                "",
+                "Free shipping over €50",
+                "$1,410.00",
+                "€108.25 a month",
+                "1299 reviews, €5",
+                "€<b>1</b>,<b>299</b>",
+                "14 990 kr",
+                "€1.3k",
+                "€1,299<sup>99</sup>",
+            )
         ],
     ],
 )

@@ -71,6 +71,7 @@ def test_one_plain_reading_is_recovered_and_named(text, value, name):
         '{"a":["x" "y"]}',
         '{"a":"x" + name + "y"}',
         '{"a":Jane Doe}',
+        '{"a":"",""b":1}',
         '{"price":12,50}',
         '{"a":{{ price }}}',
         '{"a":1},"b":2}',

@@ -50,6 +50,17 @@ TIMING = {
     "animation-ends": runs(
         "box.onanimationend=add", "<style>@keyframes a{to{opacity:0}}</style><p id=box style='animation:a 6s'>x"
     ),
+    "animation-repeats": runs(
+        "box.onanimationiteration=()=>{box.remove();add()}",
+        "<style>@keyframes a{to{opacity:0}}</style><p id=box style='animation:a 3s infinite'>x",
+    ),
+    "animation-in-a-shadow-root": runs(
+        "var root=box.attachShadow({mode:'closed'});root.innerHTML='<style>@keyframes a{to{opacity:0}}</style><p style=\"animation:a 20s 3s\">x';root.lastChild.onanimationstart=add",
+        "<div id=box></div>",
+    ),
+    "late-change-of-route": runs(
+        "navigation.onnavigate=e=>e.intercept({handler:add});setTimeout(()=>navigation.navigate('next'),7000)"
+    ),
     "slow-request-with-a-deadline": runs(
         "setTimeout(()=>{var x=new XMLHttpRequest,t=setTimeout(()=>x.abort(),3000);x.onload=add;x.open('GET','api');x.send()},2000)",
         files={"api": Reply("{}", delay=1)},
@@ -91,6 +102,20 @@ TREES = {
         "".join(f"<div><template shadowrootmode={m}>{SERVED}{MICRODATA}</template></div>" for m in ("open", "closed")),
         changes=[],
     ),
+    "property-in-a-served-shadow-root": runs(
+        "",
+        "<div itemscope><x-a><template shadowrootmode=open><b itemprop=a>5</b></template></x-a><a><template shadowrootmode=open><b itemprop=b>6</b></template></a></div>",
+        changes=[],
+    ),
+    "xhtml": Case(
+        Reply(
+            '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="n.js"/></head><body><p itemscope=""><b itemprop="a"/>x</p></body></html>',
+            "application/xhtml+xml",
+        ),
+        [],
+    ),
+    "sandboxed": Case(Reply(html(SERVED, "add()"), headers={"Content-Security-Policy": "sandbox"}), []),
+    "frozen-error": runs("Object.freeze(Error);setTimeout(add,3000)", by=[[]]),
     "inert": runs("", f"<noscript>{SERVED}</noscript><template>{SERVED}</template>", changes=[]),
     "rebuilt-alike": runs("document.body.innerHTML=document.body.innerHTML", SERVED + MICRODATA, changes=[]),
     "deeper-than-chromium-nests": runs(
@@ -158,7 +183,26 @@ AUTHORS = {
     ),
     "one-adds-and-one-edits": Case(
         html("<script src=a.js></script><script src=b.js></script>"),
-        files={"a.js": js(HELPERS + "add().id='served'"), "b.js": js(EDIT % "data.offers.price=1")},
+        files={"a.js": js(HELPERS + "add().id='served'"), "b.js": js(EDIT % "data.name='Mug'")},
+        by=[["/a.js", "/"]],
+    ),
+    "two-items-get-the-same-edit": Case(
+        html(
+            ld({"@graph": [KETTLE, KETTLE | {"name": "Mug", "sku": "M"}]}, attributes="id=served")
+            + "<script src=b.js></script><script src=a.js></script>"
+        ),
+        PRICE * 2,
+        {"a.js": js(EDIT % "data['@graph'][0].offers.price=1"), "b.js": js(EDIT % "data['@graph'][1].offers.price=1")},
+        [["/a.js", "/"], ["/b.js", "/"]],
+    ),
+    "through-a-wrapper": Case(
+        html("<script src=monitor.js></script><script src=a.js></script>"),
+        files={
+            "monitor.js": js(
+                "var own=Element.prototype.append;Element.prototype.append=function(...all){return own.apply(this,all)}"
+            ),
+            "a.js": js(HELPERS + "add()"),
+        },
         by=[["/a.js", "/"]],
     ),
     "text-node": Case(

@@ -42,7 +42,7 @@ def test_redirects(site):
     site.routes |= {"/end": html(ld(KETTLE)), "/hop": redirect("/end"), "/file": Reply("x", "application/zip")}
     pages = {
         "/script": html("", "setTimeout(()=>location='/hop',2500)"),
-        "/refresh": html(head="<meta http-equiv=refresh content='1; URL=/end'>"),
+        "/refresh": html(head="<meta http-equiv=refresh content=600><meta http-equiv=refresh content='1; URL=/end'>"),
         "/header": Reply(html(), headers={"Refresh": "0;url=/end"}),
         "/late": html("", "setTimeout(()=>location='/end',8000)"),
         "/late-refresh": html(head="<meta http-equiv=refresh content='9; url=/end'>"),
@@ -150,6 +150,7 @@ def test_secrets_go_to_the_targets_origin_and_nowhere_else(site, other, here, re
         "/away": redirect(other.serve("/", html())),
     }
     scripts = f"load('/own.js');load('/away.js');load('{other.serve('/a.js', js(''))}')"
+    scripts += f";new WebSocket('{other.origin.replace('http', 'ws')}/socket')"
     site.serve(
         "/",
         lambda request: Reply(
@@ -178,7 +179,9 @@ def test_secrets_go_to_the_targets_origin_and_nowhere_else(site, other, here, re
         assert (headers["x-key"], headers["authorization"]) == (secrets[0], "Basic YW5uOnBhc3Mtc2VjcmV0LTM=")
         assert secrets[1] in headers["cookie"]
         assert secrets[3] in headers["cookie"]
-    assert len(other.hits("/") + other.hits("/a.js") + other.hits("/b.js")) == (3 if render else 1)
+    assert len(other.hits("/") + other.hits("/a.js") + other.hits("/b.js") + other.hits("/socket")) == (
+        4 if render else 1
+    )
     captures = [Capture.loads(path.read_bytes()) for path in (here / "saved").iterdir()]
     written = [
         done.stdout,
