@@ -8,6 +8,8 @@ from render_extract.extract.change import Change, Source
 from render_extract.extract.view import View
 from render_extract.extract.visible import Check
 
+REDIRECTS_TO_ANOTHER = "It redirects to a page that was audited anyway."
+
 Verdict = Literal["none", "server", "javascript-only", "altered"]
 Severity = Literal["error", "warning", "note"]
 Seen = Literal["yes", "no", "differs", "unknown"]

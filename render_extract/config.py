@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import UsageError, unknown
+from .errors import UsageError, closest, unknown
 from .rules.catalog import SEVERITIES, rule_named
 from .rules.contracts import checked_path
 from .rules.policy import FailOn, Section
@@ -23,7 +23,9 @@ class Config:
 def load_config(named: Path | None) -> Config:
     """The named file, else the nearest in this folder or those above it, as far as a repository's root."""
     if named:
-        return _read(named) or Config()
+        if (config := _read(named)) is None:
+            raise UsageError(f"{named} has no [tool.render-extract] table.")
+        return config
     for folder in (Path.cwd(), *Path.cwd().parents):
         for path in (folder / "render-extract.toml", folder / "pyproject.toml"):
             if path.is_file() and (config := _read(path)):
@@ -39,9 +41,12 @@ def _read(path: Path) -> Config | None:
         if path.name == "pyproject.toml" and "tool.render" not in text:
             return None
         table = tomllib.loads(text)
-        if "tool" in table:
-            tools = table["tool"]
-            table = tools.get("render-extract", tools.get("render_extract", {}))
+        if isinstance(tools := table.get("tool"), dict) and (len(table) == 1 or path.name == "pyproject.toml"):
+            if path.name == "pyproject.toml" and not closest("render-extract", tools, 0.8):
+                return None
+            if not isinstance(tools.get("render-extract"), dict):
+                raise UsageError("Its table must be [tool.render-extract].")
+            table = tools["render-extract"]
         return _config(table, path.parent)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None

@@ -28,7 +28,8 @@ def matches(glob: str, path: str, url: str) -> bool:
     """`*` stands for anything. A glob is tried on the path, with and without its query, or on the whole URL."""
     text = unquote(url if "://" in glob else path)
     bare = text.partition("?")[0]
-    return any(_fits(_parts(glob), each) for each in {text, bare, bare.rstrip("/"), f"{bare.rstrip('/')}/"})
+    stem = bare.rstrip("/")  # A build folder's pages have clean URLs, and are known by their files' names too.
+    return any(_fits(_parts(glob), each) for each in {text, bare, stem, f"{stem}/", f"{stem}.html"})
 
 
 def _fits(parts: list[str], text: str) -> bool:

@@ -80,11 +80,11 @@ class Capturer:
                 else self._from_file(target, options)
             )
         except PageFault as fault:
-            capture = fault.applied_to(Capture(target.name, file=target.file))
+            capture = fault.applied_to(Capture(target.name, file=target.file and target.name))
         except SetupError:
             raise
         except Exception as error:  # One page must never cost the whole audit.
-            capture = Capture(target.name, "failed", own_fault(error), file=target.file)
+            capture = Capture(target.name, "failed", own_fault(error), file=target.file and target.name)
         return rewrite(capture, self._redactions)
 
     async def _from_url(self, url: str, options: Options) -> Capture:
@@ -133,7 +133,9 @@ class Capturer:
             base_url = origin + urlsplit(base_url).path.rstrip("/") + target.route
         moved = any(hop.followed for hop in capture.hops)
         path = target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
-        return replace(capture, url=target.name, file=target.file, path=path, base_url=None if moved else base_url)
+        return replace(
+            capture, url=target.name, file=target.file and target.name, path=path, base_url=None if moved else base_url
+        )
 
 
 def _read(target: Target) -> bytes:

@@ -42,6 +42,10 @@ class Secrets:
     def has_any_for(self, url: str) -> bool:
         return self.are_sent and origin_of(url) in self.origins
 
+    def needed_for(self, url: str) -> list[str]:
+        """The kinds that a request for this URL uses, without their values."""
+        return [f"secrets for {origin_of(url)}"] * self.has_any_for(url) + ["proxy"] * bool(self.proxy)
+
     def headers_for(self, url: str) -> dict[str, str]:
         if (origin := origin_of(url)) not in self.origins:
             return {}

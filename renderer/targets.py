@@ -16,7 +16,10 @@ _PAGE_SUFFIXES = (".html", ".htm")
 _FILE_NAME = re.compile(
     r"(?i)[./~\\].*|[a-z]:[\\/].*|[^/]*\.(?:x?html?|json|txt|csv|xml|gz)|(?!localhost\b)[^.:/]*(?:/.*)?"
 )
-_ERROR_PAGE = re.compile(r"(?:404|500|_not-found)(?:/index)?\.html?")
+# Error pages, and the files that prove a site's ownership.
+_NOT_A_PAGE = re.compile(
+    r"(?:(?:404|500|_not-found)(?:/index)?|google[0-9a-f]{6,}|(?:yandex_|pinterest-|baidu_verify_)[\w-]+)\.html?"
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ def url_target(text: str) -> Target:
     has_scheme = re.match(r"(?i)[a-z][a-z+-]*:/|https?\W+/|(?:data|javascript|mailto|about):", text)
     url = text if has_scheme else f"https://{text}"
     name = without_password(url)
+    if not origin_of(url) and "@" in url:
+        name = re.sub(r"(?s)(?<=/)[^/].*@", "", url, count=1)
+        return Target(
+            name, problem="This is not a web address. Percent-encode a # or / in its password, or use --auth."
+        )
     if not origin_of(url):
         return Target(name, problem="This is not a web address. One looks like https://shop.example.com/page.")
     return Target(name, url=url)
@@ -68,11 +76,24 @@ def _folder(folder: Path) -> list[Target]:
         for path in sorted(folder.rglob("*"))
         if not re.search(r"(?:^|/)(?:\.|node_modules/)", relative := well_formed(path.relative_to(folder).as_posix()))
     }
-    pages = [
-        Target(well_formed(str(path)), None, str(path), str(folder), _clean_route(relative), in_build=True)
-        for relative, path in files.items()
-        if path.suffix.lower() in _PAGE_SUFFIXES and not _ERROR_PAGE.fullmatch(relative) and is_inside(path, folder)
-    ]
+    pages = []
+    for relative, path in files.items():
+        name, is_page = (
+            well_formed(str(path)),
+            path.suffix.lower() in _PAGE_SUFFIXES and not _NOT_A_PAGE.fullmatch(relative),
+        )
+        leads_out = path.is_symlink() and not path.resolve().is_relative_to(folder.resolve())
+        if leads_out and (is_page or (path.is_dir() and any(path.rglob("*.html")))):
+            pages.append(
+                Target(
+                    name,
+                    route=_clean_route(relative),
+                    in_build=True,
+                    problem="It links to something outside the folder, which is not served.",
+                )
+            )
+        elif is_page and is_inside(path, folder):
+            pages.append(Target(name, None, str(path), str(folder), _clean_route(relative), in_build=True))
     captures = [Target(str(path), file=str(path)) for name, path in files.items() if name.endswith(CAPTURE_SUFFIX)]
     return pages or captures or [Target(str(folder), problem="This folder holds no HTML pages and no captures.")]
 

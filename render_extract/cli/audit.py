@@ -1,7 +1,7 @@
 """`render-extract` and `render-extract check`: the same audit, as an answer and as a gate."""
 
+import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -116,6 +116,10 @@ def command(
         raise UsageError("Name a page to audit: a URL, a saved HTML file or a build folder.")
     if [*(targets or ()), urls].count("-") > 1:
         raise UsageError("Standard input can be read only once.")
+    if not (user_agent or "").isascii() or not (user_agent or "").isprintable():
+        raise UsageError("--user-agent takes one line of ASCII text.")
+    if locale and not re.fullmatch(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{2,8})*", locale):
+        raise UsageError("--locale takes a language tag, such as de-DE.")
     outputs = Outputs.plan(wanted_format, output, table, verbose)
     secrets = read_secrets(header, cookie, auth, storage_state, proxy)
     options = Options(
@@ -130,7 +134,7 @@ def command(
         scroll=scroll,
         device=choice("device", device, ("desktop", "mobile")),
         user_agent=user_agent,
-        locale=locale,
+        locale=locale and locale.replace("_", "-"),
         insecure=insecure,
         browser=browser,
         sandbox=not no_sandbox,
@@ -156,7 +160,13 @@ def command(
     onto = sitemap_origin and _address("--sitemap-origin", sitemap_origin)
     if crawl and not (listed or sitemaps or any(target.url or target.problem or target.in_build for target in named)):
         raise UsageError("--crawl needs a URL to start from. To audit saved pages, name their folder.")
-    outputs.must_spare([store, baseline, urls, save_capture, *(target.file for target in named if not target.in_build)])
+    scope = Scope(crawl, tuple(map(without_password, sitemaps)), onto and origin_of(onto), tuple(include or ()), tuple(exclude or ()), depth, max_pages, sample)
+    named = [
+        target
+        for target in named
+        if not target.in_build or (scope.wants(target.route, target.name) and not outputs.wrote(target.file))
+    ]
+    outputs.must_spare([store, baseline, urls, save_capture, *sitemaps, *(target.file for target in named)])
     if save_capture and any(target.file and Path(target.file).resolve() == save_capture.resolve() for target in named):
         raise UsageError(f"The capture would overwrite {save_capture}, which is being audited.")
     if store:
@@ -165,11 +175,11 @@ def command(
     return Job(
         named=named,
         listed=[target.name for target in listed],
-        scope=Scope(crawl, tuple(map(without_password, sitemaps)), onto and origin_of(onto), tuple(include or ()), tuple(exclude or ()), depth, max_pages, sample),
+        scope=scope,
         options=options,
         secrets=secrets.bound_to(own_urls),
-        policy=replace(policy, fail_on="never") if update_baseline else policy,
-        gate=context.obj == "check",
+        policy=policy,
+        gate=context.obj == "check" and not update_baseline,
         outputs=outputs,
         store=store,
         save_capture=save_capture,
@@ -181,7 +191,7 @@ def command(
 
 
 def _split(values: Many) -> list[str]:
-    return [each.strip() for value in values or () for each in value.split(",") if each.strip()]
+    return [each.strip() for value in values or () for each in value.rstrip(", ").split(",")]
 
 
 def _address(option: str, text: str) -> str:

@@ -116,11 +116,11 @@ class Job:
     def _conclude(self, store: Store, streamed: bool, stopped: bool) -> int:
         report = report_of(store)
         done = bool(store.fact("worked_through"))
+        if not self.outputs.write(report, streamed):
+            return 3
         if self.new_baseline and done:
             recorded = self.policy.baseline.update(store.pages(), self.new_baseline)
             say(f"Recorded {count(recorded, 'page')} in {self.new_baseline}.")
-        if not self.outputs.write(report, streamed):
-            return 3
         if self.outputs.stdout != "text":
             for remark in report.summary.remarks:
                 say(remark)
@@ -144,10 +144,10 @@ def _stream(text: str) -> None:
 def _follow(run: Run, store: Store, show: Callable[[int, int], None], streams: bool) -> None:
     done = store.counts().get("done", 0)
 
-    def on_page(text: str) -> None:
+    def on_done() -> None:
         nonlocal done
         show(done := done + 1, done + run.waiting)
-        if streams:
-            _stream(text)
 
-    run.on_page = on_page
+    run.on_done = on_done
+    if streams:
+        run.on_result = _stream

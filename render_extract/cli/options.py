@@ -70,7 +70,9 @@ def read_secrets(
     auth, proxy = auth or _from_environment("AUTH"), proxy or _from_environment("PROXY")
     if auth and ":" not in auth:
         raise UsageError("A login is written as user:password.")
-    if proxy and not re.fullmatch(r"(?:(?:https?|socks5)://)?(?:\S+@)?[\w.\[\]:-]+/?", proxy):
+    if proxy and not re.fullmatch(
+        r"(?:(?:https?|socks5)://)?(?:[^\s/#?]+@)?(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?/?", proxy
+    ):
         raise UsageError(
             "A proxy is written as http://host:port, with user:password@ before the host if it needs a login."
         )

@@ -42,6 +42,13 @@ class Outputs:
         stdout = name if name and name not in files.values() else "text"
         return Outputs(stdout, files, choice("table", table, get_args(Table)) if table else None, verbose)
 
+    def wrote(self, file: str | None) -> bool:
+        """Whether a file in a build folder is this command's own HTML report from an earlier run."""
+        if not (file and Path(file).name in {path.name for path in self.files}):
+            return False
+        with open(file, "rb") as page:
+            return b'<meta name="generator" content="render-extract">' in page.read(500)
+
     def must_spare(self, inputs: Iterable[Path | str | None]) -> None:
         written = {path.resolve() for path in self.files}
         for each in inputs if written else ():
@@ -82,6 +89,8 @@ def report_of(store: Store) -> Report:
     summary.left_out = {
         state: counts[state] for state in counts if state in ("excluded", "unsampled", "too deep", "too many")
     }
+    if missed := store.fact("baseline_pages_missed"):
+        summary.left_out["in the baseline"] = missed
     summary.cut_off = "too deep" in counts or "too many" in counts
     if not store.fact("worked_through"):
         waiting = counts.get("queued", 0) + counts.get("found", 0)

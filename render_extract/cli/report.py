@@ -35,6 +35,8 @@ def command(
     ] = None,
 ) -> int:
     outputs = Outputs.plan(wanted_format, output, table, verbose)
+    if earlier and {outputs.stdout, *outputs.files.values()}.isdisjoint(("text", "json", "html", "markdown")):
+        raise UsageError("A comparison is shown in text, json, html and markdown.")
     outputs.must_spare([store, earlier])
     try:
         with closing(Store(store, writing=False)) as stored:
@@ -42,6 +44,7 @@ def command(
             if earlier:
                 with closing(Store(earlier, writing=False)) as before:
                     report.summary.comparison = compare(stored.pages(), before.pages)
+                    report.summary.problems += [] if before.fact("worked_through") else [f"{earlier} is unfinished."]
             return 0 if outputs.write(report) and report.summary.is_complete else 3
     except (sqlite3.Error, zlib.error) as error:
         raise UsageError(f"The store is damaged: {error}.") from None

@@ -54,7 +54,9 @@ class Coordinator:
         if self._trouble.done():
             await self._redis.aclose()
             raise self._trouble.result()
-        self._loops = [asyncio.create_task(self._guarded(loop)) for loop in (self._listen, self._watch)]
+        self._loops = [
+            asyncio.create_task(self._guarded(loop)) for loop in (self._listen, self._watch_workers, self._watch_jobs)
+        ]
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -73,7 +75,7 @@ class Coordinator:
         job = {
             "url": url,
             "options": vars(replace(options, browser=None)),
-            "needs_secrets": self._local.secrets.has_any_for(url),
+            "needs": self._local.secrets.needed_for(url),
         }
         losses = 0
         while losses < _TRIES:
@@ -122,10 +124,14 @@ class Coordinator:
                 if "capture" in reply:
                     job.reply.set_result(Capture.loads(reply["capture"]))
 
-    async def _watch(self) -> None:
+    async def _watch_workers(self) -> None:
         while True:
             await asyncio.sleep(BEAT_SECONDS)
             await self._wait_for_workers(_LATER_WAIT_SECONDS)
+
+    async def _watch_jobs(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
             queued, unread = await self._redis.llen(QUEUE), await self._redis.llen(replies_key(self._audit))
             for number, job in self._jobs.items():
                 if not job.started and queued and number > self._last_started:

@@ -7,7 +7,7 @@ the Capture. A job whose beats stop is sent again, which is much sooner than Cel
 from celery import Celery
 
 from render_extract.errors import UsageError
-from render_extract.renderer.urls import without_password
+from render_extract.renderer.urls import origin_of, without_password
 from render_extract.version import VERSION
 
 TASK = "render_extract.capture"
@@ -30,8 +30,8 @@ def no_broker(broker: str, error: Exception) -> str:
 
 
 def make_app(broker: str) -> Celery:
-    if not broker.startswith(("redis://", "rediss://")):
-        raise UsageError("--broker takes a Redis URL, such as redis://localhost:6379/0.")
+    if not (broker.startswith(("redis://", "rediss://")) and origin_of(broker.replace("redis", "http", 1))):
+        raise UsageError("--broker takes a Redis URL, such as redis://localhost:6379/0. Percent-encode its password.")
     app = Celery("render-extract", broker=broker, set_as_current=False)
     app.conf.update(
         task_default_queue=QUEUE,

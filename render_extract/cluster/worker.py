@@ -19,7 +19,6 @@ from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.options import Options, SetupError
 from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets import url_target
-from render_extract.renderer.urls import origin_of
 from render_extract.version import VERSION
 
 from .protocol import BEAT_SECONDS, SILENCE_SECONDS, TASK, WORKERS, audit_key, make_app, no_broker, replies_key
@@ -70,21 +69,21 @@ class _Worker:
         pipe.expire(replies_key(audit), _REPLIES_KEPT_SECONDS)
         await pipe.execute()
 
-    async def job(self, audit: str, number: int, url: str, options: dict[str, Any], needs_secrets: bool) -> None:
+    async def job(self, audit: str, number: int, url: str, options: dict[str, Any], needs: list[str]) -> None:
         if not await self._redis.exists(audit_key(audit)):
             return
         self._open.append((audit, number))
         try:
             await self._reply(audit, number)
-            await self._reply(audit, number, capture=(await self._capture(audit, url, options, needs_secrets)).dumps())
+            await self._reply(audit, number, capture=(await self._capture(audit, url, options, needs)).dumps())
         except SetupError as error:
             await self._reply(audit, number, error=str(error))
         finally:
             self._open.remove((audit, number))
 
-    async def _capture(self, audit: str, url: str, asked: dict[str, Any], needs_secrets: bool) -> Capture:
-        if needs_secrets and not self._secrets.has_any_for(url):
-            raise SetupError(f"It has no secrets for {origin_of(url)}. Set them in its environment, with --origin.")
+    async def _capture(self, audit: str, url: str, asked: dict[str, Any], needs: list[str]) -> Capture:
+        for missing in set(needs).difference(self._secrets.needed_for(url)):
+            raise SetupError(f"It has no {missing}. It takes those from its own environment and --origin.")
         # Which program runs, and how safely, is never a message's to say. Nor can one name a file.
         options = replace(_OPTIONS.validate_python(asked), browser=self._own.browser, sandbox=self._own.sandbox)
         if audit not in self._capturers:

@@ -40,6 +40,7 @@ def write(report: Report, out: TextIO) -> None:
     _table(out, "Findings", ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), causes)
     unaudited = ((page.url, page.reason) for page in report.pages() if page.outcome in ("failed", "inconclusive"))
     _table(out, "Could not be audited", ("Page", "Reason"), unaudited)
+    _table(out, "Skipped", ("Reason", "Pages"), summary.skipped.items())
     if report.shows_each_page:
         changes = (
             (

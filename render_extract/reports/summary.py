@@ -93,6 +93,7 @@ class Summary:
         default_factory=lambda: dict.fromkeys(("ok", "inconclusive", "failed", "skipped"), 0)
     )
     verdicts: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
     types: list[TypeCount] = field(default_factory=list)
     findings: dict[str, int] = field(default_factory=lambda: dict.fromkeys((*SEVERITIES, "known"), 0))
     causes: list[Cause] = field(default_factory=list)
@@ -131,6 +132,7 @@ class Summary:
             "too many": "The audit was cut off at its page limit, leaving {} unaudited. --max-pages raises it.",
             "too deep": "The crawl was cut off at its depth limit, leaving {} unaudited. --depth raises it.",
             "unsampled": "The sample leaves out {}.",
+            "in the baseline": "The baseline has {} that this audit did not come across.",
             "excluded": "The patterns leave out {}.",
         }
         return [
@@ -158,6 +160,8 @@ def summarise(pages: Iterable[PageResult], fail_on: FailOn | None) -> Summary:
     for page in pages:
         summary.pages += 1
         summary.outcomes[page.outcome] += 1
+        if page.outcome == "skipped":
+            _bump(summary.skipped, page.reason or "")
         if page.outcome == "ok":
             _bump(summary.verdicts, standing(page))
             _count_types(types, page)
@@ -167,6 +171,7 @@ def summarise(pages: Iterable[PageResult], fail_on: FailOn | None) -> Summary:
     summary.causes = sorted(causes.values(), key=lambda each: (SEVERITIES.index(each.severity), -each.pages, each.rule))
     for cause in summary.causes:
         cause.patterns = dict(Counter(cause.patterns).most_common(_MOST_PATTERNS))
+    summary.skipped = dict(Counter(summary.skipped).most_common(_MOST_PATTERNS))
     summary.answer = _answer(summary)
     return summary
 

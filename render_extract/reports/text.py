@@ -74,6 +74,7 @@ def _write_rollup(report: Report, out: Terminal) -> None:
     if rest := len(summary.causes) - len(shown):
         out.line()
         out.paragraph(f"and {count(rest, 'lesser cause')}, such as notes, which an HTML or JSON report lists", "dim", 2)
+    out.table([[f"{pages:,}", ("skipped", "dim"), reason] for reason, pages in summary.skipped.items()], right=[0])
     if summary.outcomes["ok"]:
         out.table([[RATE_LABELS[name], str(rate)] for name, rate in summary.rates.items()])
     if unaudited := summary.unaudited:

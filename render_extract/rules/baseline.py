@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from render_extract.errors import UsageError
 from render_extract.extract.nodes import Graph
-from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.result import REDIRECTS_TO_ANOTHER, Finding, PageResult
 from render_extract.saving import replacing
 
 from .catalog import Issue
@@ -27,6 +27,7 @@ class Entry:
     server: list[str] = field(default_factory=list)
     javascript: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    rendered: bool = False
 
 
 def key_of(page: PageResult) -> str:
@@ -68,6 +69,9 @@ class Baseline:
         entry = self.pages.get(key_of(page))
         return entry is not None and not (entry.server or entry.javascript)
 
+    def knows_markup_of(self, page: PageResult) -> bool:
+        return key_of(page) in self.pages and not self.knows_as_empty(page)
+
     def regressions(self, page: PageResult) -> Iterator[Issue]:
         if not (page.raw and page.final and (entry := self.pages.get(key_of(page)))):
             return
@@ -88,10 +92,13 @@ class Baseline:
     def update(self, pages: Iterable[PageResult], path: Path) -> int:
         """Pages that were not audited keep their entries. Gives the number recorded."""
         entries: dict[str, Entry] = {}
+        kept = dict(self.pages)
         for page in pages:
-            if page.outcome == "ok" and entries.setdefault(key_of(page), entry := self._entry(page)) != entry:
-                raise UsageError(f"Two different pages have the path {key_of(page)}. Keep a baseline for each site.")
-        saved = {"baseline_version": BASELINE_VERSION, "pages": self.pages | entries}
+            if page.reason == REDIRECTS_TO_ANOTHER:
+                kept.pop(key_of(page), None)
+            elif page.outcome == "ok" and entries.setdefault(key_of(page), entry := self._entry(page)) != entry:
+                raise UsageError(f"No baseline was written: {page.url} differs from another page at {key_of(page)}.")
+        saved = {"baseline_version": BASELINE_VERSION, "pages": kept | entries}
         with replacing(path) as file:
             file.write(json.dumps(saved, default=vars, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
         return len(entries)
@@ -102,6 +109,9 @@ class Baseline:
         paths = sorted(path for path in assess(page.final, Graph(page.final.items)).has if path in final)
         findings = {_name(finding) for finding in page.findings if finding.rule not in _NEVER_KNOWN}
         javascript = [path for path in paths if path not in raw]
-        if not page.rendered:  # What scripts add was not looked at.
-            javascript = [path for path in self.pages.get(key_of(page), Entry()).javascript if path not in raw]
-        return Entry([path for path in paths if path in raw], javascript, sorted(findings))
+        old = self.pages.get(key_of(page), Entry())
+        if old.rendered and not page.rendered:  # What scripts do was not looked at, so it stays as it was.
+            javascript, findings = [path for path in old.javascript if path not in raw], findings.union(old.findings)
+        return Entry(
+            [path for path in paths if path in raw], javascript, sorted(findings), old.rendered or bool(page.rendered)
+        )

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator
 
-from render_extract.errors import UsageError, unknown
+from render_extract.errors import UsageError, closest, unknown
 from render_extract.extract.meta import NAMESPACES
-from render_extract.extract.nodes import Graph
+from render_extract.extract.nodes import Graph, Node
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import DOMAINS, TYPES
+from render_extract.extract.vocabulary import DOMAINS, TYPES, lineage
 
 from .catalog import Issue
 from .conditions import has
 
 _HEAD = ("title", "description", "canonical", "robots", "hreflang")
+_TAGS = [
+    *(f"og:{name}" for name in ("title", "type", "image", "url", "description", "site_name", "locale")),
+    *(f"twitter:{name}" for name in ("card", "title", "image", "description", "site")),
+]
 _OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "isConsumableFor"}
 
 
 def checked_path(path: str) -> str:
     """Refuses a path that no page could have."""
     path = path.strip()
+    if (meant := closest(path, _TAGS, 0.85)) and path.lower() not in _TAGS and path.count(":") == 1:
+        raise unknown("tag", path, [meant])
     if path in _HEAD or path.lower().startswith(NAMESPACES):
         return path.lower()
     if ":" in path:
@@ -29,7 +35,16 @@ def checked_path(path: str) -> str:
     for name in names:
         if name not in DOMAINS and name not in ("@id", "@type"):
             raise unknown("property", name, DOMAINS)
+    related = lineage(kind).union(*(lineage(other) for other in TYPES if kind in lineage(other)))
+    if names and names[0] in DOMAINS and related.isdisjoint(DOMAINS[names[0]]):
+        hint = f' Did you mean "{kind}.offers.{names[0]}"?' if "Offer" in DOMAINS[names[0]] else ""
+        raise UsageError(f"{names[0]} is not a property of {kind}.{hint}")
     return path
+
+
+def _is_another_product(node: Node) -> bool:
+    in_list = "itemListElement" in node.path and node.is_a("Product", "Offer")
+    return in_list or not _OTHER_PRODUCTS.isdisjoint(node.path)
 
 
 class Contents:
@@ -37,7 +52,7 @@ class Contents:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._nodes = [node for node in Graph(view.items) if _OTHER_PRODUCTS.isdisjoint(node.path)]
+        self._nodes = [node for node in Graph(view.items) if not _is_another_product(node)]
 
     def __contains__(self, path: str) -> bool:
         if path in _HEAD:

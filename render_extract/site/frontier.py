@@ -30,6 +30,10 @@ class Scope:
     max_pages: int | None = None
     sample: int | None = None
 
+    def wants(self, path: str, url: str) -> bool:
+        included, excluded = (any(matches(glob, path, url) for glob in globs) for globs in (self.include, self.exclude))
+        return (included or not self.include) and not excluded
+
 
 class Frontier:
     def __init__(
@@ -89,10 +93,7 @@ class Frontier:
                     self._store.set_state(row, "queued", pattern)
 
     def _unwanted(self, row: Row) -> State | None:
-        def fits(globs: tuple[str, ...]) -> bool:
-            return any(matches(glob, path_of(row.url), row.url) for glob in globs)
-
-        if fits(self._scope.exclude) or (self._scope.include and not fits(self._scope.include)):
+        if not self._scope.wants(path_of(row.url), row.url):
             return "excluded"
         return "alias" if row.origin != "listed" and self._store.was_landed_on(row.url) else None
 
@@ -120,5 +121,6 @@ class Frontier:
         return None if robots.rules.can_fetch(row.url, TOKEN) else skipped(row.url, "robots.txt disallows it.")
 
 
-def skipped(url: str, reason: str, status: int | None = None) -> PageResult:
-    return PageResult(url, url, status, "skipped", reason, path=path_of(url))
+def skipped(url: str, reason: str, loaded: PageResult | None = None) -> PageResult:
+    final_url, status = (loaded.final_url, loaded.status) if loaded else (url, None)
+    return PageResult(url, final_url, status, "skipped", reason, path=path_of(url))

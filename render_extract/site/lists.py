@@ -42,8 +42,12 @@ def read_list(content: bytes, name: str) -> list[str]:
     if not titled and len(full) > 1:
         raise UsageError(f'{name} has URLs in several columns. Head the one to audit "URL".')
     column = (titled or full)[0]
-    cells = (row[column] for row in rows[first:] if column < len(row))
-    return [cell for cell in cells if _is_address(cell) or re.search(r"[/:]", cell)]
+    cells = ((index, row[column]) for index, row in enumerate(rows) if column < len(row))
+    return [
+        cell
+        for index, cell in cells
+        if _is_address(cell) or re.search(r"[/:]" if index > first else r"^(?:/|\w+:/)", cell)
+    ]
 
 
 def _rows(lines: list[str]) -> list[list[str]]:
@@ -53,11 +57,11 @@ def _rows(lines: list[str]) -> list[list[str]]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """A URL may hold commas, so one counts as a delimiter only where every row has it, and not as part of a URL."""
+    """A URL may hold commas, so one counts as a delimiter only where most rows have it, and not as part of a URL."""
     addressed = [line.strip() for line in lines if "/" in line or any(map(_is_address, re.split(r'[\t,;"\s]', line)))]
     others = [line for line in lines if line.strip() not in addressed]
     for delimiter in "\t;,|":
-        if addressed and all(delimiter in line for line in addressed):
+        if addressed and 2 * sum(delimiter in line for line in addressed) >= len(addressed):
             apart = any(
                 not _is_address(line) or re.search(rf"[{delimiter}](?:\s|$|https?://)|\s", line) for line in addressed
             )

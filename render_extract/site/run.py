@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from render_extract.errors import UsageError
 from render_extract.extract.exact_json import dumps
-from render_extract.extract.result import PageResult
+from render_extract.extract.result import REDIRECTS_TO_ANOTHER, PageResult
 from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.faults import NOT_HTML, is_passing_status, network_fault
 from render_extract.renderer.targets import Target, url_target
+from render_extract.rules.baseline import key_of
 from render_extract.rules.judge import site_finding
 
 from .addresses import normal, site_of
@@ -18,17 +19,19 @@ from .auditor import Auditor
 from .frontier import Frontier, Scope, skipped
 from .store import Row, Store
 
-_DEAD = tuple(
-    str(network_fault(error))
-    for error in ("CONNECTION_REFUSED", "NAME_NOT_RESOLVED", "TOO_MANY_REDIRECTS", "UNSAFE_REDIRECT")
-)
+_LOOPS = tuple(str(network_fault(error)) for error in ("TOO_MANY_REDIRECTS", "UNSAFE_REDIRECT"))
 
 
 class Run:
-    """`on_page` hears each result's JSON as it is stored. `capacity` gives how many pages may be under way."""
+    """`on_done` hears of each page, and `on_result` gets its JSON once that is final.
+
+    `capacity` gives how many pages may be under way.
+    """
 
     def __init__(self, store: Store, named: list[Target], scope: Scope, auditor: Auditor) -> None:
-        self.on_page: Callable[[str], None] = lambda _: None
+        self.on_done: Callable[[], None] = lambda: None
+        self.on_result: Callable[[str], None] = lambda _: None
+        self._held: list[Row] = []
         self.waiting = 0
         self.capacity: Callable[[], int] = lambda: auditor.options.concurrency
         self._store, self._named, self._scope, self._auditor = store, named, scope, auditor
@@ -64,22 +67,22 @@ class Run:
 
     async def work(self, capturer: Capturer) -> None:
         frontier = Frontier(self._store, self._scope, capturer, self._auditor.pacer, self._finish)
-        await self._drain()
-        await frontier.read_sitemaps()
-        while self._store.ids("found"):
-            await frontier.admit()
+        try:
             await self._drain()
-        with self._store:
-            for row in self._store.doubles():
-                page = self._store.result(row)
-                self._store.finish(
-                    row,
-                    replace(
-                        skipped(row.url, f"It redirects to {page.final_url}.", page.status), final_url=page.final_url
-                    ),
-                )
-            self._judge_site()
-            self._store.set_fact("worked_through", True)
+            await frontier.read_sitemaps()
+            while self._store.ids("found"):
+                await frontier.admit()
+                await self._drain()
+            with self._store:
+                for row in self._store.doubles():
+                    page = self._store.result(row)
+                    self._store.finish(row, self._unless_in_baseline(skipped(row.url, REDIRECTS_TO_ANOTHER, page)))
+                self._judge_site()
+                self._store.set_fact("baseline_pages_missed", self._baseline_pages_missed())
+                self._store.set_fact("worked_through", True)
+        finally:
+            for row in self._held:
+                self.on_result(self._store.text(row.id))
 
     def fail_the_rest(self, reason: str) -> None:
         """For a run that cannot go on and will not be resumed."""
@@ -114,15 +117,32 @@ class Run:
             self._named[row.id - 1] if row.origin == "named" else url_target(row.url)
         )
         if reason := self._reason_to_skip(row, page):
-            page, links = replace(skipped(row.url, reason, page.status), final_url=page.final_url), []
+            page, links = skipped(row.url, reason, page), []
+        self.waiting -= 1
         with self._store:
             self._store.add_found(dict.fromkeys(filter(None, map(normal, links))), "link", row.depth + 1)
-            text = self._store.finish(row, page)
-        self.waiting -= 1
-        self.on_page(text)
+            self._finish(row, page)
 
     def _finish(self, row: Row, page: PageResult) -> None:
-        self.on_page(self._store.finish(row, page))
+        text = self._store.finish(row, self._unless_in_baseline(page))
+        self._store.commit()
+        self.on_done()
+        may_be_double = row.origin in ("sitemap", "link") and page.redirects
+        may_carry_site_finding = self._auditor.gate and not self._auditor.saw_items
+        if page.outcome == "ok" and (may_be_double or may_carry_site_finding):
+            self._held.append(row)
+        else:
+            self.on_result(text)
+
+    def _unless_in_baseline(self, page: PageResult) -> PageResult:
+        """A page that had markup cannot be passed over in silence."""
+        if page.outcome == "skipped" and self._auditor.gate and self._auditor.policy.baseline.knows_markup_of(page):
+            return replace(page, outcome="failed", reason=f"{page.reason} The baseline has markup for it.")
+        return page
+
+    def _baseline_pages_missed(self) -> int:
+        missed = set(self._auditor.policy.baseline.pages)
+        return len(missed.difference(map(key_of, self._store.pages()))) if missed else 0
 
     def _reason_to_skip(self, row: Row, page: PageResult) -> str | None:
         """A link promises less than a sitemap does. A server's error is never passed over."""
@@ -132,7 +152,7 @@ class Run:
             return "It redirects to another site."
         if page.outcome != "failed":
             return None
-        is_dead = page.reason in _DEAD or (
+        is_dead = page.reason in _LOOPS or (
             page.status is not None and page.status >= 400 and not is_passing_status(page.status)
         )
         return page.reason if (page.reason or "").startswith(NOT_HTML) or (is_dead and row.origin == "link") else None

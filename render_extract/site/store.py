@@ -97,6 +97,9 @@ class Store:
     def __exit__(self, *error: Any) -> None:
         self._db.__exit__(*error)
 
+    def commit(self) -> None:
+        self._db.commit()
+
     def _one(self, query: str, *values: object) -> Any:
         row = self._db.execute(query, values).fetchone()
         return row and row[0]
@@ -164,12 +167,17 @@ class Store:
         """How many discovered pages of each URL pattern were let in."""
         return dict(self._db.execute("SELECT pattern, count(*) FROM pages WHERE pattern IS NOT NULL GROUP BY pattern"))
 
+    def text(self, page: int) -> str:
+        return zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
+
     def result(self, row: Row) -> PageResult:
-        return _parsed(zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", row.id)).decode())
+        return _parsed(self.text(row.id))
 
     def texts(self) -> Iterator[str]:
-        for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}"):
-            yield zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
+        return (
+            self.text(page)
+            for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}")
+        )
 
     def pages(self) -> Iterator[PageResult]:
         return map(_parsed, self.texts())

@@ -71,6 +71,10 @@ def test_a_terminal_gets_colour_and_progress():
     [
         ["--no-render"],
         ["a", "--nope"],
+        ["a", "--require", ""],
+        ["a", "--locale", "not one"],
+        ["a", "--proxy", "http://127.0.0.1:abc"],
+        ["worker", "--broker", "redis://:a/b@127.0.0.1"],
         ["a", "--format", "yaml"],
         ["a", "--header", "no colon"],
         ["a", "-o", "r.pdf"],
@@ -82,6 +86,10 @@ def test_a_terminal_gets_colour_and_progress():
 def test_wrong_usage_is_one_line(here, arguments):
     done = run(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_a_password_in_a_broken_url_is_not_shown():
+    assert run("http://ann:se#cr/et@127.0.0.1/a").stdout.startswith("http://127.0.0.1/a   Failed")
 
 
 def test_a_report_never_overwrites_its_input(here):

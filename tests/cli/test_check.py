@@ -131,6 +131,9 @@ def test_settings_for_each_url_pattern(here, file, prefix):
         ('ignore = ["javascript_only"]', 'Did you mean "javascript-only"?'),
         ('require = "product"', 'Did you mean "Product"?'),
         ('require = ["Product.ofers"]', 'Did you mean "offers"?'),
+        ('require = "Product.price"', 'Did you mean "Product.offers.price"?'),
+        ('require = "og:imgae"', 'Did you mean "og:image"?'),
+        ("[tool.render-extrakt]", "[tool.render-extract]"),
         ("require = [1]", "takes text"),
         ('[[pages]]\nrequire = "Product"', "match"),
         ("ignore = [", "render-extract.toml"),
@@ -164,3 +167,42 @@ def test_the_github_actions_step(here):
     assert (done.returncode, done.stdout.partition(",")[0]) == (1, "::error file=dist/a/index.html")
     assert "Product is required" in (here / "summary").read_text()
     assert json.loads((here / "out.sarif").read_text())["runs"][0]["results"][0]["ruleId"] == "required"
+
+
+def test_a_list_of_other_products_does_not_stand_in_for_the_pages_own(here):
+    run("check", build(here, a=GOOD), "--no-render", "--baseline", "seo.json", "--update-baseline")
+    build(here, a=html(ld({"@type": "ItemList", "itemListElement": [KETTLE]})))
+    result = report("check", "dist", "--no-render", "--baseline", "seo.json", "--require", "Product.offers.price")
+    assert errors(result) == [("required", "Product.offers.price"), ("vanished", "Product")]
+
+
+def test_a_baseline_page_is_not_passed_over_in_silence(site, here):
+    site.routes |= {"/": GOOD + "<a href=/a>a</a><a href=/b>b</a>", "/a": GOOD, "/b": GOOD}
+    command = ["check", site.origin, "--crawl", "--no-render", "--baseline", "seo.json"]
+    run(*command, "--update-baseline")
+    site.routes |= {"/": GOOD + "<a href=/a>a</a>", "/a": Reply(status=403)}
+    done = run(*command)
+    assert done.returncode == 3
+    assert "The baseline has 1 page that this audit did not come across." in done.stdout
+
+
+def test_an_update_with_no_browser_keeps_what_only_rendering_shows(here):
+    command = ["check", build(here, a=html("", "add()")), "--baseline", "seo.json"]
+    run(*command, "--update-baseline")
+    run(*command, "--update-baseline", "--no-render")
+    assert run(*command).returncode == 0
+
+
+def test_a_build_folders_odd_files(here):
+    build(here, a=GOOD, b=html(ld(KETTLE | {"name": None})))
+    (here / "dist" / "google1a2b3c4d.html").write_text("google-site-verification: x")
+    (here / "dist" / os.fsdecode(b"caf\xe9.html")).write_text(GOOD)
+    for _ in range(2):
+        result = report("check", "dist", "--no-render", "--exclude", "/b", "-o", "dist/report.html")
+        assert (len(result["pages"]), result["exit"]) == (2, 0)
+    assert run("dist", "-o", "dist/a/index.html").returncode == 2
+
+
+def test_the_stream_holds_the_error_of_a_site_with_no_markup(here):
+    lines = run("check", build(here, a=html(), b=html()), "--no-render", "--format", "jsonl").stdout.splitlines()
+    assert (len(lines), errors({"pages": map(json.loads, lines)})) == (2, [("site-without-structured-data", "site")])

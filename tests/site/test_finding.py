@@ -23,6 +23,7 @@ XML = (
         f'URL\n{A}\n"{B}"\n'.encode(),
         f'Top pages,Clicks\n{A},"1,200"\n"{B}",3\n'.encode(),
         f'"Internal - All"\n"Address","Canonical"\n"{A}","{B}"\n"{B}","{B}"\n'.encode(),
+        f'URL,Clicks\n{A},3\n"{B}"\n'.encode(),
         f"sep=;\nTitel;Url\nKäse;{A}\n;\nÖl;{B}\n".encode("cp1252"),
         f"Name\tPage\r\nA\t{A}\r\nB\t{B}\r\n".encode("utf-16"),
     ],
