@@ -58,7 +58,11 @@ async def _start(playwright: Playwright, options: Options, flags: list[str], pat
             raise SetupError(
                 "Chromium's sandbox cannot start here. For pages that you trust, --no-sandbox turns it off."
             ) from None
-        detail = (complaints or error.message.splitlines())[0].rpartition("]")[2].strip()
+        detail = (
+            ([line for line in complaints if "FATAL" in line] or complaints[-1:] or error.message.splitlines())[0]
+            .rpartition("]")[2]
+            .strip()
+        )
         raise SetupError(f"The browser {path or 'from Playwright'} did not start: {detail}") from None
 
 

@@ -73,6 +73,8 @@ class Traffic:
         url, kind = event["request"]["url"], event.get("type", "Other")
         if kind in _UNHEARD or url.startswith("data:") or (kind == "Document" and event.get("frameId") == self._frame):
             return
+        if not event["loaderId"]:  # A worker's script, whose end is told to the worker alone.
+            return
         self.count += 1
         self._open[event["requestId"]] = _Request(without_password(url), kind.lower(), event["loaderId"])
         if kind == "Script":

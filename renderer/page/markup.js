@@ -74,11 +74,12 @@ function readVisible() {
       if (heading && heading === seen.headings.find((each) => each.join("").trim())) leadStart = seen.text.length;
     } else if (node instanceof HTMLElement && !matches(node, CONFIG.notText)) {
       const style = getComputedStyle(node);
-      if (style.display === "none") continue;
+      if (style.display === "none" || style.visibility === "hidden") continue;
       if (style.textDecorationLine.includes("line-through")) sink = seen.struck;
       if (node.localName === "h1") seen.headings.push((heading = []));
       const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-      const children = slotted.length ? slotted : (shadowRootOf(node) ?? node).childNodes;
+      const isFolded = node instanceof HTMLDetailsElement && !node.open;
+      const children = isFolded ? select(node, ":scope > summary") : slotted.length ? slotted : (shadowRootOf(node) ?? node).childNodes;
       for (let index = children.length - 1; index >= 0; index--) pending.push([children[index], sink, heading]);
     }
   }

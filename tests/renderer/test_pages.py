@@ -261,3 +261,10 @@ def test_images_are_skipped_until_a_script_measures_one(site):
     assert audit_many([plain])[0].verdict == "javascript-only"
     assert site.hits("/plain.svg") == site.hits("/v.mp4") == []
     assert audit_many([measuring])[0].rendered.items[0].data["width"] == 640
+
+
+def test_text_that_styles_hide_or_strike_out_is_not_the_visible_price(site):
+    style = "<style>.a{visibility:hidden}.b{text-decoration:line-through}</style>"
+    old = "<b class=a>€49.00</b><b class=b>€49.00</b><details>€49.00</details>"
+    [page] = audit_many([site.serve("/", html(f"{SERVED}<h1>Ridge Kettle</h1>{old}<p>€39.00", head=style))])
+    assert (page.visible[0].result, page.visible[0].shown) == ("mismatch", "€39.00")

@@ -13,7 +13,9 @@ BOTH_WAYS = pytest.mark.parametrize("render", [True, False], ids=["rendered", "p
 def test_settling_waits_no_longer_than_it_must(site):
     pages = {"/a": html(ld(KETTLE)), "/b": html("", "setTimeout(add,8000)"), "/c": html("", "new Worker('/w.js')")}
     site.serve("/w.js", js(""))
-    inert, timer, worker = (page.settling for page in audit_many([site.serve(*each) for each in pages.items()]))
+    results = audit_many([site.serve(*each) for each in pages.items()])
+    assert [page.verdict for page in results] == ["server", "javascript-only", "none"]
+    inert, timer, worker = (page.settling for page in results)
     assert (inert.ended, inert.skipped_ms) == ("idle", 0)
     assert timer.ended == "idle"
     assert timer.skipped_ms > 0

@@ -155,7 +155,7 @@ def test_a_killed_crawl_resumes_to_the_same_results(site, here):
 
 def test_ctrl_c_loses_nothing_even_with_no_store(site, here):
     let_go, command = shop(site, 40, None), [site.origin + "/", "--crawl", "--no-render"]
-    process = start(*command)
+    process = start(*command, env=os.environ | {"TMPDIR": str(here)})
     until(lambda: len(site.requests) > 12)
     os.killpg(process.pid, signal.SIGINT)
     text, errors = process.communicate()
