@@ -25,6 +25,9 @@ def write(report: Report, out: TextIO) -> None:
         _write_rollup(report, terminal)
     if summary.comparison:
         _write_comparison(summary, summary.comparison, terminal)
+    if summary.findings["error"] or summary.findings["warning"]:
+        terminal.line()
+        terminal.paragraph("`render-extract rules RULE` says why a finding matters and how to mend it.", "dim")
     for remark in summary.remarks:
         terminal.line()
         terminal.paragraph(remark, "yellow")
