@@ -82,8 +82,8 @@ class _Worker:
             self._open.remove((audit, number))
 
     async def _capture(self, audit: str, url: str, asked: dict[str, Any], needs: list[str]) -> Capture:
-        for missing in set(needs).difference(self._secrets.needed_for(url)):
-            raise SetupError(f"It has no {missing}. It takes those from its own environment and --origin.")
+        if missing := [each for each in needs if each not in self._secrets.needed_for(url)]:
+            raise SetupError(f"It has no {missing[0]}. It takes those from its own environment and --origin.")
         # Which program runs, and how safely, is never a message's to say. Nor can one name a file.
         options = replace(_OPTIONS.validate_python(asked), browser=self._own.browser, sandbox=self._own.sandbox)
         if audit not in self._capturers:

@@ -1,6 +1,7 @@
 """Run every rule on a page. Those that read one view run on both, to tell what JavaScript broke or mended."""
 
-from collections.abc import Iterable
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -60,16 +61,7 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
         *policy.baseline.regressions(page),
     ]
     findings = [_finding(issue, _view_of(issue, page), settings) for issue in _folded(whole_page).values()]
-    for key, issue in (in_raw | in_rendered).items():
-        if key not in in_rendered:
-            if RULES[issue.rule].severity != "note":
-                findings.append(_finding(_mended(issue, page), "raw", settings))
-        elif key not in in_raw or (in_raw[key].soft and not issue.soft):
-            findings.append(_finding(_broken(issue, page), "rendered", settings))
-        else:
-            findings.append(
-                _finding(replace(issue, line=in_raw[key].line), "both" if page.rendered else "raw", settings)
-            )
+    findings += [_finding(issue, view, settings) for issue, view in _by_view(page, in_raw, in_rendered)]
     kept = [
         replace(each, known=policy.baseline.knows(page, each)) for each in findings if each.rule not in settings.ignore
     ]
@@ -138,33 +130,31 @@ def _folded(issues: Iterable[Issue]) -> _Folded:
     }
 
 
-def _author(issue: Issue, page: PageResult) -> Source | None:
-    """The script behind the changes that touch an issue's subject, where they all have the same one."""
-    related = [change for change in page.changes if f"{issue.subject}.".startswith(f"{change.subject}.")]
-    urls = {change.source and change.source.url for change in related}
-    return related[0].source if len(urls) == 1 else None
+def _by_view(page: PageResult, in_raw: _Folded, in_rendered: _Folded) -> Iterator[tuple[Issue, _Where]]:
+    """Each issue once, saying so where JavaScript made or mended it."""
+    served, kept = (_types(view) if in_raw is not in_rendered else set() for view in (page.raw, page.rendered))
+    authors: dict[str, dict[str | None, Source | None]] = defaultdict(dict)
+    for change in page.changes:
+        authors[change.subject].setdefault(change.source.url if change.source else None, change.source)
+    for key, issue in (in_raw | in_rendered).items():
+        names, is_note = issue.subject.split("."), RULES[issue.rule].severity == "note"
+        if key not in in_rendered:
+            is_completed = issue.rule == "missing-required-property" and names[0] in kept
+            suffix = " It has that only after JavaScript." if is_completed else " This is so in the raw HTML only."
+            if not is_note:
+                yield replace(issue, message=issue.message + suffix, soft=issue.rule != "invalid-json"), "raw"
+        elif key not in in_raw or (in_raw[key].soft and not issue.soft):
+            suffix = " JavaScript broke it." if names[0] in served else " This comes from a script."
+            related = (authors.get(".".join(names[:end]), {}) for end in range(1, len(names) + 1))
+            sources = list(ChainMap(*related).values())
+            source = sources[0] if len(sources) == 1 else None
+            yield replace(issue, message=issue.message + ("" if is_note else suffix), source=source), "rendered"
+        else:
+            yield replace(issue, line=in_raw[key].line), "both" if page.rendered else "raw"
 
 
-def _broken(issue: Issue, page: PageResult) -> Issue:
-    kind = issue.subject.partition(".")[0]
-    was_served = page.raw is not None and bool(page.raw.find(kind))
-    suffix = (
-        ""
-        if RULES[issue.rule].severity == "note"
-        else " JavaScript broke it."
-        if was_served
-        else " This comes from a script."
-    )
-    return replace(issue, message=issue.message + suffix, source=_author(issue, page))
-
-
-def _mended(issue: Issue, page: PageResult) -> Issue:
-    kind = issue.subject.partition(".")[0]
-    is_completed = (
-        issue.rule == "missing-required-property" and page.rendered is not None and bool(page.rendered.find(kind))
-    )
-    suffix = " It has that only after JavaScript." if is_completed else " This is so in the raw HTML only."
-    return replace(issue, message=issue.message + suffix, soft=issue.soft or issue.rule != "invalid-json")
+def _types(view: View | None) -> set[str]:
+    return {kind for node in Graph(view.items if view else []) for kind in node.types}
 
 
 def _view_of(issue: Issue, page: PageResult) -> _Where:
