@@ -50,6 +50,11 @@ class Change:
     source: Source | None = None
 
     @property
+    def is_tag(self) -> bool:
+        """A meta or head tag, as against an item."""
+        return self.syntax in ("meta", "head")
+
+    @property
     def subject(self) -> str:
         """`Product.offers.price`, `BreadcrumbList` or `og:title`."""
         return ".".join(filter(None, (self.type, self.path))) or "An item with no type"

@@ -61,7 +61,7 @@ def html_of(response: Response) -> str:
 def verdict(raw: View, rendered: View, changes: list[Change]) -> Verdict:
     if not raw.items:
         return "javascript-only" if rendered.items else "none"
-    return "altered" if any(change.syntax not in ("meta", "head") for change in changes) else "server"
+    return "altered" if any(not change.is_tag for change in changes) else "server"
 
 
 def _with_views(page: PageResult, capture: Capture, response: Response, extras: tuple[Extra, ...]) -> PageResult:
@@ -89,13 +89,12 @@ def _with_views(page: PageResult, capture: Capture, response: Response, extras: 
 
 
 def _doubt(page: PageResult, capture: Capture, response: Response) -> tuple[Outcome, str] | None:
-    views = [view for view in (page.raw, page.rendered) if view]
-    has_items = any(view.items for view in views)
-    if not has_items and (name := challenger(response.headers, response.body, views[0].head.title)):
+    assert page.raw is not None
+    if not page.has_items and (name := challenger(response.headers, response.body, page.raw.head.title)):
         return "inconclusive", f"A bot challenge ({name}) was served in place of the page."
     if not 200 <= response.status < 300:
         return "failed", status_sentence(response.status)
-    if page.outcome == "ok" and not has_items:
+    if page.outcome == "ok" and not page.has_items:
         for request in capture.failed_requests:
             if request.passing and request.kind in ("script", "fetch", "xhr"):
                 return (

@@ -84,5 +84,10 @@ class PageResult:
         return self.rendered or self.raw
 
     @property
+    def is_unaudited(self) -> bool:
+        """It should have been audited, unlike a page that was skipped."""
+        return self.outcome in ("failed", "inconclusive")
+
+    @property
     def has_items(self) -> bool:
         return any(view.items for view in (self.raw, self.rendered) if view)

@@ -8,7 +8,7 @@ from typing import Any
 from .errors import UsageError, closest, unknown
 from .rules.catalog import SEVERITIES, rule_named
 from .rules.contracts import checked_path
-from .rules.policy import FailOn, Section
+from .rules.policy import FAIL_ON, FailOn, Section
 
 _SECTION_KEYS = ("ignore", "ignore-paths", "require", "require-raw", "severity")
 
@@ -62,7 +62,7 @@ def _config(table: dict[str, Any], folder: Path) -> Config:
     if not isinstance(pages, list) or not all(isinstance(each, dict) and "match" in each for each in pages):
         raise UsageError('Write each group of pages as [[pages]], with a key such as match = "/products/*".')
     baseline = _texts(table, "baseline")
-    fail_on = choice("fail-on", table["fail-on"], (*SEVERITIES, "never")) if "fail-on" in table else None
+    fail_on = choice("fail-on", table["fail-on"], FAIL_ON) if "fail-on" in table else None
     return Config(
         (*sections, *(section(each, "match") for each in pages)), fail_on, folder / baseline[0] if baseline else None
     )

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-_LOCALE = re.compile(r"(?i)[a-z]{2}(?:[-_][a-z]{2})?")
+_LOCALE = re.compile(r"(?i)[a-z]{2}-[a-z]{2}")
 _VARIES = re.compile(r"\d|-.*-|_.*_")
 
 
@@ -12,7 +12,7 @@ def pattern_of(path: str) -> str:
     """`/p/ridge-kettle?colour=red` is `/p/*?colour=*`. Plain words stay, since they tend to name a template."""
     path, _, query = path.partition("?")
     segments = [segment for segment in unquote(path).split("/") if segment]
-    section = 1 if len(segments) > 1 and _LOCALE.fullmatch(segments[0]) and "-" in segments[0] else 0
+    section = 1 if len(segments) > 1 and _LOCALE.fullmatch(segments[0]) else 0
     last = len(segments) - 1
     kept = ["*" if _VARIES.search(each) or (section < index == last) else each for index, each in enumerate(segments)]
     keys = sorted({pair.partition("=")[0] for pair in query.split("&") if pair})

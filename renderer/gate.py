@@ -39,9 +39,10 @@ async def open_gate(session: CDPSession, secrets: Secrets) -> None:
             return
         # Headers given here hold for this hop alone: a redirect comes by again.
         sent = {name.lower(): value for name, value in paused["request"]["headers"].items()}
-        headers = sent | secrets.headers_for(url)
+        ours = secrets.headers_for(url)
+        headers = sent | ours
         if "cookie" in sent:
-            given = secrets.headers_for(url).get("cookie", "")
+            given = ours.get("cookie", "")
             headers["cookie"] = "; ".join(secrets.allowed_cookies(url, f"{given};{sent['cookie']}"))
         changed = {"headers": header_list(headers)} if headers != sent else {}
         await session.send("Fetch.continueRequest", {"requestId": paused["requestId"], **changed})

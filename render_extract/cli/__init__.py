@@ -1,7 +1,6 @@
 """The command line."""
 
 import gc
-import os
 import sys
 from importlib import import_module
 
@@ -10,7 +9,7 @@ import typer
 from render_extract.errors import UsageError
 from render_extract.renderer.options import SetupError
 
-from .console import say
+from .console import discard_stdout, say
 
 _COMMANDS = {"check": "audit", "report": "report", "rules": "rules", "microdata": "microdata", "worker": "worker"}
 
@@ -48,7 +47,7 @@ def _run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()
         return 0
     except OSError as error:
         say(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")

@@ -15,8 +15,7 @@ from render_extract.renderer.options import Options, default_concurrency
 from render_extract.renderer.targets import parse_target, url_target
 from render_extract.renderer.urls import origin_of, without_password
 from render_extract.rules.baseline import Baseline
-from render_extract.rules.catalog import SEVERITIES
-from render_extract.rules.policy import Policy
+from render_extract.rules.policy import FAIL_ON, Policy
 from render_extract.site.frontier import DEFAULT_DEPTH, Scope
 from render_extract.site.lists import read_list
 from render_extract.version import VERSION
@@ -150,7 +149,7 @@ def command(
         check_writable(baseline)
     policy = Policy(
         (*settings.sections, section({"ignore": _split(ignore), "require": _split(require), "require-raw": _split(require_raw)})),
-        choice("level", fail_on, (*SEVERITIES, "never")) if fail_on else settings.fail_on or "error",
+        choice("level", fail_on, FAIL_ON) if fail_on else settings.fail_on or "error",
         Baseline.load(baseline) if baseline and (baseline.exists() or not update_baseline) else Baseline(),
     )
 

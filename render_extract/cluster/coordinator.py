@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
-from redis.asyncio import Redis
 
 from render_extract.extract.capture import Capture
 from render_extract.renderer.capturer import Capturer
@@ -20,7 +19,18 @@ from render_extract.renderer.targets import Target
 from render_extract.renderer.urls import without_password
 from render_extract.version import VERSION
 
-from .protocol import BEAT_SECONDS, QUEUE, SILENCE_SECONDS, TASK, WORKERS, audit_key, make_app, no_broker, replies_key
+from .protocol import (
+    BEAT_SECONDS,
+    QUEUE,
+    SILENCE_SECONDS,
+    TASK,
+    WORKERS,
+    audit_key,
+    connect,
+    make_app,
+    no_broker,
+    replies_key,
+)
 
 _FIRST_WAIT_SECONDS = 10
 _LATER_WAIT_SECONDS = 90
@@ -41,7 +51,7 @@ class Coordinator:
         self.slots = 0
         self._broker, self._local, self._say = broker, local, say
         self._app = make_app(broker)
-        self._redis = Redis.from_url(broker, socket_connect_timeout=5, socket_timeout=20)
+        self._redis = connect(broker)
         self._audit = uuid.uuid4().hex
         self._jobs: dict[int, _Job] = {}
         self._sent = self._last_started = 0

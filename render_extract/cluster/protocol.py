@@ -5,6 +5,7 @@ the Capture. A job whose beats stop is sent again, which is much sooner than Cel
 """
 
 from celery import Celery
+from redis.asyncio import Redis
 
 from render_extract.errors import UsageError
 from render_extract.renderer.urls import origin_of, without_password
@@ -27,6 +28,10 @@ def replies_key(audit: str) -> str:
 
 def no_broker(broker: str, error: Exception) -> str:
     return f"The broker at {without_password(broker).partition('?')[0]} cannot be reached: {error}"
+
+
+def connect(broker: str) -> Redis:
+    return Redis.from_url(broker, socket_connect_timeout=5, socket_timeout=20)
 
 
 def make_app(broker: str) -> Celery:

@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from redis import RedisError
-from redis.asyncio import Redis
 
 from render_extract.extract.capture import Capture
 from render_extract.renderer.browser import Renderer
@@ -21,7 +20,7 @@ from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets import url_target
 from render_extract.version import VERSION
 
-from .protocol import BEAT_SECONDS, SILENCE_SECONDS, TASK, WORKERS, audit_key, make_app, no_broker, replies_key
+from .protocol import BEAT_SECONDS, SILENCE_SECONDS, TASK, WORKERS, audit_key, connect, make_app, no_broker, replies_key
 
 _OPTIONS = TypeAdapter(Options)
 _REPLIES_KEPT_SECONDS = 600
@@ -30,7 +29,7 @@ _REPLIES_KEPT_SECONDS = 600
 class _Worker:
     def __init__(self, broker: str, own: Options, secrets: Secrets) -> None:
         self._broker, self._own, self._secrets = broker, own, secrets
-        self._redis = Redis.from_url(broker, socket_connect_timeout=5, socket_timeout=20)
+        self._redis = connect(broker)
         self._renderer = Renderer(secrets)
         self._capturers: dict[str, Capturer] = {}
         self._open: list[tuple[str, int]] = []

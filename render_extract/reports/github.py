@@ -35,7 +35,7 @@ def write(report: Report, out: TextIO) -> None:
     told = set()
     for page in report.pages():
         file = file_of(page)
-        if page.outcome in ("failed", "inconclusive"):
+        if page.is_unaudited:
             out.write(_annotation("error", f"{page.url}: {page.reason}", file=file, title="Could not be audited"))
         for finding in page.findings:
             key = (finding.rule, finding.severity, finding.subject)

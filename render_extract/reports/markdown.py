@@ -38,8 +38,9 @@ def write(report: Report, out: TextIO) -> None:
     out.writelines(f"\n{_text(remark)}\n" for remark in summary.remarks)
     causes = ((c.severity, c.rule, c.message, c.script or "", c.pages, c.examples[0]) for c in summary.causes)
     _table(out, "Findings", ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), causes)
-    unaudited = ((page.url, page.reason) for page in report.pages() if page.outcome in ("failed", "inconclusive"))
-    _table(out, "Could not be audited", ("Page", "Reason"), unaudited)
+    if summary.unaudited:
+        unaudited = ((page.url, page.reason) for page in report.pages() if page.is_unaudited)
+        _table(out, "Could not be audited", ("Page", "Reason"), unaudited)
     _table(out, "Skipped", ("Reason", "Pages"), summary.skipped.items())
     if report.shows_each_page:
         changes = (

@@ -77,7 +77,7 @@ def _file_name(url: str) -> str:
 
 
 def change_subject(change: Change) -> str:
-    if change.syntax in ("meta", "head"):
+    if change.is_tag:
         return " ".join(filter(None, (change.path, change.member)))
     return (change.type or "Item") + (f' "{shorten(change.item, 40)}"' if change.item else "")
 
@@ -89,11 +89,7 @@ def change_detail(change: Change, page: PageResult) -> str:
         return {"added": "added", "removed": "a copy removed" if change.spare else "removed"}.get(
             change.kind, "one more copy"
         )
-    path = (
-        ""
-        if change.syntax in ("meta", "head")
-        else change.path + (f" [{shorten(change.member, 30)}]" if change.member else "") + "  "
-    )
+    path = "" if change.is_tag else change.path + (f" [{shorten(change.member, 30)}]" if change.member else "") + "  "
     if change.kind == "changed":
         before, after = _from_difference(change.raw, change.rendered)
         return f"{path}{before} → {after}"

@@ -67,7 +67,7 @@ def write(report: Report, out: TextIO) -> None:
     out.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"tool": {json.dumps(tool)}, "results": [')
     separator = "\n"
     for page in report.pages():
-        if page.outcome in ("failed", "inconclusive") and len(notices) < _MOST_NOTIFICATIONS:
+        if page.is_unaudited and len(notices) < _MOST_NOTIFICATIONS:
             notices.append(f"{page.url}: {page.reason}")
         for finding in page.findings:
             if not finding.known and room[finding.severity]:

@@ -81,7 +81,7 @@ def _write_rollup(report: Report, out: Terminal) -> None:
     if summary.outcomes["ok"]:
         out.table([[RATE_LABELS[name], str(rate)] for name, rate in summary.rates.items()])
     if unaudited := summary.unaudited:
-        pages = islice((page for page in report.pages() if page.outcome in ("failed", "inconclusive")), _MOST_ROWS)
+        pages = islice((page for page in report.pages() if page.is_unaudited), _MOST_ROWS)
         out.table([[(page.outcome, "red"), page.url, page.reason or ""] for page in pages])
         if unaudited > _MOST_ROWS:
             out.paragraph(f"and {unaudited - _MOST_ROWS:,} more, which --verbose shows", "dim", 2)

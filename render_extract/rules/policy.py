@@ -10,6 +10,7 @@ from .baseline import Baseline
 from .catalog import SEVERITIES
 
 FailOn = Severity | Literal["never"]
+FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
 
 
 @dataclass(frozen=True)

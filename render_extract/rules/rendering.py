@@ -32,11 +32,7 @@ def _identities(view: View | None) -> set[tuple[str, str | None]]:
 
 
 def whole_items(page: PageResult, _: Capture) -> Iterator[Issue]:
-    changes = [
-        change
-        for change in page.changes
-        if change.syntax not in ("meta", "head") and change.path in (None, "mainEntity")
-    ]
+    changes = [change for change in page.changes if not change.is_tag and change.path in (None, "mainEntity")]
     served, kept = (_identities(view if changes else None) for view in (page.raw, page.rendered))
     for change in changes:
         for data in members(change.raw if change.kind == "removed" else change.rendered):
@@ -66,7 +62,7 @@ def _line(page: PageResult, change: Change) -> int | None:
 
 def duplicates(page: PageResult, _: Capture) -> Iterator[Issue]:
     for change in page.changes:
-        if change.kind == "duplicated" and change.syntax not in ("meta", "head"):
+        if change.kind == "duplicated" and not change.is_tag:
             message = f"A script adds another copy of {change.subject}."
             yield Issue("duplicated-by-script", change.subject, message, _line(page, change), source=change.source)
 
@@ -109,16 +105,16 @@ def tags(page: PageResult, _: Capture) -> Iterator[Issue]:
         keys = listing(list(dict.fromkeys(change.subject for change in previews)), most=6)
         message = f"A script sets {keys}. Link previews get what the server sends."
         yield Issue("preview-tags-by-script", "meta", message, source=previews[0].source)
-    for change in page.changes:
+    for change in (each for each in page.changes if each.syntax == "head"):
         before, after = (brief(value) if value else "none" for value in (change.raw, change.rendered))
-        if change.syntax == "head" and change.path == "canonical" and page.raw and page.raw.head.canonical:
+        if change.path == "canonical" and page.raw and page.raw.head.canonical:
             verb = (
                 f"adds a second canonical link, {after}"
                 if change.raw is None
                 else f"changes the canonical link from {before} to {after}"
             )
             yield Issue("canonical-changed-by-script", "canonical", f"A script {verb}.", source=change.source)
-        elif change.syntax == "head" and change.path in ("robots", "googlebot"):
+        elif change.path in ("robots", "googlebot"):
             message = f"A script changes the {change.path} meta tag from {before} to {after}."
             yield Issue("robots-changed-by-script", change.subject, message, source=change.source)
 

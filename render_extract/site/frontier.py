@@ -115,8 +115,8 @@ class Frontier:
         robots = await self._capturer.robots.of(row.url)
         if robots.problem:
             reason = f"Its robots.txt could not be read, which forbids all pages. {robots.problem}"
-            if not (problems := self._store.fact("problems")):
-                self._store.set_fact("problems", [*(problems or ()), f"{origin_of(row.url)}: {reason}"])
+            if not self._store.fact("problems"):
+                self._store.set_fact("problems", [f"{origin_of(row.url)}: {reason}"])
             return skipped(row.url, reason)
         return None if robots.rules.can_fetch(row.url, TOKEN) else skipped(row.url, "robots.txt disallows it.")
 

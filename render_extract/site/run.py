@@ -158,7 +158,7 @@ class Run:
         return page.reason if (page.reason or "").startswith(NOT_HTML) or (is_dead and row.origin == "link") else None
 
     def _judge_site(self) -> None:
-        if self._auditor.saw_items:
+        if self._auditor.saw_items or not self._auditor.gate:
             return
         policy, audited, carrier = self._auditor.policy, 0, None
         for row in map(self._store.row, self._store.ids("done")):
@@ -168,5 +168,5 @@ class Run:
             audited += page.outcome == "ok"
             if page.outcome == "ok" and carrier is None and not policy.baseline.knows_as_empty(page):
                 carrier = row, page
-        if self._auditor.gate and carrier and (finding := site_finding(carrier[1], audited, policy)):
+        if carrier and (finding := site_finding(carrier[1], audited, policy)):
             self._store.finish(carrier[0], replace(carrier[1], findings=[finding, *carrier[1].findings]))
