@@ -56,7 +56,7 @@ class Run:
             return True
         with store:
             store.add_named(names)
-            store.add_found(listed, "listed", 0)
+            store.add_listed(listed)
             store.set_fact("named", len(names))
             store.set_fact("listed_sites", sorted(set(map(site_of, listed))) if self._scope.crawl else [])
             is_build = sum(target.in_build for target in self._named) > 1

@@ -113,10 +113,22 @@ class Store:
     def add_named(self, names: list[str]) -> None:
         """Row n is target n, even where two are the same."""
         for number, name in enumerate(names, 1):
-            key = None if self._one("SELECT 1 FROM pages WHERE key = ?", page_key(name)) else page_key(name)
             self._db.execute(
-                "INSERT INTO pages VALUES (?, ?, ?, 'named', 0, 'queued', NULL, NULL)", (number, key, name)
+                "INSERT INTO pages VALUES (?, ?, ?, 'named', 0, 'queued', NULL, NULL)",
+                (number, self._free_key(name), name),
             )
+
+    def add_listed(self, urls: list[str]) -> None:
+        """Each spelling in the user's list gets a row."""
+        for url in dict.fromkeys(urls):
+            self._db.execute(
+                "INSERT INTO pages VALUES (NULL, ?, ?, 'listed', 0, 'found', NULL, NULL)", (self._free_key(url), url)
+            )
+
+    def _free_key(self, url: str) -> str | None:
+        """The first row for a page holds its key, so that no link or sitemap adds that page again."""
+        key = page_key(url)
+        return None if self._one("SELECT 1 FROM pages WHERE key = ?", key) else key
 
     def add_found(self, urls: Iterable[str], origin: Origin, depth: int) -> None:
         """Of two ways to one page the shallower wins, and of two spellings the first in order, whichever came first."""
@@ -124,7 +136,7 @@ class Store:
             """INSERT INTO pages (key, url, origin, depth, state) VALUES (?, ?, ?, ?, 'found') ON CONFLICT (key)
             DO UPDATE SET url = excluded.url, origin = excluded.origin, depth = excluded.depth
             WHERE state = 'found' AND origin != 'listed' AND (excluded.depth, url) < (depth, excluded.url)""",
-            ((url if origin == "listed" else page_key(url), url, origin, depth) for url in urls),
+            ((page_key(url), url, origin, depth) for url in urls),
         )
 
     def ids(self, state: State, shuffled: bool = False) -> list[int]:

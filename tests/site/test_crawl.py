@@ -91,6 +91,15 @@ def test_productions_sitemap_on_staging_and_a_list_from_standard_input(site, oth
     assert run("--sitemap", f"{other.origin}/none.xml", "--no-render").returncode == 3
 
 
+def test_a_page_that_is_listed_and_in_a_sitemap_is_audited_once(site):
+    a, b = site.serve("/a", GOOD), site.serve("/b", GOOD)
+    listed = [a, f"{a}?utm_source=mail"]
+    result = report(
+        "--urls", "-", "--sitemap", site.serve("/map.xml", sitemap(a, b)), "--no-render", input="\n".join(listed)
+    )
+    assert [page["url"] for page in result["pages"]] == [*listed, b]
+
+
 def test_backing_off_and_pacing(site):
     times = []
 
