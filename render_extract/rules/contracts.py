@@ -14,7 +14,7 @@ from .conditions import has
 
 _HEAD = ("title", "description", "canonical", "robots", "hreflang")
 _TAGS = [
-    *(f"og:{name}" for name in ("title", "type", "image", "url", "description", "site_name", "locale")),
+    *(f"og:{name}" for name in ("title", "type", "image", "url", "description", "site_name", "locale", "ttl")),
     *(f"twitter:{name}" for name in ("card", "title", "image", "description", "site")),
 ]
 _OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "isConsumableFor"}

@@ -101,7 +101,7 @@ def _without_ignored_changes(page: PageResult, paths: tuple[str, ...]) -> PageRe
 def _differs(page: PageResult) -> bool:
     def content_of(view: View | None) -> object:
         return view and (
-            [item.data for item in view.items],
+            [replace(item, line=None) for item in view.items],
             view.meta,
             view.head,
             [replace(block, line=None) for block in view.blocks],

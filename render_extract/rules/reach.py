@@ -13,7 +13,8 @@ def _types(view: View | None, only_valid: bool = False) -> dict[str, None]:
     if view is None:
         return {}
     broken = {block.index for block in view.blocks if only_valid and block.may_be_rejected}
-    return dict.fromkeys(item.type for item in view.items if item.type and item.block not in broken)
+    items = (item for item in view.items if not (only_valid and item.vocabulary == "none"))
+    return dict.fromkeys(item.type for item in items if item.type and item.block not in broken)
 
 
 def reach(page: PageResult, findings: list[Finding]) -> list[Reach]:

@@ -2,10 +2,12 @@ import pytest
 from support import HELPERS, KETTLE, OFFER, ROOT, html, js, ld, run
 
 from render_extract import Capture, audit, audit_capture, compare_html
+from render_extract.errors import UsageError
 from render_extract.extract.capture import Response
 from render_extract.extract.vocabulary import DOMAINS, TYPES
 from render_extract.rules.catalog import RULES
 from render_extract.rules.conditions import own_paths
+from render_extract.rules.contracts import checked_path
 from render_extract.rules.rendering import says_noindex
 from render_extract.rules.rich_results import FEATURES
 
@@ -184,6 +186,21 @@ def test_one_fault_gives_one_finding(page, finding):
 )
 def test_what_scripts_do(raw, rendered, findings):
     assert found(raw, rendered) == findings
+
+
+def test_a_script_that_only_drops_the_context_breaks_the_item():
+    page = compare_html(GOOD, GOOD.replace('"@context": "https://schema.org", ', ""))
+    assert [(each.rule, each.view) for each in page.findings if each.severity == "error"] == [
+        ("missing-context", "rendered")
+    ]
+    assert vars(page.rich_results[0]) == {"feature": "Product snippet", "raw": True, "rendered": False}
+    assert page.reach[0].google_search == "unknown"
+
+
+def test_a_real_tag_is_no_typo_of_another():
+    assert checked_path("og:ttl") == "og:ttl"
+    with pytest.raises(UsageError, match="og:title"):
+        checked_path("og:titel")
 
 
 def test_a_finding_says_which_view_it_is_in():
