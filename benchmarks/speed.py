@@ -10,7 +10,7 @@ from pathlib import Path
 from measure import OURS, Cost, measure
 from shop import serve_shop
 
-from render_extract.renderer.installed import installed_browsers
+from render_extract.renderer.browser.installed import installed_browsers
 
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 PAGES = 160

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from http import HTTPStatus
 
-from render_extract.extract.attribution import attribute
-from render_extract.extract.capture import Capture, Outcome, Response
-from render_extract.extract.challenges import challenger
-from render_extract.extract.change import Change
-from render_extract.extract.diff import diff
-from render_extract.extract.extras import Extra, read_extras
-from render_extract.extract.limits import LimitError
-from render_extract.extract.parse import Document, decode, xhtml_as_html
+from render_extract.extract.compare.attribution import attribute
+from render_extract.extract.compare.diff import diff
+from render_extract.extract.load.walls import challenger
+from render_extract.extract.model.capture import Capture, Outcome, Response
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.limits import LimitError
+from render_extract.extract.model.text import path_of
+from render_extract.extract.model.tree import Tree
 from render_extract.extract.result import PageResult, Verdict
-from render_extract.extract.text import path_of
-from render_extract.extract.tree import Tree
+from render_extract.extract.shown.check import check_visible
+from render_extract.extract.syntaxes.extras import Extra, read_extras
+from render_extract.extract.syntaxes.parse import Document, decode, xhtml_as_html
 from render_extract.extract.view import View, read_view
-from render_extract.extract.visible import check_visible
 
 
 def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:

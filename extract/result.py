@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from render_extract.extract.capture import FailedRequest, Hop, Outcome, Settling
-from render_extract.extract.change import Change, Source
+from render_extract.extract.model.capture import FailedRequest, Hop, Outcome, Settling
+from render_extract.extract.model.change import Change, Source
+from render_extract.extract.shown.check import Check
 from render_extract.extract.view import View
-from render_extract.extract.visible import Check
 
 REDIRECTS_TO_ANOTHER = "It redirects to a page that was audited anyway."
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from render_extract.extract.markup import Markup, read_markup
-from render_extract.extract.nodes import Graph, Node
-from render_extract.extract.products import Product, read_products
-from render_extract.extract.records import Crumb, Record, read_breadcrumbs, read_records
-from render_extract.extract.tree import Tree
+from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.tree import Tree
+from render_extract.extract.records.others import Crumb, Record, read_breadcrumbs, read_records
+from render_extract.extract.records.products import Product, read_products
+from render_extract.extract.syntaxes.markup import Markup, read_markup
 
 
 @dataclass(frozen=True)

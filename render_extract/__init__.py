@@ -2,12 +2,12 @@
 
 from .api import audit, audit_async, audit_capture, audit_many, audit_many_async, compare_html, read_html
 from .errors import UsageError
-from .extract.capture import Capture
-from .extract.change import Change, Source
-from .extract.items import Item
-from .extract.limits import LimitError
-from .extract.nodes import Node
-from .extract.products import Product
+from .extract.model.capture import Capture
+from .extract.model.change import Change, Source
+from .extract.model.items import Item
+from .extract.model.limits import LimitError
+from .extract.model.nodes import Node
+from .extract.records.products import Product
 from .extract.result import Finding, PageResult
 from .extract.view import View
 from .renderer.options import Options, SetupError

@@ -7,18 +7,18 @@ from dataclasses import replace
 from os import PathLike, fspath
 
 from .errors import UsageError
-from .extract.capture import Capture, Response, Snapshot
-from .extract.extras import Extra, read_extras
+from .extract.model.capture import Capture, Response, Snapshot
+from .extract.model.text import well_formed
 from .extract.page import read_page
-from .extract.parse import Document, decode
 from .extract.result import PageResult
-from .extract.text import well_formed
+from .extract.syntaxes.extras import Extra, read_extras
+from .extract.syntaxes.parse import Document, decode
 from .extract.view import View, read_view
 from .renderer.capturer import Capturer
-from .renderer.faults import own_fault
+from .renderer.net.faults import own_fault
 from .renderer.options import Options
 from .renderer.secrets import Secrets
-from .renderer.targets import parse_target
+from .renderer.targets.parse import parse_target
 from .rules.judge import judge
 from .rules.policy import Policy
 

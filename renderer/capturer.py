@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
-from render_extract.extract.capture import Capture, Response
-from render_extract.extract.limits import MAX_BYTES
-from render_extract.renderer.faults import PageFault, network_fault, own_fault
-from render_extract.renderer.files import serve
+from render_extract.extract.model.capture import Capture, Response
+from render_extract.extract.model.limits import MAX_BYTES
+from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.renderer.net.faults import PageFault, network_fault, own_fault
+from render_extract.renderer.net.responses import check_body, check_size
 from render_extract.renderer.options import Options, SetupError
-from render_extract.renderer.responses import check_body, check_size
 from render_extract.renderer.rewrite import rewrite
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets import Target
-from render_extract.renderer.urls import origin_of, without_password
+from render_extract.renderer.targets.files import serve
+from render_extract.renderer.targets.parse import Target
 
 if TYPE_CHECKING:
-    from render_extract.renderer.browser import Renderer
-    from render_extract.renderer.http import Http
-    from render_extract.renderer.robots import Robots
+    from render_extract.renderer.browser.process import Renderer
+    from render_extract.renderer.net.http import Http
+    from render_extract.renderer.net.robots import Robots
 
 _FILE_ORIGIN = "http://localhost"  # Stands for the loopback port, which differs from run to run.
 _IS_CAPTURE = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
@@ -52,19 +52,19 @@ class Capturer:
 
     @cached_property
     def renderer(self) -> "Renderer":
-        from render_extract.renderer.browser import Renderer
+        from render_extract.renderer.browser.process import Renderer
 
         return Renderer(self.secrets)
 
     @cached_property
     def http(self) -> "Http":
-        from render_extract.renderer.http import Http
+        from render_extract.renderer.net.http import Http
 
         return Http(self.options, self.secrets)
 
     @cached_property
     def robots(self) -> "Robots":
-        from render_extract.renderer.robots import Robots
+        from render_extract.renderer.net.robots import Robots
 
         return Robots(self.http)
 

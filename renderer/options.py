@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal
 
-from render_extract.extract.extras import Extra
+from render_extract.extract.syntaxes.extras import Extra
 
 
 class SetupError(Exception):

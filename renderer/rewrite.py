@@ -4,7 +4,7 @@ import re
 from dataclasses import is_dataclass, replace
 from typing import Any
 
-from render_extract.extract.capture import Capture
+from render_extract.extract.model.capture import Capture
 
 
 def rewrite(capture: Capture, replacements: dict[str, str]) -> Capture:

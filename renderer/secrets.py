@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from render_extract.renderer.urls import origin_of
+from render_extract.extract.model.urls import origin_of
 
 REDACTED = "[redacted]"
 _PLAIN_HEADER = re.compile(

@@ -20,7 +20,7 @@ from rdflib import RDF, BNode, Graph, Literal, URIRef
 from rdflib.compare import isomorphic
 
 from render_extract import read_html
-from render_extract.extract.items import members, one_or_all
+from render_extract.extract.model.items import members, one_or_all
 
 Case = dict[str, Any]
 SCHEMA = "http://schema.org/"

@@ -1,4 +1,4 @@
-"""Write extract/vocabulary.json from a schema.org release.
+"""Write extract/model/vocabulary.json from a schema.org release.
 
 Usage: python scripts/make_vocabulary.py schemaorg-current-https.jsonld
 """
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-TABLE = Path(__file__).parent.parent / "extract" / "vocabulary.json"
+TABLE = Path(__file__).parent.parent / "extract" / "model" / "vocabulary.json"
 CREDIT = "Derived from the schema.org vocabulary (https://schema.org), CC BY-SA 3.0"
 
 

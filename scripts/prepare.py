@@ -51,7 +51,7 @@ def make_environment(extra: str = "") -> None:
 
 
 def get_browser() -> None:
-    installed = runpy.run_path(str(ROOT / "renderer" / "installed.py"))["installed_browsers"]
+    installed = runpy.run_path(str(ROOT / "renderer" / "browser" / "installed.py"))["installed_browsers"]
     if os.environ.get("RENDER_EXTRACT_BROWSER") or installed() or apt_install("chromium-headless-shell"):
         return
     if not succeeds(PYTHON, "-m", "playwright", "install", "chromium"):

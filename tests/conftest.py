@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import Site
 
-from render_extract.renderer.installed import installed_browsers
+from render_extract.renderer.browser.installed import installed_browsers
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=120, deadline=None, database=None, suppress_health_check=list(HealthCheck)

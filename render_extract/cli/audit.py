@@ -9,11 +9,11 @@ from typer import Argument, Context, Exit, Option
 
 from render_extract.config import choice, load_config, section
 from render_extract.errors import UsageError
-from render_extract.extract.extras import Extra
-from render_extract.renderer.agents import PRESETS
+from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.extract.syntaxes.extras import Extra
+from render_extract.renderer.net.agents import PRESETS
 from render_extract.renderer.options import Options, default_concurrency
-from render_extract.renderer.targets import parse_target, url_target
-from render_extract.renderer.urls import origin_of, without_password
+from render_extract.renderer.targets.parse import parse_target, url_target
 from render_extract.rules.baseline import Baseline
 from render_extract.rules.policy import FAIL_ON, Policy
 from render_extract.site.frontier import DEFAULT_DEPTH, Scope

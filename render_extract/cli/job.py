@@ -15,7 +15,7 @@ from render_extract.errors import UsageError
 from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.options import Options, SetupError
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets import Target
+from render_extract.renderer.targets.parse import Target
 from render_extract.reports import jsonl
 from render_extract.reports.phrases import count
 from render_extract.rules.policy import Policy

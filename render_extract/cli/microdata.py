@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Argument
 
 from render_extract.errors import UsageError
-from render_extract.extract.limits import MAX_BYTES, TOO_LARGE, LimitError
-from render_extract.extract.microdata import read_microdata
-from render_extract.extract.parse import Document, decode
+from render_extract.extract.model.limits import MAX_BYTES, TOO_LARGE, LimitError
+from render_extract.extract.syntaxes.microdata import read_microdata
+from render_extract.extract.syntaxes.parse import Document, decode
 from render_extract.reports.flat import flatten
 from render_extract.reports.safe import one_line
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from render_extract.config import choice
-from render_extract.extract.exact_json import dumps
+from render_extract.extract.model.exact_json import dumps
 from render_extract.reports.terminal import SEVERITY_STYLES, Terminal
 from render_extract.rules.catalog import RULES, Rule, rule_named
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from render_extract.errors import UsageError
+from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.options import Options, default_concurrency
-from render_extract.renderer.urls import origin_of
 
 from .console import say
 from .job import need_cluster

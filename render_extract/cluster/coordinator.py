@@ -12,11 +12,11 @@ from typing import Any, Self
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from render_extract.extract.capture import Capture
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.urls import without_password
 from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.options import Options, SetupError
-from render_extract.renderer.targets import Target
-from render_extract.renderer.urls import without_password
+from render_extract.renderer.targets.parse import Target
 from render_extract.version import VERSION
 
 from .protocol import (

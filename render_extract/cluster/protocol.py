@@ -8,7 +8,7 @@ from celery import Celery
 from redis.asyncio import Redis
 
 from render_extract.errors import UsageError
-from render_extract.renderer.urls import origin_of, without_password
+from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.version import VERSION
 
 TASK = "render_extract.capture"

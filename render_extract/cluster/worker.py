@@ -12,12 +12,12 @@ from typing import Any
 from pydantic import TypeAdapter
 from redis import RedisError
 
-from render_extract.extract.capture import Capture
-from render_extract.renderer.browser import Renderer
+from render_extract.extract.model.capture import Capture
+from render_extract.renderer.browser.process import Renderer
 from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.options import Options, SetupError
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets import url_target
+from render_extract.renderer.targets.parse import url_target
 from render_extract.version import VERSION
 
 from .protocol import BEAT_SECONDS, SILENCE_SECONDS, TASK, WORKERS, audit_key, connect, make_app, no_broker, replies_key

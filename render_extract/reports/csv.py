@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
-from render_extract.extract.exact_json import dumps
+from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import shorten
 
 from .report import Report, Table
 from .safe import one_line

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from render_extract.extract.items import Data, members
-from render_extract.extract.text import collapse
+from render_extract.extract.model.items import Data, members
+from render_extract.extract.model.text import collapse
 
 
 def plain(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from render_extract.extract.text import shorten
+from render_extract.extract.model.text import shorten
 
 from .phrases import count
 from .places import file_of

@@ -11,12 +11,12 @@ from typing import Any, TextIO
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from render_extract.extract.change import Change
-from render_extract.extract.items import label_of
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.items import label_of
+from render_extract.extract.model.text import shorten
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import shorten
 from render_extract.extract.view import View
-from render_extract.renderer.urls import origin_of
 from render_extract.rules.catalog import RULES
 from render_extract.version import VERSION
 

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from render_extract.extract.exact_json import dumps
+from render_extract.extract.model.exact_json import dumps
 
 from .report import Report
 from .safe import safe_json

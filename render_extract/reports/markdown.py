@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TextIO
 
-from render_extract.extract.text import shorten
+from render_extract.extract.model.text import shorten
 
 from .phrases import SIGNS, VERDICT_LABELS, author, change_detail, change_subject
 from .report import Report

@@ -2,9 +2,9 @@
 
 from urllib.parse import urlsplit
 
-from render_extract.extract.change import Change, Source
+from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import shorten
 from render_extract.rules.wording import brief
 
 VERDICTS = {

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from render_extract.extract.change import Change
-from render_extract.extract.exact_json import dumps
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import shorten
 from render_extract.extract.view import View
 
 from .flat import flatten

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from render_extract.errors import UsageError
-from render_extract.extract.nodes import Graph
+from render_extract.extract.model.nodes import Graph
 from render_extract.extract.result import REDIRECTS_TO_ANOTHER, Finding, PageResult
 from render_extract.saving import replacing
 

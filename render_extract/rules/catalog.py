@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from render_extract.errors import unknown
-from render_extract.extract.change import Source
+from render_extract.extract.model.change import Source
 from render_extract.extract.result import Severity
 
 GOOGLE_DOCS = "https://developers.google.com/search/docs/"

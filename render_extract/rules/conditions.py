@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from render_extract.extract.nodes import Node
-from render_extract.extract.offers import is_active_price
-from render_extract.extract.prices import read_amount
-from render_extract.extract.vocabulary import short
+from render_extract.extract.model.nodes import Node
+from render_extract.extract.model.vocabulary import short
+from render_extract.extract.records.offers import is_active_price
+from render_extract.extract.records.prices import read_amount
 
 from .values import fault_in
 

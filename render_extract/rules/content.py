@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from render_extract.extract.capture import Capture
-from render_extract.extract.items import Item, members
-from render_extract.extract.nodes import Graph
-from render_extract.extract.offers import NOT_FOR_SALE
-from render_extract.extract.products import Product, group_statements
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.items import Item, members
+from render_extract.extract.model.nodes import Graph
+from render_extract.extract.model.text import words
+from render_extract.extract.records.offers import NOT_FOR_SALE
+from render_extract.extract.records.products import Product, group_statements
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import words
 from render_extract.extract.view import View
 
 from .catalog import Issue

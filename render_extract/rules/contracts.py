@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from render_extract.errors import UsageError, closest, unknown
-from render_extract.extract.meta import NAMESPACES
-from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.vocabulary import DOMAINS, TYPES, lineage
 from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.meta import NAMESPACES
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import DOMAINS, TYPES, lineage
 
 from .catalog import Issue
 from .conditions import has

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from render_extract.extract.capture import Capture
-from render_extract.extract.change import Change, Source
-from render_extract.extract.nodes import Graph
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.nodes import Graph
 from render_extract.extract.page import verdict
 from render_extract.extract.result import Eligibility, Finding, PageResult, Severity
 from render_extract.extract.view import View

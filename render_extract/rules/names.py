@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from render_extract.errors import closest
-from render_extract.extract.nodes import Graph, Node
+from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.vocabulary import DOMAINS, MEMBERS, SUPERSEDED, TYPES, lineage
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import DOMAINS, MEMBERS, SUPERSEDED, TYPES, lineage
 
 from .catalog import Issue
 from .wording import place, quoted

@@ -1,8 +1,8 @@
 """Who sees what: which readers get each kind of markup on a page."""
 
+from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, PageResult, Reach, Seen
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import lineage
 
 from .rendering import says_noindex
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from render_extract.extract.capture import Capture
-from render_extract.extract.change import Change
-from render_extract.extract.diff import diff
-from render_extract.extract.items import label_of, members, type_of, types_of, walk
-from render_extract.extract.markup import read_markup
+from render_extract.extract.compare.diff import diff
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.items import label_of, members, type_of, types_of, walk
+from render_extract.extract.model.normalise import Normaliser
+from render_extract.extract.model.vocabulary import TYPES
 from render_extract.extract.page import html_of
-from render_extract.extract.parse import Document
 from render_extract.extract.result import PageResult
-from render_extract.extract.spelling import Speller
+from render_extract.extract.syntaxes.markup import read_markup
+from render_extract.extract.syntaxes.parse import Document
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import TYPES
 
 from .catalog import Issue
 from .wording import brief, listing
@@ -74,9 +74,9 @@ def _offer_values(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def offers(page: PageResult, _: Capture) -> Iterator[Issue]:
-    speller = Speller("")
+    normaliser = Normaliser("")
     items = [item.data for item in page.raw.items] if page.raw and page.changes else []
-    served = {(name, speller.key(name, value)) for name, value in _offer_values(items)}
+    served = {(name, normaliser.key(name, value)) for name, value in _offer_values(items)}
     for change in page.changes:
         name = (change.path or "").rpartition(".")[2]
         if name in OFFER_PROPERTIES:
@@ -89,7 +89,7 @@ def offers(page: PageResult, _: Capture) -> Iterator[Issue]:
         elif change.kind == "duplicated" or (change.path not in (None, "mainEntity") and change.kind != "removed"):
             values = list(_offer_values(change.rendered))
             if change.kind == "duplicated":
-                values = [(key, value) for key, value in values if (key, speller.key(key, value)) not in served]
+                values = [(key, value) for key, value in values if (key, normaliser.key(key, value)) not in served]
             if not values:
                 continue
             facts = listing([f"{key} {brief(value)}" for key, value in values], most=3)

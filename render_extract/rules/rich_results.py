@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from render_extract.extract.nodes import Graph, Node
-from render_extract.extract.spelling import identity
+from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.normalise import identity
+from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import lineage
 
 from .catalog import Issue
 from .conditions import Subject, has, holds, own_paths

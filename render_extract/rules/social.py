@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from render_extract.extract.nodes import Graph
+from render_extract.extract.model.nodes import Graph
 from render_extract.extract.view import View
 
 from .catalog import Issue

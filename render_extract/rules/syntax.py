@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from render_extract.extract.jsonld import Block, Flaw
-from render_extract.extract.nodes import Graph
+from render_extract.extract.model.nodes import Graph
+from render_extract.extract.model.vocabulary import TYPES
+from render_extract.extract.syntaxes.jsonld import Block, Flaw
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import TYPES
 
 from .catalog import Issue
 from .wording import listing

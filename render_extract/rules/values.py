@@ -7,12 +7,12 @@ from decimal import Decimal
 from functools import cache
 
 from render_extract.errors import closest
-from render_extract.extract.items import members
-from render_extract.extract.nodes import Graph, Node
-from render_extract.extract.prices import CURRENCIES
-from render_extract.extract.text import unescape
+from render_extract.extract.model.items import members
+from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.text import unescape
+from render_extract.extract.model.vocabulary import MEMBERS, RANGES, lineage, short
+from render_extract.extract.records.prices import CURRENCIES
 from render_extract.extract.view import View
-from render_extract.extract.vocabulary import MEMBERS, RANGES, lineage, short
 
 from .catalog import Issue
 from .names import schema_nodes

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from render_extract.extract.items import label_of, type_of
-from render_extract.extract.nodes import Node
-from render_extract.extract.text import collapse, shorten
-from render_extract.extract.vocabulary import short
+from render_extract.extract.model.items import label_of, type_of
+from render_extract.extract.model.nodes import Node
+from render_extract.extract.model.text import collapse, shorten
+from render_extract.extract.model.vocabulary import short
 
 
 def brief(value: Any, length: int = 80) -> str:

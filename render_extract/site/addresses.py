@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, urlsplit, urlunsplit
 
-from render_extract.renderer.urls import origin_of
+from render_extract.extract.model.urls import origin_of
 
 _TRACKING = re.compile(
     r"(?i)(?:utm_\w+|[gdy]clid|[gw]braid|gad_\w+|gclsrc|srsltid|fbclid|msclkid|ttclid|twclid|igshid|mc_[ce]id|_g[al]"

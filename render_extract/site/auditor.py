@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from render_extract.api import audit_capture
-from render_extract.extract.capture import Capture
+from render_extract.extract.model.capture import Capture
 from render_extract.extract.page import html_of
-from render_extract.extract.parse import Document
 from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.options import Options
-from render_extract.renderer.targets import CAPTURE_SUFFIX, Target
+from render_extract.renderer.targets.parse import CAPTURE_SUFFIX, Target
 from render_extract.rules.catalog import RULES
 from render_extract.rules.policy import Policy, fails
 from render_extract.saving import replacing

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from render_extract.extract.model.text import path_of
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
-from render_extract.extract.text import path_of
 from render_extract.patterns import matches, pattern_of
-from render_extract.renderer.agents import TOKEN
 from render_extract.renderer.capturer import Capturer
-from render_extract.renderer.urls import origin_of
+from render_extract.renderer.net.agents import TOKEN
 
 from .addresses import is_file, normal, site_of
 from .pace import Pacer

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from render_extract.errors import UsageError
-from render_extract.extract.parse import decode
+from render_extract.extract.syntaxes.parse import decode
 
 _HEADING = re.compile(r"(?i)(?:(?:top|landing|full|page) ?)?(?:urls?|address(?:es)?|pages?|links?|loc)")
 _URL = re.compile(r"(?i)https?://\S.*")

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from render_extract.extract.capture import Capture
-from render_extract.extract.challenges import CHALLENGE_HEADERS
-from render_extract.renderer.faults import is_passing_status
-from render_extract.renderer.urls import is_loopback
+from render_extract.extract.load.walls import CHALLENGE_HEADERS
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.urls import is_loopback
+from render_extract.renderer.net.faults import is_passing_status
 
 from .addresses import site_of
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from render_extract.errors import UsageError
-from render_extract.extract.exact_json import dumps
+from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.result import REDIRECTS_TO_ANOTHER, PageResult
 from render_extract.renderer.capturer import Capturer
-from render_extract.renderer.faults import NOT_HTML, is_passing_status, network_fault
-from render_extract.renderer.targets import Target, url_target
+from render_extract.renderer.net.faults import NOT_HTML, is_passing_status, network_fault
+from render_extract.renderer.targets.parse import Target, url_target
 from render_extract.rules.baseline import key_of
 from render_extract.rules.judge import site_finding
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from lxml import etree
 
-from render_extract.extract.capture import Capture
-from render_extract.extract.limits import MAX_BYTES
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.limits import MAX_BYTES
+from render_extract.extract.model.text import path_of, resolve
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.page import status_sentence
-from render_extract.extract.parse import decode
-from render_extract.extract.text import path_of, resolve
-from render_extract.renderer.urls import origin_of
+from render_extract.extract.syntaxes.parse import decode
 
 MAX_ENTRIES = 50_000
 _MAX_SITEMAPS = 50_000

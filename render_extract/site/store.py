@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from render_extract.errors import UsageError
-from render_extract.extract.exact_json import dumps, loads
+from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.result import PageResult
 
 from .addresses import page_key

@@ -7,8 +7,8 @@ import pytest
 from support import FIXTURES
 
 from render_extract import Node, read_html
-from render_extract.extract.items import members
-from render_extract.extract.parse import Document
+from render_extract.extract.model.items import members
+from render_extract.extract.syntaxes.parse import Document
 
 CASES = json.loads((FIXTURES / "cases" / "cases.json").read_bytes())
 TREES = [json.loads(line) for line in (FIXTURES / "tree-building.jsonl").read_bytes().splitlines()]

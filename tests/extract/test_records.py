@@ -4,8 +4,8 @@ import pytest
 from support import KETTLE, OFFER, ld
 
 from render_extract import compare_html, read_html
-from render_extract.extract.offers import read_availability
-from render_extract.extract.prices import read_amount
+from render_extract.extract.records.offers import read_availability
+from render_extract.extract.records.prices import read_amount
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from render_extract import read_html
-from render_extract.extract.exact_json import dumps, loads
-from render_extract.extract.repair import UnreadableError, repair
+from render_extract.extract.model.exact_json import dumps, loads
+from render_extract.extract.syntaxes.repair import UnreadableError, repair
 
 TRICKY = st.text(st.sampled_from([*"\"\\/*,:{}[]<!->&; \n'=+a1“”", "é", "😀"]), max_size=12)
 VALUES = st.recursive(

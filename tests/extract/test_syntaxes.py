@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support import KETTLE, ld
 
 from render_extract import LimitError, read_html
-from render_extract.extract.exact_json import dumps
-from render_extract.extract.items import walk
+from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.items import walk
 
 SCHEMA = "https://schema.org/"
 

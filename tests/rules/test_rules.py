@@ -3,8 +3,8 @@ from support import HELPERS, KETTLE, OFFER, ROOT, html, js, ld, run
 
 from render_extract import Capture, audit, audit_capture, compare_html
 from render_extract.errors import UsageError
-from render_extract.extract.capture import Response
-from render_extract.extract.vocabulary import DOMAINS, TYPES
+from render_extract.extract.model.capture import Response
+from render_extract.extract.model.vocabulary import DOMAINS, TYPES
 from render_extract.rules.catalog import RULES
 from render_extract.rules.conditions import own_paths
 from render_extract.rules.contracts import checked_path

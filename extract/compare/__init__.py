@@ -1,0 +1,1 @@
+"""What differs between two views, and which script made each difference."""

@@ -1,0 +1,60 @@
+"""One thing that JavaScript did to the markup, and the script that did it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from render_extract.extract.model.items import Syntax
+
+Kind = Literal["added", "removed", "changed", "duplicated"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """`inline` code has no address of its own: the place given is where it was injected or evaluated.
+
+    `called_by` holds the other scripts on the call stack, which matter where the writer is a library.
+    """
+
+    url: str
+    line: int | None
+    column: int | None
+    at_ms: int
+    loaded_by: list[str] = field(default_factory=list)
+    inline: bool = False
+    called_by: list[str] = field(default_factory=list)
+    name: str | None = None
+
+    @property
+    def chain(self) -> list[str]:
+        """The script, then those that loaded it."""
+        return list(dict.fromkeys([self.url, *self.loaded_by]))
+
+
+@dataclass(frozen=True)
+class Change:
+    """`item` names the top-level item, and `member` the list member on the path, where there are several.
+
+    `within` is the type of the node that holds the property. `spare` marks a removed copy whose twin is still there.
+    """
+
+    kind: Kind
+    syntax: Syntax | Literal["meta", "head"]
+    type: str | None
+    path: str | None
+    raw: Any
+    rendered: Any
+    item: str | None = None
+    member: str | None = None
+    within: str | None = None
+    spare: bool = False
+    source: Source | None = None
+
+    @property
+    def is_tag(self) -> bool:
+        """A meta or head tag, as against an item."""
+        return self.syntax in ("meta", "head")
+
+    @property
+    def subject(self) -> str:
+        """`Product.offers.price`, `BreadcrumbList` or `og:title`."""
+        return ".".join(filter(None, (self.type, self.path))) or "An item with no type"

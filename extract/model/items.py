@@ -1,0 +1,79 @@
+"""An item, whatever syntax it came in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from render_extract.extract.model.text import collapse, shorten, unescape
+
+Syntax = Literal["json-ld", "microdata", "rdfa"]
+Vocabulary = Literal["schema.org", "mixed", "other", "none"]
+Data = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Item:
+    """`data` has the shape of JSON-LD, and `block` is the index of the script that held it.
+
+    The `vocabulary` is `mixed` where schema.org stands beside a remote context, which may define any name.
+    `copies` counts the identical definitions that were merged by their `@id`.
+    """
+
+    syntax: Syntax
+    data: Data
+    vocabulary: Vocabulary = "schema.org"
+    line: int | None = None
+    block: int | None = None
+    copies: int = 1
+
+    @property
+    def type(self) -> str | None:
+        return type_of(self.data)
+
+
+def members(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def add(data: Data, name: str, value: Any) -> None:
+    if name not in data:
+        data[name] = value
+    elif isinstance(data[name], list):
+        data[name].append(value)
+    else:
+        data[name] = [data[name], value]
+
+
+def one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def types_of(data: Data) -> list[str]:
+    return members(data.get("@type"))
+
+
+def type_of(data: Data) -> str | None:
+    return next(iter(types_of(data)), None)
+
+
+def label_of(data: Data) -> str | None:
+    """What a person would call this node."""
+    for key in ("name", "headline", "title", "sku", "url", "@id"):
+        for value in members(data.get(key)):
+            if not isinstance(value, dict) and (text := collapse(unescape(str(value)))):
+                return shorten(text, 120)
+    return None
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, dict) and len(value) == 1 and "@id" in value
+
+
+def walk(data: Data, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Data]]:
+    """A node and those written inside it, each with its path. References are not followed."""
+    yield path, data
+    for name, value in data.items():
+        if isinstance(value, dict | list):
+            for member in members(value):
+                if isinstance(member, dict) and not is_reference(member):
+                    yield from walk(member, (*path, name))

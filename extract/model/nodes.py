@@ -1,0 +1,85 @@
+"""Items by type, with references resolved as they are read, so that no web of them can blow up."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from render_extract.extract.model.items import Data, Item, Syntax, is_reference, members, types_of, walk
+from render_extract.extract.model.text import collapse, unescape
+from render_extract.extract.model.vocabulary import lineage
+
+
+class Node:
+    """One node of an item. `node["offers"]` is a list of Nodes and plain values."""
+
+    __slots__ = ("_graph", "_lineage", "data", "item", "path")
+
+    def __init__(self, data: Data, item: Item, path: tuple[str, ...], graph: "Graph") -> None:
+        self.data, self.item, self.path, self._graph = data, item, path, graph
+        self._lineage = _lineage(*types_of(data))
+
+    def __repr__(self) -> str:
+        return f"<Node {' '.join(self.types)} {self.text('name') or self.data.get('@id', '')}>"
+
+    def __getitem__(self, path: str) -> list[Any]:
+        """The values at a dotted path, such as `offers.price`."""
+        if path not in self.data:
+            if "." not in path or path.partition(".")[0] not in self.data:
+                return []
+            found: list[Any] = [self]
+            for name in path.split("."):
+                nodes = dict.fromkeys(each for each in found if isinstance(each, Node))
+                found = [value for node in nodes for value in node[name]]
+            return found
+        values = members(self.data.get(path))
+        return [self._graph.node(each, self.item.syntax) if isinstance(each, dict) else each for each in values]
+
+    @property
+    def types(self) -> list[str]:
+        return types_of(self.data)
+
+    def is_a(self, *kinds: str) -> bool:
+        """Subtypes count: a Restaurant is a LocalBusiness."""
+        return not self._lineage.isdisjoint(kinds)
+
+    def nodes(self, path: str) -> list["Node"]:
+        return [value for value in self[path] if isinstance(value, Node)]
+
+    def texts(self, path: str) -> list[str]:
+        """The values as a reader takes them: entities decoded, a node by its name or address, blanks left out."""
+        return [text for value in self[path] if (text := _as_text(value))]
+
+    def text(self, *paths: str) -> str | None:
+        return next((text for path in paths for text in self.texts(path)), None)
+
+
+@lru_cache(maxsize=4096)
+def _lineage(*types: str) -> frozenset[str]:
+    return frozenset().union(*map(lineage, types))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, Node):
+        names = (each for key in ("name", "url", "contentUrl", "@id") for each in members(value.data.get(key)))
+        value = next((name for name in names if name and not isinstance(name, dict)), "")
+    return "" if isinstance(value, bool) else collapse(unescape(str(value)))
+
+
+class Graph:
+    """Every node of a view, in page order."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self._nodes = {id(data): Node(data, item, path, self) for item in items for path, data in walk(item.data)}
+        self._by_id = {(node.item.syntax, node.data["@id"]): node for node in self if "@id" in node.data}
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def node(self, data: Data, syntax: Syntax) -> Node | str:
+        """A reference to something that the page does not describe is its address."""
+        if is_reference(data):
+            return self._by_id.get((syntax, data["@id"])) or str(data["@id"])
+        return self._nodes[id(data)]
+
+    def find(self, *kinds: str) -> list[Node]:
+        return [node for node in self if node.is_a(*kinds)]

@@ -1,0 +1,61 @@
+"""The part of a document that can hold markup. The raw HTML and the live DOM both take this form."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from render_extract.extract.model.text import resolve
+
+# The parser and the page scripts select with these, so both views hold the same elements.
+MARKUP = (
+    'head, base, title:not(svg *), meta, link[rel*="canonical" i], link[hreflang], script[type*="ld+json" i],'
+    '[itemscope], [itemprop], [typeof], [property], [vocab], [prefix], [about], [resource], [rel*=":"], [vocab] [rel]'
+)
+TEXT_HOLDERS = (
+    "script, title, [itemprop]:not([itemscope], [content]),"
+    "[property]:is(:not([typeof]), [about], [datatype], [rel]):not([content])"
+)
+NOT_TEXT = "script, style, noscript, template, iframe"
+ATTRIBUTES = frozenset(
+    """id name type content href src data value datetime rel hreflang media itemscope itemprop itemtype itemid itemref
+    typeof property vocab prefix about resource datatype""".split()  # noqa: SIM905
+)
+
+
+@dataclass
+class Element:
+    id: int
+    parent: int | None
+    tag: str
+    attributes: dict[str, str]
+    text: str = ""
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Visible:
+    """What a reader sees. `lead` is the text that follows the first heading, and `struck` is crossed out."""
+
+    text: str = ""
+    lead: str = ""
+    struck: str = ""
+    headings: list[str] = field(default_factory=list)
+
+
+class Tree:
+    """Elements in page order. A parent is the nearest ancestor that was kept."""
+
+    def __init__(self, elements: Iterable[Element], url: str) -> None:
+        self.elements = list(elements)
+        self.by_id = {element.id: element for element in self.elements}
+        self._children: dict[int | None, list[Element]] = defaultdict(list)
+        for element in self.elements:
+            self._children[element.parent if element.parent in self.by_id else None].append(element)
+        bases = (each.attributes["href"] for each in self.elements if each.tag == "base" and "href" in each.attributes)
+        self.base = resolve(url, next(bases, url))
+
+    def children(self, element: Element | None) -> list[Element]:
+        return self._children.get(element.id if element else None, [])
+
+    def in_head(self, element: Element) -> bool:
+        return element.parent in self.by_id and self.by_id[element.parent].tag == "head"

@@ -1,0 +1,1 @@
+"""Plain records made from items: products, offers, breadcrumbs and others."""

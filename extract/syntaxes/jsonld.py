@@ -1,0 +1,164 @@
+"""JSON-LD, block by block: one broken block costs one block."""
+
+import json
+import re
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Literal, NoReturn
+
+from render_extract.extract.model.exact_json import integer
+from render_extract.extract.model.items import Data, Item, add, is_reference, members, one_or_all
+from render_extract.extract.model.limits import MAX_NESTING
+from render_extract.extract.model.text import resolve, well_formed
+from render_extract.extract.model.tree import Element, Tree
+from render_extract.extract.syntaxes.context import Context
+from render_extract.extract.syntaxes.repair import TOO_DEEP, UnreadableError, repair
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Something wrong at a line and column of the block's own text."""
+
+    what: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """One JSON-LD script. `line` is where it starts in the raw HTML; `oddities` are legal JSON that readers reject."""
+
+    index: int
+    status: Literal["valid", "repaired", "empty", "unreadable"]
+    line: int | None = None
+    repairs: list[Flaw] = field(default_factory=list)
+    error: Flaw | None = None
+    oddities: list[str] = field(default_factory=list)
+
+    @property
+    def may_be_rejected(self) -> bool:
+        return self.status != "valid" or any("surrogate" in each or '"@context"' in each for each in self.oddities)
+
+
+def read_jsonld(tree: Tree) -> tuple[list[Item], list[Block]]:
+    items: list[Item] = []
+    blocks: list[Block] = []
+    for element in tree.elements:
+        media_type = element.attributes.get("type", "").partition(";")[0]
+        if element.tag == "script" and media_type.strip().lower() == "application/ld+json":
+            block, found = _read_block(element, len(blocks) + 1)
+            blocks.append(block)
+            items += found
+    return items, blocks
+
+
+def _read_block(script: Element, index: int) -> tuple[Block, list[Item]]:
+    text = script.text
+    if not text.strip():
+        return Block(index, "empty", script.line), []
+    reader = _Reader(script.line, index)
+    repairs: list[tuple[str, int]] = []
+    try:
+        try:
+            value = reader.parse(text)
+        except (ValueError, ArithmeticError, RecursionError):
+            reader.oddities.clear()
+            value, repairs = repair(text)
+        if isinstance(value, str | int | Decimal):
+            reader.oddities.append("the top-level value is not an object")
+        reader.collect(value, Context(), 0)
+    except UnreadableError as error:
+        return Block(index, "unreadable", script.line, error=_flaws(text, [(str(error), error.position)])[0]), []
+    oddities = list(dict.fromkeys(reader.oddities))
+    return Block(
+        index, "repaired" if repairs else "valid", script.line, _flaws(text, repairs), None, oddities
+    ), reader.items
+
+
+def _flaws(text: str, found: list[tuple[str, int]]) -> list[Flaw]:
+    breaks = [-1, *(each.start() for each in re.finditer("\n", text))] if found else []
+    return [Flaw(what, line := bisect_left(breaks, at), at - breaks[line - 1]) for what, at in found]
+
+
+def _not_json(word: str) -> NoReturn:
+    raise ValueError(word)
+
+
+class _Reader:
+    def __init__(self, line: int | None, block: int) -> None:
+        self.items: list[Item] = []
+        self.oddities: list[str] = []
+        self._line, self._block = line, block
+
+    def parse(self, text: str) -> Any:
+        return json.loads(
+            text, parse_float=Decimal, parse_int=integer, parse_constant=_not_json, object_pairs_hook=self._object
+        )
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> Data:
+        data = dict(pairs)
+        if len(data) < len(pairs):
+            repeated = (key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+            self.oddities += [f'the key "{well_formed(key)}" is repeated in one object' for key in repeated]
+        return data
+
+    def collect(self, value: Any, context: Context, depth: int) -> None:
+        """Make an item of each node in `value`, through any lists and graphs."""
+        if isinstance(value, list):
+            for member in value:
+                self.collect(member, context, _deeper(depth))
+        elif isinstance(value, dict):
+            position = len(self.items)
+            context = context.extended(value["@context"]) if "@context" in value else context
+            data = self._node(value, context, _deeper(depth))
+            if data and not is_reference(data):
+                types = [kind for kind in members(value.get("@type", value.get("type"))) if isinstance(kind, str)]
+                self.items.insert(position, Item("json-ld", data, context.vocabulary(types), self._line, self._block))
+
+    def _node(self, written: Data, context: Context, depth: int) -> Data:
+        data: Data = {}
+        for key, value in written.items():
+            name = context.name(self._text(key))
+            if name in ("@graph", "@included"):
+                self.collect(value, context, depth)
+            elif name == "@type":
+                kinds = (context.name(self._text(kind)) for kind in members(value) if isinstance(kind, str) and kind)
+                if types := list(dict.fromkeys(filter(None, kinds))):
+                    data[name] = one_or_all(types)
+            elif name == "@id":
+                if isinstance(value, str | int) and (identifier := self._text(str(value)).strip()):
+                    data[name] = resolve(context.base, identifier) if context.base else identifier
+            elif name and name != "@context" and (values := self._values(value, context, depth)):
+                if name in data:
+                    for member in values:
+                        add(data, name, member)
+                else:
+                    data[name] = values if isinstance(value, list) else one_or_all(values)
+        return data
+
+    def _values(self, value: Any, context: Context, depth: int) -> list[Any]:
+        if isinstance(value, str):
+            return [self._text(value)]
+        if isinstance(value, list):
+            return [each for member in value for each in self._values(member, context, _deeper(depth))]
+        if not isinstance(value, dict):
+            return members(value)
+        context = context.extended(value["@context"]) if "@context" in value else context
+        for key in value:
+            if context.name(key) in ("@value", "@list", "@set"):
+                return self._values(value[key], context, _deeper(depth))
+        return [self._node(value, context, _deeper(depth))]
+
+    def _text(self, written: str) -> str:
+        text = well_formed(written)
+        if text != written:
+            self.oddities.append("a string holds half of a surrogate pair")
+        return text
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_NESTING:
+        raise UnreadableError(TOO_DEEP, 0)
+    return depth + 1

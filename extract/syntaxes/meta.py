@@ -1,0 +1,93 @@
+"""Open Graph, Twitter cards and the head tags."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from render_extract.extract.model.text import collapse, resolve
+from render_extract.extract.model.tree import Element, Tree
+
+NAMESPACES = (
+    *("og:", "twitter:", "fb:", "article:", "book:", "profile:"),
+    *("music:", "video:", "product:", "place:", "business:", "payment:"),
+)
+_MEDIA = ("og:image", "og:video", "og:audio")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first of each tag. `repeats` holds any further descriptions and canonicals.
+
+    `misplaced` names the kinds of link that stand outside the head, where they do not count.
+    """
+
+    title: str | None = None
+    description: str | None = None
+    canonical: str | None = None
+    robots: str | None = None
+    googlebot: str | None = None
+    hreflang: dict[str, str] = field(default_factory=dict)
+    repeats: dict[str, list[str]] = field(default_factory=dict)
+    misplaced: list[str] = field(default_factory=list)
+
+
+def social_keys(element: Element) -> list[str]:
+    if element.tag != "meta":
+        return []
+    written = f"{element.attributes.get('property', '')} {element.attributes.get('name', '')}"
+    return [key for key in dict.fromkeys(written.lower().split()) if key.startswith(NAMESPACES)]
+
+
+def _social_tags(tree: Tree) -> Iterator[tuple[str, str]]:
+    for element in tree.elements:
+        for key in social_keys(element):
+            if value := element.attributes.get("content", element.attributes.get("value", "")).strip():
+                yield key, value
+
+
+def read_meta(tree: Tree) -> tuple[dict[str, list[str]], dict[str, list[dict[str, str]]]]:
+    """Every value by its key, and each image, video and audio with the details that follow it."""
+    meta: dict[str, list[str]] = {}
+    media: dict[str, list[dict[str, str]]] = {}
+    for key, value in _social_tags(tree):
+        meta.setdefault(key, []).append(value)
+        root, _, detail = key.rpartition(":")
+        latest = media[root][-1] if root in media else None
+        if key in _MEDIA:
+            media.setdefault(key, []).append({"url": value})
+        elif root in _MEDIA and detail == "url" and (latest is None or latest["url"] != value):
+            media.setdefault(root, []).append({"url": value})
+        elif latest is not None:
+            latest.setdefault(detail, value)
+    return meta, media
+
+
+def read_head(tree: Tree) -> Head:
+    found: dict[str, list[str]] = defaultdict(list)
+    hreflang: dict[str, str] = {}
+    misplaced: list[str] = []
+    for element in tree.elements:
+        attributes = element.attributes
+        if element.tag == "title":
+            found["title"].append(collapse(element.text))
+        elif element.tag == "meta" and (content := attributes.get("content", "").strip()):
+            found[attributes.get("name", "").strip().lower()].append(content)
+        elif element.tag == "link" and attributes.get("href", "").strip():
+            relations, url = attributes.get("rel", "").lower().split(), resolve(tree.base, attributes["href"])
+            is_alternate = "alternate" in relations and "hreflang" in attributes
+            if not tree.in_head(element):
+                misplaced += ["hreflang"] * is_alternate + ["canonical"] * ("canonical" in relations)
+            elif is_alternate:
+                hreflang.setdefault(attributes["hreflang"].strip().lower(), url)
+            elif "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "media", "type")):
+                found["canonical"].append(url)
+    return Head(
+        title=next(filter(None, found["title"]), None),
+        description=next(iter(found["description"]), None),
+        canonical=next(iter(found["canonical"]), None),
+        robots=", ".join(found["robots"]) or None,
+        googlebot=", ".join(found["googlebot"]) or None,
+        hreflang=hreflang,
+        repeats={key: found[key][1:] for key in ("description", "canonical") if found[key][1:]},
+        misplaced=sorted(set(misplaced)),
+    )

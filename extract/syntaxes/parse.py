@@ -1,0 +1,184 @@
+"""From HTML to the tree that a browser would build."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+
+from render_extract.extract.model.limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
+from render_extract.extract.model.text import collapse, resolve, well_formed
+from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree, Visible
+
+LEAD_LENGTH = 1500
+_CHROMIUM_DEPTH = 512  # Chromium's parser makes deeper elements siblings.
+_SHADOW_ROOT = 'template[shadowrootmode="open" i], template[shadowrootmode="closed" i]'
+_HOST = re.compile(r"article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span|.+-.*")
+_HIDDEN = f'{NOT_TEXT}, svg, [hidden], [style*="display:none"], [style*="display: none"]'
+_STRUCK = 'del, s, strike, [style*="line-through"], .line-through, .old-price, .price-old, .was-price, .price-was'
+_SKIPPED = frozenset(NOT_TEXT.split(", "))
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,30})[^<>]*(?<!/)>")
+_SELF_ENDING = frozenset(
+    "a area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr".split()  # noqa: SIM905
+)
+_SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*+)([^<>]*)/>")
+_HEADING_MARK = "\ue000"
+
+
+def decode(body: bytes, content_type: str | None = None) -> tuple[str, str]:
+    """The encoding and the text, as a browser finds them."""
+    return html_to_unicode(content_type, body)
+
+
+def xhtml_as_html(text: str) -> str:
+    """In XML any element may close itself, and CDATA is no part of the text."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", text).replace("<![CDATA[", "").replace("]]>", "").replace("</br>", "")
+
+
+class Document:
+    """One HTML document, parsed once."""
+
+    def __init__(self, html: str, url: str) -> None:
+        if len(html) > MAX_BYTES:
+            raise LimitError(TOO_LARGE)
+        try:
+            source = html.encode()
+        except UnicodeEncodeError:
+            source = well_formed(html).encode()
+        _refuse_endless_nesting(source)
+        self.html = html
+        self._parser = LexborHTMLParser(source, scripting=True)
+        assert self._parser.root is not None
+        self._root = self._parser.root
+        self.tree = Tree(_Pruner(self._root).elements, url)
+        _find_lines(source, self.tree.elements)
+
+    @cached_property
+    def links(self) -> list[str]:
+        targets = dict.fromkeys(link.attrs.sget("href") for link in self._root.css("a[href], area[href]"))
+        return [resolve(self.tree.base, target) for target in targets]
+
+    @cached_property
+    def visible(self) -> Visible:
+        """A best guess, since no style sheet is read."""
+        body = self._parser.clone().body
+        if body is None:
+            return Visible()
+        _take_out(body, _HIDDEN)
+        struck = _take_out(body, _STRUCK)
+        headings = [node for node in body.css("h1") if node.text().strip()]
+        titles = [collapse(node.text(separator=" ")) for node in headings]
+        if headings:
+            headings[0].insert_after(_HEADING_MARK)
+        before, _, after = collapse(body.text(separator=" ")).partition(_HEADING_MARK)
+        return Visible(before + after, after[:LEAD_LENGTH], collapse(" ".join(struck)), titles)
+
+
+def _take_out(root: LexborNode, selector: str) -> list[str]:
+    texts = []
+    for node in reversed(_select(root, selector)):
+        if node.mem_id != root.mem_id:
+            texts.append("" if node.tag in _SKIPPED else node.text(separator=" "))
+            node.decompose(recursive=False)
+    return texts[::-1]
+
+
+def _select(root: LexborNode, selector: str) -> list[LexborNode]:
+    """Lexbor gives a node once for each part of the selector that it matches."""
+    return list({node.mem_id: node for node in root.css(selector)}.values())
+
+
+class _Pruner:
+    def __init__(self, root: LexborNode) -> None:
+        self.elements: list[Element] = []
+        self._selector = f"{MARKUP}, {_SHADOW_ROOT}" + (", [id]" if root.css_first("[itemref]") else "")
+        self._places: dict[int, tuple[int, int | None]] = {}  # depth, and the kept element that children hang from
+        self._hosts: set[int] = set()
+        self._budget = Budget()
+        scopes = [self._keep_all(root)]
+        while scopes:
+            if shadow_root := next(scopes[-1], None):
+                scopes.append(self._keep_all(shadow_root))
+            else:
+                scopes.pop()
+
+    def _keep_all(self, root: LexborNode) -> Iterator[LexborNode]:
+        """Keep the markup under `root`, pausing to give each shadow root on the way."""
+        nodes = _select(root, self._selector)
+        holders = {node.mem_id for node in root.css(TEXT_HOLDERS)}
+        for node in nodes:
+            depth, parent = self._place(node.parent)
+            if node.tag == "template" and node.css_matches(_SHADOW_ROOT):
+                host = node.parent
+                if host and host.mem_id not in self._hosts and _HOST.fullmatch(host.tag or ""):
+                    self._hosts.add(host.mem_id)
+                    content = node.template_fragments()[0]
+                    self._places |= {each.parent.mem_id: (depth, parent) for each in content.iter() if each.parent}
+                    yield content
+                continue
+            text = _text(node, deep=depth < _CHROMIUM_DEPTH) if node.mem_id in holders else ""
+            self._budget.spend(len(text))
+            attributes = {name: value or "" for name, value in node.attributes.items() if name in ATTRIBUTES}
+            element = Element(len(self.elements), parent, node.tag or "", attributes, text)
+            self.elements.append(element)
+            self._places[node.mem_id] = (depth + 1, element.id if depth < _CHROMIUM_DEPTH else parent)
+
+    def _place(self, node: LexborNode | None) -> tuple[int, int | None]:
+        unseen = []
+        while node is not None and not node.is_document_node and node.mem_id not in self._places:
+            unseen.append(node.mem_id)
+            node = node.parent
+        depth, parent = self._places.get(node.mem_id if node else 0, (0, None))
+        for address in reversed(unseen):
+            depth += 1
+            self._places[address] = (depth, parent)
+        return depth, parent
+
+
+def _text(node: LexborNode, deep: bool) -> str:
+    if not deep or node.tag in _SKIPPED or node.css_first(NOT_TEXT) is None:
+        return node.text(deep=deep)
+    texts = (each for each in node.traverse(include_text=True) if each.is_text_node)
+    return "".join(each.text_content or "" for each in texts if each.parent and each.parent.tag not in _SKIPPED)
+
+
+def _find_lines(source: bytes, elements: list[Element]) -> None:
+    """The parser keeps no positions, so look each block and item up in the source, in page order."""
+    source = source.replace(b"\r\n", b"\n") if b"\r" in source else source
+    position, line, misses = 0, 1, 0
+    for element in elements:
+        if element.tag == "script" and element.text:
+            needles = [b">" + element.text[:200].encode()]
+        elif kind := element.attributes.get("itemtype") or element.attributes.get("typeof"):
+            needles = [before + kind.encode() for before in (b'="', b"='", b"=")]
+        else:
+            continue
+        found = next((at for needle in needles if (at := source.find(needle, position)) >= 0), None)
+        if found is None:
+            misses += 1
+            if misses > 10:  # Each miss reads the rest of the page.
+                return
+            continue
+        line += source.count(b"\n", position, found)
+        position, element.line = found + 1, line
+
+
+def _refuse_endless_nesting(source: bytes) -> None:
+    """The standard's parser takes time in the square of the depth."""
+    if source.count(b"<") < 3 * MAX_OPEN_ELEMENTS:
+        return
+    stack: list[str] = []
+    opened: Counter[str] = Counter()
+    for tag in _TAG.finditer(source.decode("latin-1")):
+        name = tag[2].lower()
+        if not tag[1] and name not in _SELF_ENDING:
+            stack.append(name)
+            opened[name] += 1
+            if len(stack) > MAX_OPEN_ELEMENTS:
+                raise LimitError(f"The page nests elements past the limit of {MAX_OPEN_ELEMENTS:,} levels.")
+        elif tag[1] and opened[name]:
+            while (closed := stack.pop()) != name:
+                opened[closed] -= 1
+            opened[name] -= 1

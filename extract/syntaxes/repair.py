@@ -1,0 +1,244 @@
+"""Read broken JSON where it has one plain reading, and name each repair. Nothing is invented."""
+
+import re
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from render_extract.extract.model.exact_json import integer
+from render_extract.extract.model.limits import MAX_NESTING
+from render_extract.extract.model.text import unescape
+
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+_CUT_OFF = "the block is cut off, or a quote or bracket is never closed"
+
+_SPACE = re.compile(r"[ \t\n\r]*")
+_NOISE = {
+    "CDATA wrapper": re.compile(r"<!\[CDATA\[|\]\](?:>|&gt;)"),
+    "HTML comment": re.compile(r"<!--(?!\s*[\[{])(?s:.*?)-->"),
+    "HTML comment wrapper": re.compile(r"<!--(?=\s*[\[{])|-->"),
+    "JavaScript comment": re.compile(r"//[ \t]*(?:<!\[CDATA\[)|//[^\n]*|/\*(?s:.*?)\*/"),
+    "invisible character": re.compile(r"[\s\x00-\x1f\u200b-\u200d\u2060\ufeff]+|(?:\\[nrt])+"),
+}
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,9})?(?![\w.])", re.ASCII)
+_VALID_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_WORD = re.compile(r"-?[A-Za-z_$@][\w$@]*")
+_LITERALS = {"true": True, "false": False, "null": None}
+_NO_VALUES = ("NaN", "Infinity", "-Infinity", "undefined", "None")
+
+_QUOTES = {'"': '"', "'": "'", "“": "”“", "”": "”"}
+_SPECIAL = {opening: re.compile(rf"[\\\x00-\x1f{closing}]") for opening, closing in _QUOTES.items()}
+_ESCAPES = dict(zip('"\\/bfnrt', '"\\/\b\f\n\r\t', strict=True))
+_CODE_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|u\{([0-9a-fA-F]{1,5})\})")
+
+# What may follow a quote that really ends its string.
+# Every part is bounded or ends at the next quote, which keeps the time linear.
+_GAP = r"(?:[\s\u200b\ufeff]++|//[^\n]{0,500}+|/\*(?s:.){0,500}?\*/|<!--(?s:.){0,500}?-->){0,40}+"
+_KEY = r"""(?:"(?:[^"\\]|\\.)*+"|\\"[^"\\]*+\\"|'[^'\n]{0,200}'|“[^”\n]{0,200}”)\s*+:"""
+_BARE_KEY = r"""[A-Za-z_$@][\w$@]{0,60}+\s*+:\s*+(?:["'\[{\d-]|true|false|null)"""
+_AFTER_BRACKET = rf"{_GAP}(?:[,;}}\]{{\[]|-->|\Z|{_KEY})"
+_ENDS_MEMBER = re.compile(rf"{_GAP}(?:(?:,{_GAP})*+\}}{_AFTER_BRACKET}|(?:,{_GAP})++(?:{_KEY}|{_BARE_KEY}))|\s*+{_KEY}")
+_ENDS_ELEMENT = re.compile(
+    rf"""{_GAP}(?:(?:,{_GAP})*+\]{_AFTER_BRACKET}|(?:,{_GAP})++(?:["'“{{\[]|(?:-?[\d.]++|true|false|null)\s*+[,\]]))"""
+    r"""|[ \t\r]*+\n\s*+["{]"""
+)
+_ENDS_KEY = re.compile("")
+_SWALLOWED_STRUCTURE = re.compile(r'"\s*+(?::\s*+["\[{\d]|:\s*+$|\+|[,;]\s*+(?:"|$)|[}\]]\s*+[,}\]])|\+\s*+"|"\s++"')
+
+
+class UnreadableError(ValueError):
+    def __init__(self, problem: str, position: int) -> None:
+        super().__init__(problem)
+        self.position = position
+
+
+def repair(text: str) -> tuple[Any, list[tuple[str, int]]]:
+    """The value, and each repair with its offset in `text`."""
+    if escaped := re.match(r"""[\s\[]*+\{(?:\s|\\[nrt])*+(&quot;|&#0*34;|&#x22;|\\")""", text):
+        is_entity = escaped[1].startswith("&")
+        plain = unescape(text) if is_entity else re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
+        name = "HTML-escaped block" if is_entity else "escaped quotes"
+        value, repairs = _Parser(plain).document()
+        return value, [(name, escaped.start(1)), *repairs]
+    return _Parser(text).document()
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+        self._repairs: list[tuple[str, int]] = []
+
+    def document(self) -> tuple[Any, list[tuple[str, int]]]:
+        values: list[Any] = []
+        while char := self._peek():
+            if char in "{[":
+                if values:
+                    self._note("joined values")
+                values.append(self._value(0, _ENDS_KEY))
+            elif values and char in ",;}]":
+                self._note({",": "stray comma", ";": "trailing semicolon"}.get(char, "stray bracket"))
+                self._at += 1
+            else:
+                self._fail("text that is not JSON")
+        return (values[0] if len(values) == 1 else values), self._repairs
+
+    def _note(self, name: str) -> None:
+        self._repairs.append((name, self._at))
+
+    def _fail(self, problem: str) -> NoReturn:
+        raise UnreadableError(problem if self._at < len(self._text) else _CUT_OFF, self._at)
+
+    def _peek(self) -> str:
+        """The next character that carries meaning."""
+        while True:
+            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
+            char = self._text[self._at : self._at + 1]
+            if not char or char in '"{}[,:':
+                return char
+            for name, pattern in _NOISE.items():
+                # Inside a list, `]]>` could only be a cut-off block, which then fails as one.
+                if found := pattern.match(self._text, self._at):
+                    self._note(name)
+                    self._at = found.end()
+                    break
+            else:
+                return char
+
+    def _value(self, depth: int, ends: re.Pattern[str]) -> Any:
+        char = self._peek()
+        if char in ("{", "["):
+            if depth >= MAX_NESTING:
+                self._fail(TOO_DEEP)
+            self._at += 1
+            return self._object(depth + 1) if char == "{" else self._array(depth + 1)
+        if char in _QUOTES:
+            return self._string(ends)
+        if self._text.startswith('\\"', self._at):
+            return self._string_in_escaped_quotes()
+        if found := _NUMBER.match(self._text, self._at):
+            return self._number(found[0])
+        word = found[0] if (found := _WORD.match(self._text, self._at)) else ""
+        if word not in _LITERALS:
+            if word not in _NO_VALUES and word.lower() not in _LITERALS:
+                self._fail("a value is missing or is not in quotes")
+            self._note(f"bare {word}")
+        self._at += len(word)
+        return _LITERALS.get(word.lower())
+
+    def _number(self, written: str) -> Any:
+        value: Any = integer(written) if written.lstrip("+-").isdigit() else Decimal(written)
+        if re.match(r"0\d", written):  # A barcode or a postcode, whose zeros matter.
+            self._note("number with leading zeros")
+            value = written
+        elif not _VALID_NUMBER.fullmatch(written):
+            self._note("malformed number")
+        self._at += len(written)
+        return value
+
+    def _more(self, closing: str, first: bool) -> bool:
+        """Step over the commas before the next member, or over the closing bracket."""
+        commas = []
+        while (char := self._peek()) == ",":
+            commas.append(self._at)
+            self._at += 1
+        if char == closing:
+            self._repairs += [("trailing comma", at) for at in commas]
+            self._at += 1
+            return False
+        self._repairs += [("stray comma", at) for at in commas[0 if first else 1 :]]
+        if not first and not commas:
+            if char not in ('"', "{"):
+                self._fail(f"a comma or {closing} is missing")
+            self._note("missing comma")
+        return True
+
+    def _array(self, depth: int) -> list[Any]:
+        values: list[Any] = []
+        while self._more("]", first=not values):
+            values.append(self._value(depth, _ENDS_ELEMENT))
+        return values
+
+    def _object(self, depth: int) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        while self._more("}", first=not data):
+            key = self._key()
+            if self._peek() != ":":
+                self._fail("a colon is missing")
+            self._at += 1
+            if self._peek() in (",", "}"):
+                self._note("missing value")
+                data[key] = None
+            else:
+                data[key] = self._value(depth, _ENDS_MEMBER)
+        return data
+
+    def _key(self) -> str:
+        if self._peek() in _QUOTES:
+            return self._string(_ENDS_KEY)
+        if self._text.startswith('\\"', self._at):
+            return self._string_in_escaped_quotes()
+        found = _WORD.match(self._text, self._at) or self._fail("a property name is missing")
+        self._note("name without quotes")
+        self._at = found.end()
+        return found[0]
+
+    def _string_in_escaped_quotes(self) -> str:
+        found = re.compile(r'\\"([^"\\]*)\\"').match(self._text, self._at) or self._fail("a stray backslash")
+        self._note("escaped quotes")
+        self._at = found.end()
+        return found[1]
+
+    def _string(self, ends: re.Pattern[str]) -> str:
+        text, start = self._text, self._at
+        opening = text[start]
+        if opening != '"':
+            self._note("single quotes" if opening == "'" else "typographic quotes")
+        self._at += 1
+        parts: list[str] = []
+        inner_quotes: list[int] = []
+        has_control = False
+        while found := _SPECIAL[opening].search(text, self._at):
+            parts.append(text[self._at : found.start()])
+            self._at, char = found.start(), found[0]
+            if char == "\\":
+                parts.append(self._escape())
+                continue
+            if char < " ":
+                if not has_control:
+                    self._note("control character in a string")
+                has_control = True
+            elif ends.match(text, found.end()) and not text.startswith('="//', self._at - 1):
+                self._check_quotes(start, inner_quotes, in_list=ends is _ENDS_ELEMENT)
+                self._at += 1
+                return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+            else:
+                self._note("unescaped quote")
+                inner_quotes.append(self._at)
+            parts.append(char)
+            self._at += 1
+        raise UnreadableError(_CUT_OFF, len(text))
+
+    def _check_quotes(self, start: int, quotes: list[int], in_list: bool) -> None:
+        """Quotes inside a string might instead mean that a quote or a comma is missing elsewhere."""
+        if not quotes:
+            return
+        content = self._text[start + 1 : self._at].replace(self._text[start], '"')
+        unpaired = sum(not self._text[at - 1].isdigit() for at in quotes) % 2 and len(quotes) % 2
+        if _SWALLOWED_STRUCTURE.search(content) or (in_list and unpaired):
+            self._at = quotes[0]
+            self._fail("it is not clear where a string ends")
+
+    def _escape(self) -> str:
+        char = self._text[self._at + 1 : self._at + 2]
+        if char in _ESCAPES:
+            self._at += 2
+            return _ESCAPES[char]
+        code = _CODE_ESCAPE.match(self._text, self._at)
+        if not (code and code[1]):
+            self._note("invalid escape")
+        if code:
+            self._at = code.end()
+            return chr(int(code[1] or code[2] or code[3], 16))
+        # Before punctuation the backslash was meant as an escape. Before a letter, as in a path, it is text.
+        self._at += 1 if char.isalnum() or char < "!" else 2
+        return "\\" if char.isalnum() or char < "!" else char

@@ -1,0 +1,1 @@
+"""What the user named, and the files of a saved page or a build folder."""

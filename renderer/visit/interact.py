@@ -1,0 +1,36 @@
+"""What a visitor does and no crawler will: click and scroll."""
+
+import asyncio
+
+from playwright.async_api import CDPSession, Error, Page
+
+from render_extract.renderer.browser.contexts import viewport_command
+from render_extract.renderer.options import Options
+
+_SCREEN_HEIGHT = 900
+_MOST_SCREENS = 40
+
+
+async def interact(page: Page, session: CDPSession, options: Options) -> list[str]:
+    """Gives a note for each thing that could not be done."""
+    notes = []
+    await session.send(*viewport_command(options, drawn=True))
+    for selector in options.click:
+        # Consent banners often live in a frame.
+        matches = [frame.locator(selector).filter(visible=True).first for frame in page.frames]
+        try:
+            present = [each for each in matches if await each.count()]
+            await (present or matches)[0].click(timeout=3000)
+        except Error:
+            notes.append(f"Nothing that matches {selector} could be clicked.")
+    if options.scroll:
+        # In the tall viewport most pages have nothing to scroll.
+        await session.send(*viewport_command(options, _SCREEN_HEIGHT, drawn=True))
+        await page.mouse.move(100, 100)
+        position = None
+        for _ in range(_MOST_SCREENS):
+            await page.mouse.wheel(0, _SCREEN_HEIGHT)
+            await asyncio.sleep(0.1)
+            if position == (position := await page.evaluate("scrollY")):
+                break
+    return notes
