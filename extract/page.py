@@ -5,8 +5,9 @@ from http import HTTPStatus
 
 from render_extract.extract.compare.attribution import attribute
 from render_extract.extract.compare.diff import diff
-from render_extract.extract.load.walls import challenger
-from render_extract.extract.model.capture import Capture, Outcome, Response
+from render_extract.extract.load.completeness import why_incomplete
+from render_extract.extract.load.walls import find_wall
+from render_extract.extract.model.capture import Capture, Response
 from render_extract.extract.model.change import Change
 from render_extract.extract.model.limits import LimitError
 from render_extract.extract.model.text import path_of
@@ -20,13 +21,64 @@ from render_extract.extract.view import View, read_view
 
 def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:
     """The result before any rule is applied."""
+    page = _without_views(capture)
     response = capture.response
-    page = PageResult(
+    if response is None or capture.outcome in ("failed", "skipped"):
+        return page
+    try:
+        document = Document(html_of(response), capture.base_url or response.url)
+        page = _with_views(page, capture, document, extras)
+    except LimitError as error:
+        return page.unaudited("failed", "too-large", str(error))
+    assert page.raw is not None
+
+    wall = find_wall(capture, document, page.raw.head.title, page.has_items)
+    if wall:
+        return page.unaudited("inconclusive", wall.code, wall.reason)
+    if not 200 <= response.status < 300:
+        return page.unaudited("failed", "http-status", status_sentence(response.status))
+    if page.code == "off-site" and not page.has_items:
+        return page.unaudited("skipped", "off-site", page.reason or "")  # A redirect stub, with nothing to lose.
+    if page.outcome != "ok":
+        return page
+    doubt = why_incomplete(page)
+    if doubt:
+        return page.unaudited("inconclusive", "incomplete-load", doubt)
+    if page.rendered is None:
+        return page
+    return replace(page, verdict=verdict(page.raw, page.rendered, page.changes))
+
+
+def html_of(response: Response) -> str:
+    """A response's text, decoded as the browser decoded it."""
+    content_type = response.headers.get("content-type", "")
+    declared = f"text/html; charset={response.encoding}" if response.encoding else content_type
+    text = decode(response.body, declared)[1]
+    return xhtml_as_html(text) if "xhtml+xml" in content_type else text
+
+
+def verdict(raw: View, rendered: View, changes: list[Change]) -> Verdict:
+    """Where a page's items come from. Changes to meta and head tags do not count."""
+    if not raw.items:
+        return "javascript-only" if rendered.items else "none"
+    return "altered" if any(not change.is_tag for change in changes) else "server"
+
+
+def status_sentence(status: int) -> str:
+    """`The server answered 404 Not Found.`"""
+    phrase = next((f" {each.phrase}" for each in HTTPStatus if each == status), "")
+    return f"The server answered {status}{phrase}."
+
+
+def _without_views(capture: Capture) -> PageResult:
+    response = capture.response
+    return PageResult(
         url=capture.url,
         final_url=response.url if response else capture.url,
         status=response.status if response else None,
         outcome=capture.outcome,
         reason=capture.reason,
+        code=capture.code,
         path=capture.path or path_of(capture.url),
         file=capture.file,
         redirects=capture.hops,
@@ -34,76 +86,34 @@ def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:
         script_errors=capture.script_errors,
         failed_requests=capture.failed_requests,
         notes=capture.notes,
+        visitor=capture.visitor,
     )
-    if response is None or capture.outcome in ("failed", "skipped"):
-        return page
-    try:
-        page = _with_views(page, capture, response, extras)
-    except LimitError as error:
-        return replace(page, outcome="failed", reason=str(error))
-    if doubt := _doubt(page, capture, response):
-        page = replace(page, outcome=doubt[0], reason=doubt[1])
-    if page.outcome == "failed":
-        return replace(page, raw=None, rendered=None, changes=[], visible=[])
-    if page.outcome == "ok" and page.raw and page.rendered:
-        return replace(page, verdict=verdict(page.raw, page.rendered, page.changes))
-    return page
 
 
-def html_of(response: Response) -> str:
-    content_type = (
-        f"text/html; charset={response.encoding}" if response.encoding else response.headers.get("content-type")
-    )
-    text = decode(response.body, content_type)[1]
-    return xhtml_as_html(text) if "xhtml+xml" in response.headers.get("content-type", "") else text
-
-
-def verdict(raw: View, rendered: View, changes: list[Change]) -> Verdict:
-    if not raw.items:
-        return "javascript-only" if rendered.items else "none"
-    return "altered" if any(not change.is_tag for change in changes) else "server"
-
-
-def _with_views(page: PageResult, capture: Capture, response: Response, extras: tuple[Extra, ...]) -> PageResult:
-    url = capture.base_url or response.url
-    document = Document(html_of(response), url)
+def _with_views(page: PageResult, capture: Capture, document: Document, extras: tuple[Extra, ...]) -> PageResult:
+    url = document.url
     raw = read_view(document.tree)
     if extras:
         raw = replace(raw, extras=read_extras(document.html, url, extras))
-    if (snapshot := capture.rendered) is None:
+    snapshot = capture.rendered
+    if snapshot is None:
         return replace(page, raw=raw, visible=check_visible(raw, lambda: document.visible))
+
     tree = Tree(snapshot.elements, url)
     rendered = read_view(tree)
+    if extras and snapshot.html is not None:
+        rendered = replace(rendered, extras=read_extras(snapshot.html, url, extras))
     changes = attribute(diff(raw, rendered), raw, tree, capture.steps, url)
     if capture.settling and not capture.settling.parsed:
         changes = []  # What the parser never reached would look removed.
-    later = capture.after_interaction
+    after_interaction = []
+    if capture.after_interaction:
+        after_interaction = diff(rendered, read_view(Tree(capture.after_interaction.elements, url)))
     return replace(
         page,
         raw=raw,
         rendered=rendered,
         changes=changes,
-        after_interaction=diff(rendered, read_view(Tree(later.elements, url))) if later else [],
+        after_interaction=after_interaction,
         visible=check_visible(rendered, lambda: snapshot.visible),
     )
-
-
-def _doubt(page: PageResult, capture: Capture, response: Response) -> tuple[Outcome, str] | None:
-    assert page.raw is not None
-    if not page.has_items and (name := challenger(response.headers, response.body, page.raw.head.title)):
-        return "inconclusive", f"A bot challenge ({name}) was served in place of the page."
-    if not 200 <= response.status < 300:
-        return "failed", status_sentence(response.status)
-    if page.outcome == "ok" and not page.has_items:
-        for request in capture.failed_requests:
-            if request.passing and request.kind in ("script", "fetch", "xhr"):
-                return (
-                    "inconclusive",
-                    f"No markup was found, but {request.url} failed ({request.problem}), and may add some.",
-                )
-    return None
-
-
-def status_sentence(status: int) -> str:
-    phrase = next((f" {each.phrase}" for each in HTTPStatus if each == status), "")
-    return f"The server answered {status}{phrase}."

@@ -1,14 +1,14 @@
 """The answer for one page."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from render_extract.extract.model.capture import FailedRequest, Hop, Outcome, Settling
+from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Settling, Visitor
 from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.shown.check import Check
 from render_extract.extract.view import View
-
-REDIRECTS_TO_ANOTHER = "It redirects to a page that was audited anyway."
 
 Verdict = Literal["none", "server", "javascript-only", "altered"]
 Severity = Literal["error", "warning", "note"]
@@ -17,8 +17,9 @@ Seen = Literal["yes", "no", "differs", "unknown"]
 
 @dataclass(frozen=True)
 class Finding:
-    """`subject` says what it is about without naming a value, such as `Product.offers.price`.
+    """One fault that a rule found.
 
+    `subject` says what it is about without naming a value, such as `Product.offers.price`.
     `view` is where it holds. `line` is in the raw HTML. A `known` finding is in the baseline.
     """
 
@@ -30,6 +31,15 @@ class Finding:
     line: int | None = None
     source: Source | None = None
     known: bool = False
+
+
+@dataclass(frozen=True)
+class SiteFinding(Finding):
+    """A fault that shows only across pages. `url`, `path` and `file` name the page where there is one to mend."""
+
+    url: str | None = None
+    path: str | None = None
+    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,12 @@ class Reach:
 
 @dataclass(frozen=True)
 class PageResult:
-    """`path` names the page whatever host serves it."""
+    """The audit of one page: both views, what JavaScript changed, and what the rules found.
+
+    Look at `outcome` first. Unless it is `ok` there is no verdict, and `code` and `reason` say why.
+    `path` names the page whatever host serves it. `unverified` names what should be on the page and was not, while
+    a request that may bring it was still open. `html` is the rendered HTML, with `Options(keep_html=True)`.
+    """
 
     url: str
     final_url: str
@@ -77,6 +92,27 @@ class PageResult:
     script_errors: list[str] = field(default_factory=list)
     failed_requests: list[FailedRequest] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    code: Code | None = None
+    visitor: Visitor | None = None
+    unverified: list[str] = field(default_factory=list)
+    html: str | None = field(default=None, repr=False)
+
+    def to_json(self) -> str:
+        """The page as the JSON report writes it, with every digit of its numbers."""
+        return dumps({name: value for name, value in vars(self).items() if name != "html"})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report's page, in types that `json.dumps` takes."""
+        page: dict[str, Any] = json.loads(self.to_json())
+        return page
+
+    def unaudited(self, outcome: Outcome, code: Code | None, reason: str) -> "PageResult":
+        """This page with no verdict and no findings. An inconclusive one keeps what was seen."""
+        page = replace(self, outcome=outcome, code=code, reason=reason, verdict=None)
+        page = replace(page, findings=[], rich_results=[], reach=[], unverified=[])
+        if outcome == "inconclusive":
+            return page
+        return replace(page, raw=None, rendered=None, changes=[], after_interaction=[], visible=[])
 
     @property
     def final(self) -> View | None:
@@ -90,4 +126,5 @@ class PageResult:
 
     @property
     def has_items(self) -> bool:
+        """Whether either view has any JSON-LD, microdata or RDFa."""
         return any(view.items for view in (self.raw, self.rendered) if view)

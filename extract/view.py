@@ -6,7 +6,8 @@ from typing import Any
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.tree import Tree
 from render_extract.extract.records.others import Crumb, Record, read_breadcrumbs, read_records
-from render_extract.extract.records.products import Product, read_products
+from render_extract.extract.records.products import read_products
+from render_extract.extract.records.statements import Product
 from render_extract.extract.syntaxes.markup import Markup, read_markup
 
 

@@ -1,40 +1,107 @@
 """Shows what JavaScript does to a page's structured data, and which script did it."""
 
-from .api import audit, audit_async, audit_capture, audit_many, audit_many_async, compare_html, read_html
-from .errors import UsageError
-from .extract.model.capture import Capture
+from .api import (
+    audit,
+    audit_async,
+    audit_many,
+    audit_many_async,
+    audit_page,
+    audit_page_async,
+    compare_html,
+    read_html,
+)
+from .config import load_policy
+from .errors import SetupError, UsageError
+from .extract.model.capture import (
+    Capture,
+    Code,
+    Device,
+    FailedRequest,
+    Hop,
+    Outcome,
+    Response,
+    Settling,
+    Snapshot,
+    Step,
+    Visitor,
+)
 from .extract.model.change import Change, Source
 from .extract.model.items import Item
 from .extract.model.limits import LimitError
 from .extract.model.nodes import Node
-from .extract.records.products import Product
-from .extract.result import Finding, PageResult
+from .extract.model.tree import Element, Visible
+from .extract.records.offers import Offer
+from .extract.records.others import Crumb, Record
+from .extract.records.statements import Product
+from .extract.result import Eligibility, Finding, PageResult, Reach, Severity, Verdict
+from .extract.shown.check import Check
+from .extract.syntaxes.extras import Extra
+from .extract.syntaxes.jsonld import Block, Flaw
+from .extract.syntaxes.meta import Head
 from .extract.view import View
-from .renderer.options import Options, SetupError
+from .renderer.options import Options
 from .renderer.secrets import Secrets
+from .rules.baseline import Baseline
+from .rules.policy import FailOn, Policy, Section
+from .session.core import AsyncSession, Location, audit_capture
+from .session.sync import Session
 from .version import VERSION as __version__
 
 __all__ = [
+    "AsyncSession",
+    "Baseline",
+    "Block",
     "Capture",
     "Change",
+    "Check",
+    "Code",
+    "Crumb",
+    "Device",
+    "Element",
+    "Eligibility",
+    "Extra",
+    "FailOn",
+    "FailedRequest",
     "Finding",
+    "Flaw",
+    "Head",
+    "Hop",
     "Item",
     "LimitError",
+    "Location",
     "Node",
+    "Offer",
     "Options",
+    "Outcome",
     "PageResult",
+    "Policy",
     "Product",
+    "Reach",
+    "Record",
+    "Response",
     "Secrets",
+    "Section",
+    "Session",
+    "Settling",
     "SetupError",
+    "Severity",
+    "Snapshot",
     "Source",
+    "Step",
     "UsageError",
+    "Verdict",
     "View",
+    "Visible",
+    "Visitor",
     "__version__",
     "audit",
     "audit_async",
     "audit_capture",
     "audit_many",
     "audit_many_async",
+    "audit_page",
+    "audit_page_async",
     "compare_html",
+    "load_policy",
     "read_html",
 ]

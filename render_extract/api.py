@@ -1,45 +1,60 @@
-"""The library."""
+"""The library's functions. Each that loads pages opens a Session of its own, and closes it again."""
 
 import asyncio
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from dataclasses import replace
-from os import PathLike, fspath
+from typing import TYPE_CHECKING
 
 from .errors import UsageError
 from .extract.model.capture import Capture, Response, Snapshot
 from .extract.model.text import well_formed
-from .extract.page import read_page
 from .extract.result import PageResult
 from .extract.syntaxes.extras import Extra, read_extras
 from .extract.syntaxes.parse import Document, decode
 from .extract.view import View, read_view
-from .renderer.capturer import Capturer
-from .renderer.net.faults import own_fault
 from .renderer.options import Options
 from .renderer.secrets import Secrets
-from .renderer.targets.parse import parse_target
-from .rules.judge import judge
+from .renderer.targets.parse import Target
+from .rules.judge import with_doubts
 from .rules.policy import Policy
+from .session.core import AsyncSession, Location, audit_capture, check_many, expect
+from .session.sync import Session
+from .session.tasks import as_done, each
 
-Location = str | PathLike[str]
+if TYPE_CHECKING:
+    import playwright.async_api
+    import playwright.sync_api
+
 _NO_ADDRESS = "http://localhost/page"
 
 
-def audit(target: Location, options: Options | None = None, secrets: Secrets | None = None) -> PageResult:
+def audit(
+    target: Location, options: Options | None = None, secrets: Secrets | None = None, policy: Policy | None = None
+) -> PageResult:
     """Audit a URL, a saved page or a saved capture. A page that fails says so in its `outcome`."""
-    return _only(audit_many([target], options, secrets))
+    with Session(options, secrets, policy) as session:
+        return session.audit(target)
 
 
-async def audit_async(target: Location, options: Options | None = None, secrets: Secrets | None = None) -> PageResult:
-    return _only(await audit_many_async([target], options, secrets))
+async def audit_async(
+    target: Location, options: Options | None = None, secrets: Secrets | None = None, policy: Policy | None = None
+) -> PageResult:
+    """`audit`, for async code."""
+    async with AsyncSession(options, secrets, policy) as session:
+        return await session.audit(target)
 
 
 def audit_many(
-    targets: Iterable[Location], options: Options | None = None, secrets: Secrets | None = None
+    targets: Iterable[Location],
+    options: Options | None = None,
+    secrets: Secrets | None = None,
+    policy: Policy | None = None,
 ) -> list[PageResult]:
-    """Audit several targets, or a build folder, at once in one browser. The results are in the order given."""
-    work = audit_many_async(targets, options, secrets)
+    """Audit several targets, or build folders, in one browser. The results are in the order given."""
+    check_many(targets)
+    work = audit_many_async(list(targets), options, secrets, policy)
     if not _in_event_loop():
         return asyncio.run(work)
     with ThreadPoolExecutor(1) as thread:  # As in a notebook.
@@ -47,57 +62,86 @@ def audit_many(
 
 
 async def audit_many_async(
-    targets: Iterable[Location], options: Options | None = None, secrets: Secrets | None = None
+    targets: Iterable[Location],
+    options: Options | None = None,
+    secrets: Secrets | None = None,
+    policy: Policy | None = None,
 ) -> list[PageResult]:
-    options = options or Options()
-    parsed = [each for target in targets for each in parse_target(fspath(target))]
-    results: dict[int, PageResult] = {}
-    waiting = enumerate(parsed)
+    """`audit_many`, for async code."""
+    check_many(targets)
+    async with AsyncSession(options, secrets, policy) as session:
 
-    async def work(capturer: Capturer) -> None:
-        for index, target in waiting:
-            results[index] = await asyncio.to_thread(
-                audit_capture, await capturer.capture(target), None, options.extras
-            )
+        async def numbered(number: int, target: Target) -> tuple[int, PageResult]:
+            return number, (await session.audit_target(target)).page
 
-    async with Capturer(options, (secrets or Secrets()).bound_to(each.url or "" for each in parsed)) as capturer:
-        workers = [asyncio.create_task(work(capturer)) for _ in range(options.concurrency)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
-    return [results[index] for index in range(len(parsed))]
+        parsed = [target for location in targets for target in session.targets_of(location)]
+        jobs = each(numbered(number, target) for number, target in enumerate(parsed))
+        async with aclosing(as_done(jobs, lambda: session.most_at_once)) as done:
+            pages = {number: page async for number, page in done}
+        # A later page may have shown that a script which an earlier one missed writes markup.
+        return [with_doubts(pages[number], session.writers) for number in sorted(pages)]
 
 
-def audit_capture(capture: Capture, policy: Policy | None = None, extras: tuple[Extra, ...] = ()) -> PageResult:
-    try:
-        return judge(read_page(capture, extras), capture, policy or Policy())
-    except Exception as error:  # One page must never cost the whole audit.
-        return read_page(replace(capture, outcome="failed", reason=own_fault(error)))
+def audit_page(
+    page: "playwright.sync_api.Page",
+    response: "playwright.sync_api.Response | None",
+    options: Options | None = None,
+    policy: Policy | None = None,
+) -> PageResult:
+    """Audit your own Playwright page as it stands, shadow roots included. `response` is what `page.goto` gave.
+
+    Nothing is waited for, and the page stays usable. No change has a `source`, since we did not see the scripts run.
+    Of the options, `extras` and `keep_html` apply.
+    """
+    from .renderer.visit.borrowed import capture_page
+
+    options = expect(options, Options, "options")
+    return _audit_borrowed(capture_page(page, response, options), options, policy)
 
 
-def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: tuple[Extra, ...] = ()) -> View:
+async def audit_page_async(
+    page: "playwright.async_api.Page",
+    response: "playwright.async_api.Response | None",
+    options: Options | None = None,
+    policy: Policy | None = None,
+) -> PageResult:
+    """`audit_page`, for Playwright's async API."""
+    from .renderer.visit.borrowed import capture_page_async
+
+    options = expect(options, Options, "options")
+    capture = await capture_page_async(page, response, options)
+    return await asyncio.to_thread(_audit_borrowed, capture, options, policy)
+
+
+def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: Iterable[Extra] = ()) -> View:
     """Read one document that you already hold. Raises LimitError past a stated limit."""
+    wanted = tuple(Options(extras=extras if isinstance(extras, str) else list(extras)).extras)  # type: ignore[arg-type]
     document = Document(_text(html), url)
-    return replace(read_view(document.tree), extras=read_extras(document.html, url, extras) if extras else {})
+    view = read_view(document.tree)
+    return replace(view, extras=read_extras(document.html, url, wanted)) if wanted else view
 
 
-def compare_html(raw: str | bytes, rendered: str | bytes, url: str = _NO_ADDRESS) -> PageResult:
+def compare_html(
+    raw: str | bytes, rendered: str | bytes, url: str = _NO_ADDRESS, policy: Policy | None = None
+) -> PageResult:
     """Compare a page's raw HTML with HTML from a browser of your own. No change has a `source`."""
     document = Document(_text(rendered), url)
     response = Response(url, 200, {}, well_formed(_text(raw)).encode(), "utf-8")
-    return audit_capture(Capture(url, response=response, rendered=Snapshot(document.tree.elements, document.visible)))
+    snapshot = Snapshot(document.tree.elements, document.visible)
+    return audit_capture(Capture(url, response=response, rendered=snapshot), policy)
+
+
+def _audit_borrowed(capture: Capture, options: Options, policy: Policy | None) -> PageResult:
+    result = audit_capture(capture, policy, options.extras)
+    return replace(result, html=capture.rendered.html) if options.keep_html and capture.rendered else result
 
 
 def _text(html: str | bytes) -> str:
-    return html.removeprefix("\ufeff") if isinstance(html, str) else decode(html)[1]
-
-
-def _only(results: list[PageResult]) -> PageResult:
-    if len(results) != 1:
-        raise UsageError("This folder holds several pages. Use audit_many for it.")
-    return results[0]
+    if isinstance(html, str):
+        return html.removeprefix("\ufeff")
+    if isinstance(html, bytes):
+        return decode(html)[1]
+    raise UsageError(f"The HTML must be text or bytes, and not {type(html).__name__}.")
 
 
 def _in_event_loop() -> bool:

@@ -1,18 +1,26 @@
-"""Mistakes in what the user asked for."""
+"""Mistakes in what the user asked for, and what a machine lacks."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class UsageError(Exception):
-    """Wrong usage or configuration. The message is one line for the user."""
+class UsageError(ValueError):
+    """A wrong argument, option or setting. The message is one line for the user."""
+
+
+class SetupError(Exception):
+    """Something that every page needs is missing, such as a browser. The message is one line for the user."""
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known word that this one is most like, in any letter case. None if none is near."""
     names = {name.lower(): name for name in known}
-    return next((names[each] for each in get_close_matches(word.lower()[:80], names, 1, cutoff)), None)
+    matches = get_close_matches(word.lower()[:80], names, 1, cutoff)
+    return names[matches[0]] if matches else None
 
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> UsageError:
+    """The error for a word that is not among the known ones, with a suggestion."""
     suggestion = closest(word, known)
-    return UsageError(f'Unknown {kind} "{word}".' + (f' Did you mean "{suggestion}"?' if suggestion else ""))
+    hint = f' Did you mean "{suggestion}"?' if suggestion else ""
+    return UsageError(f'Unknown {kind} "{word}".{hint}')

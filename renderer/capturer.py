@@ -1,117 +1,151 @@
-"""From a target to its Capture, by whichever way the target needs."""
+"""From a target to its Capture, on this machine, by whichever way the target needs."""
 
 import asyncio
+import logging
 import re
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
-from render_extract.extract.model.capture import Capture, Response
+from render_extract.errors import SetupError
+from render_extract.extract.model.capture import Capture, Hop, Response
 from render_extract.extract.model.limits import MAX_BYTES
+from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.extract.page import html_of
+from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.net.faults import PageFault, network_fault, own_fault
+from render_extract.renderer.net.private import PrivateGuard
+from render_extract.renderer.net.refresh import first_refresh
 from render_extract.renderer.net.responses import check_body, check_size
-from render_extract.renderer.options import Options, SetupError
-from render_extract.renderer.rewrite import rewrite
-from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets.files import serve
+from render_extract.renderer.options import Options
+from render_extract.renderer.redact import map_text
+from render_extract.renderer.secrets import Keyring
+from render_extract.renderer.targets.files import Mount, leaves_the_build
 from render_extract.renderer.targets.parse import Target
 
 if TYPE_CHECKING:
-    from render_extract.renderer.browser.process import Renderer
+    from render_extract.renderer.browser.process import BrowserKeeper
     from render_extract.renderer.net.http import Http
-    from render_extract.renderer.net.robots import Robots
+    from render_extract.renderer.net.robots import Robots, RobotsFile
+    from render_extract.renderer.visit.rendering import Renderer
 
-_FILE_ORIGIN = "http://localhost"  # Stands for the loopback port, which differs from run to run.
 _IS_CAPTURE = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
+_REFRESH_TAG = re.compile(rb"(?i)http-equiv\s*=\s*.?refresh")
 _ROBOTS_SECONDS = 3
+_MOST_STUBS = 8
+_log = logging.getLogger(__name__)
 
 
 class Capturer:
-    """The browser and the HTTP client start, and are imported, when a target first needs them."""
+    """Loads one audit's pages, once each. Its Captures are not redacted.
 
-    def __init__(self, options: Options, secrets: Secrets, shared: "Renderer | None" = None) -> None:
-        self.options, self.secrets, self._shared = options, secrets, shared
-        self._redactions = secrets.redactions()
+    The browser and the HTTP client are started, and even imported, only when a target first needs them.
+    A `keeper` lends a browser that other audits use too.
+    """
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+    def __init__(self, options: Options, keyring: Keyring, keeper: "BrowserKeeper | None" = None) -> None:
+        self.options, self.keyring = options, keyring
+        self.guard = PrivateGuard(has_proxy=bool(keyring.secrets.proxy))
+        self._lent_keeper = keeper
 
     async def close(self) -> None:
-        if "renderer" in vars(self):
-            await self.renderer.close()
-        if "http" in vars(self):
+        """End whatever was started."""
+        started = vars(self)
+        if "robots" in started:
+            self.robots.close()
+        if "_renderer" in started:
+            await (self._renderer.close() if self._lent_keeper else self._keeper.close())
+        if "http" in started:
             await self.http.close()
 
     @cached_property
-    def renderer(self) -> "Renderer":
-        from render_extract.renderer.browser.process import Renderer
-
-        return Renderer(self.secrets)
-
-    @cached_property
     def http(self) -> "Http":
+        """The client for requests that need no browser."""
         from render_extract.renderer.net.http import Http
 
-        return Http(self.options, self.secrets)
+        return Http(self.options, self.keyring, self.guard)
 
     @cached_property
     def robots(self) -> "Robots":
+        """The robots.txt files that have been read."""
         from render_extract.renderer.net.robots import Robots
 
-        return Robots(self.http)
+        return Robots(self.http.get)
 
-    async def capture(self, target: Target, options: Options | None = None) -> Capture:
+    @cached_property
+    def _keeper(self) -> "BrowserKeeper":
+        from render_extract.renderer.browser.process import BrowserKeeper
+
+        return self._lent_keeper or BrowserKeeper(self.options, self.keyring.secrets)
+
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from render_extract.renderer.visit.rendering import Renderer
+
+        return Renderer(self._keeper, self.keyring, self.guard)
+
+    async def capture(self, target: Target, options: Options) -> Capture:
         """Raises SetupError where there is no browser. Any other fault is in the Capture."""
-        options = options or self.options
-        if target.problem:
-            return Capture(target.name, "failed", target.problem)
         try:
-            capture = await (
-                self._from_url(without_password(target.url), options)
-                if target.url
-                else self._from_file(target, options)
-            )
-        except PageFault as fault:
-            capture = fault.applied_to(Capture(target.name, file=target.file and target.name))
+            if target.problem:
+                raise PageFault("bad-target", target.problem)
+            if target.url:
+                return await self._from_url(without_password(target.url), options)
+            return await self._from_file(target, options)
         except SetupError:
             raise
+        except PageFault as raised:
+            fault = raised
         except Exception as error:  # One page must never cost the whole audit.
-            capture = Capture(target.name, "failed", own_fault(error), file=target.file and target.name)
-        return rewrite(capture, self._redactions)
+            fault = own_fault(error)
+        return fault.applied_to(Capture(target.name, file=target.file and target.name))
 
     async def _from_url(self, url: str, options: Options) -> Capture:
-        return await (self._render(url, options) if options.render else self.http.page(url))
+        capture = await (self._render(url, options) if options.render else self.http.page(url, options.visitor))
+        return replace(capture, visitor=options.visitor)
 
-    async def _render(self, url: str, options: Options) -> Capture:
-        capture = await (self._shared or self.renderer).render(url, options)
-        if capture.response and capture.rendered and await self._was_cut_off(capture.response):
+    async def _render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
+        capture = await self._renderer.render(url, options, mount)
+        response = capture.response
+        is_from_server = response is not None and not (mount and mount.serves(response.url))
+        if response and is_from_server and capture.rendered and await self._was_cut_off(response, options):
             return network_fault("INCOMPLETE").applied_to(capture)
-        sources = [step.source for step in capture.steps if step.source]
-        scripts = {script for source in sources for script in source.chain}
-        denied = []
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_ROBOTS_SECONDS):
-                for script in sorted(scripts - {capture.response.url if capture.response else url}):
-                    if origin_of(script) and not (await self.robots.of(script)).rules.can_fetch(script, "Googlebot"):
-                        denied.append(script)
-        return replace(capture, denied_scripts=denied)
+        return replace(capture, denied_scripts=await self._denied_scripts(capture, mount))
 
-    async def _was_cut_off(self, response: Response) -> bool:
+    async def _was_cut_off(self, response: Response, options: Options) -> bool:
         """The browser does not say that a stream broke, so one with no length and no end tag is fetched again."""
         if "content-length" in response.headers or _END_TAG.search(response.body):
             return False
-        again = await self.http.page(response.url)
-        return again.passing or bool(
-            again.response and again.response.status < 300 and _END_TAG.search(again.response.body)
-        )
+        again = await self.http.page(response.url, options.visitor)
+        if again.passing:
+            return True
+        return bool(again.response and again.response.status < 300 and _END_TAG.search(again.response.body))
+
+    async def _denied_scripts(self, capture: Capture, mount: Mount | None) -> list[str]:
+        """The scripts behind the page's writes that robots.txt denies to Googlebot."""
+        scripts = {script for step in capture.steps if step.source for script in step.source.chain}
+        scripts.discard(capture.response.url if capture.response else capture.url)
+        denied = []
+        try:
+            async with asyncio.timeout(_ROBOTS_SECONDS):
+                for script in sorted(filter(origin_of, scripts)):
+                    robots = await self._robots_for(script, mount)
+                    if not robots.allows(script, "Googlebot"):
+                        denied.append(script)
+        except TimeoutError:
+            _log.debug("%s: the robots.txt of a script's host was too slow to wait for", capture.url)
+        return denied
+
+    async def _robots_for(self, url: str, mount: Mount | None) -> "RobotsFile":
+        from render_extract.renderer.net.robots import RobotsFile
+
+        if mount is None or not mount.serves(url):
+            return await self.robots.of(url)
+        file = mount.get(f"{mount.origin}/robots.txt")
+        return RobotsFile(file.body if file.status == 200 else b"")
 
     async def _from_file(self, target: Target, options: Options) -> Capture:
         body = _read(target)
@@ -119,23 +153,42 @@ class Capturer:
             try:
                 return Capture.loads(body)
             except ValueError as error:
-                raise PageFault(str(error)) from None
+                raise PageFault("bad-target", str(error)) from None
         check_size(len(body))
         check_body(body, {})
-        origin = origin_of(options.base_url or "") or _FILE_ORIGIN
-        if options.render:
-            async with serve(target, body) as local:
-                capture = rewrite(await self._render(local + target.route, options), {local: origin})
-        else:
-            capture = Capture(target.name, response=Response(origin + target.route, 200, {}, body))
-        base_url = options.base_url
-        if base_url and target.in_build:
-            base_url = origin + urlsplit(base_url).path.rstrip("/") + target.route
-        moved = any(hop.followed for hop in capture.hops)
+        mount = Mount(target, body, options.base_url)
+        capture = await self._render(mount.url, options, mount) if options.render else _unrendered(mount, body, options)
+
+        base_url = None
+        if not target.in_build and options.base_url:
+            shown_origin = origin_of(options.base_url)
+            capture = map_text(capture, lambda text: text.replace(mount.origin, shown_origin))
+            has_moved = any(hop.followed for hop in capture.hops)
+            base_url = None if has_moved else options.base_url
         path = target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
-        return replace(
-            capture, url=target.name, file=target.file and target.name, path=path, base_url=None if moved else base_url
-        )
+        file = target.file and target.name
+        return replace(capture, url=target.name, file=file, path=path, base_url=base_url, visitor=options.visitor)
+
+
+def _unrendered(mount: Mount, body: bytes, options: Options) -> Capture:
+    """A file as it is. In a build, a refresh tag is how a redirect is written, so it is followed."""
+    capture = Capture(mount.url, response=Response(mount.url, 200, {}, body))
+    for _ in range(_MOST_STUBS):
+        response = capture.response
+        assert response is not None
+        if not (mount.is_build and _REFRESH_TAG.search(response.body)):
+            break
+        document = Document(html_of(response), response.url)
+        refresh = first_refresh(document.refreshes)
+        if refresh is None or not refresh.url or refresh.delay_ms > options.late_ms:
+            break
+        destination = resolve(document.tree.base, refresh.url)
+        capture = replace(capture, hops=[*capture.hops, Hop(response.url, destination, "refresh")])
+        if not mount.holds(destination):
+            return leaves_the_build(destination).applied_to(capture)
+        file = mount.get(destination)
+        capture = replace(capture, response=Response(destination, file.status, {}, file.body))
+    return capture
 
 
 def _read(target: Target) -> bytes:
@@ -144,6 +197,8 @@ def _read(target: Target) -> bytes:
     try:
         with open(target.file, "rb") as file:
             body = file.read(MAX_BYTES + 1)
-            return body + file.read(8 * MAX_BYTES) if _IS_CAPTURE.match(body) else body
+            if _IS_CAPTURE.match(body):  # A capture holds the page in base64, and both views.
+                body += file.read(8 * MAX_BYTES)
+            return body
     except OSError as error:
-        raise PageFault(f"The file cannot be read: {error.strerror}.") from None
+        raise PageFault("bad-target", f"The file cannot be read: {error.strerror}.") from None

@@ -1,99 +1,149 @@
-"""Headers, cookies and passwords: sent to the targets' own origins, and kept out of everything that is written."""
+"""Headers, cookies and passwords, and the origins that may be sent them."""
 
 import base64
-import html
-import json
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
+from render_extract.checked import check_fields
+from render_extract.errors import UsageError
 from render_extract.extract.model.urls import origin_of
 
-REDACTED = "[redacted]"
-_PLAIN_HEADER = re.compile(
-    r"accept.*|cache-control|pragma|referer|origin|user-agent|host|x-forwarded-.*", re.IGNORECASE
-)
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_VALUE = re.compile(r"[ -~]*")
+_PROXY = re.compile(r"(?:(?:https?|socks5)://)?(?:[^\s/#?]+@)?(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?/?")
 
 
 @dataclass(frozen=True, repr=False)
 class Secrets:
-    """`auth` is `user:password`, and `storage_state` is the content of Playwright's file of that name."""
+    """What a site needs to let us in. None of it is ever written to a result, a capture or a store.
 
-    headers: dict[str, str] = field(default_factory=dict)
-    cookies: dict[str, str] = field(default_factory=dict)
+    Attributes:
+        headers: Sent with every request to the origins.
+        cookies: Likewise, by name.
+        auth: `user:password`, for basic auth.
+        storage_state: The content of Playwright's storage-state file.
+        proxy: `http://user:password@host:port`, for every request.
+        origins: The only origins that get the secrets. By default, those of the targets.
+
+    Raises UsageError for a value that cannot be sent.
+    """
+
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cookies: Mapping[str, str] = field(default_factory=dict)
     auth: str | None = None
-    storage_state: dict[str, Any] | None = None
+    storage_state: Mapping[str, Any] | None = None
     proxy: str | None = None
-    origins: dict[str, str | None] = field(default_factory=dict)  # Each with the login that its URL held.
+    origins: Sequence[str] = ()
 
-    def bound_to(self, urls: Iterable[str]) -> "Secrets":
-        origins = dict(self.origins)
-        for url in urls:
-            if origin := origin_of(url):
-                origins[origin] = _login(url) or origins.get(origin)
-        return replace(self, origins=origins)
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if not _can_be_sent(self.headers):
+            raise UsageError("A header is written as 'Name: value', in ASCII.")
+        if not _can_be_sent(self.cookies):
+            raise UsageError("A cookie is written as name=value, in ASCII.")
+        if self.auth and ":" not in self.auth:
+            raise UsageError("A login is written as user:password.")
+        if self.storage_state is not None and not _is_storage_state(self.storage_state):
+            raise UsageError("The storage state is not as Playwright saves it.")
+        if not all(map(origin_of, self.origins)):
+            raise UsageError("An origin is a web address, such as https://staging.example.com.")
+        if self.proxy and not _PROXY.fullmatch(self.proxy):
+            raise UsageError("A proxy is written as http://host:port, with user:password@ before a host that needs it.")
+        if self.proxy and "://" not in self.proxy:
+            object.__setattr__(self, "proxy", f"http://{self.proxy}")
 
     @property
-    def are_sent(self) -> bool:
-        return bool(self.headers or self.cookies or self.auth or self.storage_state or any(self.origins.values()))
+    def are_for_sites(self) -> bool:
+        """Whether there is anything to send to a site, as against a proxy."""
+        return bool(self.headers or self.cookies or self.auth or self.storage_state)
+
+    @property
+    def stored_cookies(self) -> list[dict[str, Any]]:
+        """The cookies in the storage state."""
+        return list((self.storage_state or {}).get("cookies", ()))
+
+
+class Keyring:
+    """Hands out the secrets, to the origins that are trusted with them and to no other."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.secrets = secrets
+        self.origins = set(map(origin_of, secrets.origins))
+        self.logins: dict[str, str] = {}  # From URLs that held one, each for its own origin alone.
+
+    def trust(self, urls: Iterable[str]) -> None:
+        """Let these addresses' origins have the secrets, unless the secrets name origins of their own."""
+        for url in urls:
+            self.keep_login(url)
+            if origin_of(url) and not self.secrets.origins:
+                self.origins.add(origin_of(url))
+
+    def keep_login(self, url: str) -> None:
+        """Remember the login that a URL holds, if it holds one."""
+        login = login_in(url) if "@" in url and origin_of(url) else None
+        if login:
+            self.logins[origin_of(url)] = login
 
     def has_any_for(self, url: str) -> bool:
-        return self.are_sent and origin_of(url) in self.origins
+        """Whether a request for this address carries a secret."""
+        origin = origin_of(url)
+        return origin in self.logins or (self.secrets.are_for_sites and origin in self.origins)
 
     def needed_for(self, url: str) -> list[str]:
-        """The kinds that a request for this URL uses, without their values."""
-        return [f"secrets for {origin_of(url)}"] * self.has_any_for(url) + ["proxy"] * bool(self.proxy)
+        """The kinds of secret that a request for this address uses, without their values."""
+        kinds = []
+        if self.has_any_for(url):
+            kinds.append(f"secrets for {origin_of(url)}")
+        if self.secrets.proxy:
+            kinds.append("proxy")
+        return kinds
 
     def headers_for(self, url: str) -> dict[str, str]:
-        if (origin := origin_of(url)) not in self.origins:
-            return {}
-        login = self.origins[origin] or self.auth
-        return ({"authorization": f"Basic {_base64(login)}"} if login else {}) | {
-            name.lower(): value for name, value in self.headers.items()
-        }
+        """The secret headers for one request, with their names in lower case."""
+        origin = origin_of(url)
+        is_trusted = origin in self.origins
+        login = self.logins.get(origin) or (self.secrets.auth if is_trusted else None)
+        headers = {"authorization": f"Basic {encoded_login(login)}"} if login else {}
+        if is_trusted:
+            headers |= {name.lower(): value for name, value in self.secrets.headers.items()}
+        return headers
 
-    def cookies_for(self, url: str) -> dict[str, str]:
-        return self.cookies if origin_of(url) in self.origins else {}
+    def cookies_for(self, url: str) -> Mapping[str, str]:
+        """The given cookies for one request."""
+        return self.secrets.cookies if origin_of(url) in self.origins else {}
 
     def allowed_cookies(self, url: str, header: str) -> list[str]:
-        """A cookie jar ignores ports and schemes, so ours are taken out again for any other origin."""
-        sent = [each.strip() for each in header.split(";") if each.strip()]
+        """A Cookie header's pairs. A jar ignores ports and schemes, so ours are taken out for any other origin."""
+        pairs = [each.strip() for each in header.split(";") if each.strip()]
         if origin_of(url) in self.origins:
-            return sent
-        stored = ((each["name"], each["value"]) for each in (self.storage_state or {}).get("cookies", ()))
-        ours = {f"{name}={value}" for name, value in (*self.cookies.items(), *stored)}
-        return [each for each in sent if each not in ours]
-
-    def redactions(self) -> dict[str, str]:
-        """A page may echo a secret. Short and plain values are left, or ordinary words would be blanked."""
-        logins = [login for login in (self.auth, _login(self.proxy or ""), *self.origins.values()) if login]
-        headers = [value for name, value in self.headers.items() if not _PLAIN_HEADER.fullmatch(name)]
-        state = self.storage_state or {}
-        stored = [
-            *state.get("cookies", ()),
-            *(each for site in state.get("origins", ()) for each in site["localStorage"]),
-        ]
-        values = {
-            *headers,
-            *(value.split()[-1] for value in headers if value.strip()),
-            *self.cookies.values(),
-            *(login.partition(":")[2] for login in logins),
-            *map(_base64, logins),
-            *(each["value"] for each in stored if len(each["value"]) >= 12 and "://" not in each["value"]),
-        }
-        telling = (each for each in values if len(each) >= 12 or (len(each) >= 6 and not each.isalpha()))
-        spellings = {
-            form for each in telling for form in (each, quote(each, ""), html.escape(each), json.dumps(each)[1:-1])
-        }
-        return dict.fromkeys(spellings, REDACTED)
+            return pairs
+        ours = {f"{name}={value}" for name, value in self.secrets.cookies.items()}
+        ours |= {f"{cookie['name']}={cookie['value']}" for cookie in self.secrets.stored_cookies}
+        return [pair for pair in pairs if pair not in ours]
 
 
-def _login(url: str) -> str | None:
+def login_in(url: str) -> str | None:
+    """`user:password`, where the URL has a login."""
     parts = urlsplit(url)
     return f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else None
 
 
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
+def encoded_login(login: str) -> str:
+    """A login as basic auth sends it."""
+    return base64.b64encode(login.encode()).decode()
+
+
+def _can_be_sent(pairs: Mapping[str, str]) -> bool:
+    return all(_NAME.fullmatch(name) and _VALUE.fullmatch(value) for name, value in pairs.items())
+
+
+def _is_storage_state(state: Mapping[str, Any]) -> bool:
+    try:
+        values = [cookie[key] for cookie in state["cookies"] for key in ("name", "value", "domain")]
+        values += [entry["value"] for site in state.get("origins", ()) for entry in site["localStorage"]]
+    except (KeyError, TypeError):
+        return False
+    return all(isinstance(value, str) for value in values)

@@ -1,107 +1,209 @@
-"""Which script made which change: undo the page's writes, newest first, until the change is gone."""
+"""Which script made which change.
+
+The browser records each write to the markup as a Step that can be undone. Starting from the rendered page, we undo
+the writes, newest first, and diff against the raw HTML after each. A change that is no longer in the diff was made by
+the write that was just undone. For a server that sends a price of 49:
+
+    state of the page                    diff against the raw HTML      so
+    ---------------------------------    ---------------------------    ---------------------------
+    as rendered                          price 49 → 39, brand added
+    undo b.js, which set the brand       price 49 → 39                  b.js added the brand
+    undo a.js, which set the price       (nothing)                      a.js changed the price
+
+Two refinements keep the blame fair. A script that edits an item which another script added does not become that
+item's author: see `_Fingerprint`. And a script that takes a block out and puts it back in one go is not the author of
+what the block already said: see `_undo_run`.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Set
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from render_extract.extract.compare.diff import diff
-from render_extract.extract.compare.vendors import vendor
 from render_extract.extract.model.capture import Step
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.items import members
 from render_extract.extract.model.tree import Element, Tree
+from render_extract.extract.model.vendors import vendor
 from render_extract.extract.syntaxes.markup import Markup, read_markup
 
-_WORK = 3_000_000  # Characters read again for one page. Past it, steps are taken in larger groups.
-_MIN_GROUPS = 4
-_Key = tuple[Hashable, Hashable]
+# Each undo reads the whole page again. This many characters may be read, and past that writes are undone in batches.
+_MOST_CHARACTERS = 3_000_000
+_FEWEST_BATCHES = 8
+_CHARACTERS_AN_ELEMENT = 100
+
+_Batch = list[Step]  # Writes by one script that are undone together, oldest first.
+
+
+class _Fingerprint(NamedTuple):
+    """What tells a change again in an earlier diff.
+
+    `what` stays the same for as long as the change exists: "a Product was added". `details` holds what a later edit
+    may alter without making it another change, such as that Product's name and contents.
+    """
+
+    what: Hashable
+    details: Hashable
+
+
+@dataclass
+class _Suspect:
+    """A change whose author is being looked for, by its position in the page's list of changes."""
+
+    position: int
+    fingerprint: _Fingerprint
+    is_solved: bool = False
+    source: Source | None = None
 
 
 def attribute(changes: list[Change], raw: Markup, tree: Tree, steps: list[Step], url: str) -> list[Change]:
+    """The changes, each with the `source` that made it. One whose write was not recorded keeps None."""
     if not changes or not steps:
         return changes
-    size = sum(100 + len(element.text) for element in tree.elements)
-    allowed = max(_MIN_GROUPS, _WORK // (size + 1))
-    groups = _grouped(steps, allowed)[-allowed:]
+    suspects = [_Suspect(position, _fingerprint(change)) for position, change in enumerate(changes)]
     elements = dict(tree.by_id)
-    tracked = dict(enumerate(map(_key, changes)))
-    sources: dict[int, Source | None] = {}
-    for _, run in groupby(reversed(groups), key=lambda group: (group[0].run, _url(group[0]))):
-        for group in run:
-            _undo(elements, group)
-            earlier = Counter(map(_key, diff(raw, read_markup(Tree(elements.values(), url)))))
-            is_edit = not any(step.made for step in group)
-            gone = _gone(tracked, earlier, tracked.keys() - sources.keys() if is_edit else set())
-            # A script that takes a block out and puts it back in one go is not the author of what it already said.
-            sources = {index: each for index, each in sources.items() if index in gone or index not in tracked}
-            sources |= dict.fromkeys(gone - sources.keys(), _source(group))
-        tracked = {index: key for index, key in tracked.items() if index not in sources}
-        if not tracked:
+
+    def undo(batch: _Batch) -> Counter[_Fingerprint]:
+        """Take a batch back, and give the changes that the page has without it."""
+        for step in reversed(batch):
+            _undo_step(elements, step)
+        earlier_page = read_markup(Tree(elements.values(), url))
+        return Counter(_fingerprint(change) for change in diff(raw, earlier_page))
+
+    unsolved = suspects
+    newest_first = reversed(_batches(steps, _most_batches(tree)))
+    for _, run in groupby(newest_first, key=lambda batch: (batch[0].run, _script(batch[0]))):
+        _undo_run(run, undo, unsolved)
+        unsolved = [suspect for suspect in unsolved if not suspect.is_solved]
+        if not unsolved:
             break
-    return [replace(change, source=sources.get(index)) for index, change in enumerate(changes)]
+    return [replace(changes[suspect.position], source=suspect.source) for suspect in suspects]
 
 
-def _key(change: Change) -> _Key:
-    """What the change is, and then what a later edit may alter without making it another change."""
-    is_node = any(isinstance(each, dict) for each in members(change.rendered))
-    plain = dumps([change.raw, None if is_node else change.rendered])
-    return (change.kind, change.syntax, change.type, change.path, plain), (
-        change.item,
-        change.member,
-        is_node and dumps(change.rendered),
-    )
+def _undo_run(run: Iterable[_Batch], undo: Callable[[_Batch], Counter[_Fingerprint]], suspects: list[_Suspect]) -> None:
+    """Undo what one script did in one go, and mark the suspects that it solves.
+
+    Within a run a verdict is only provisional. If the script removed a block and then added it back, undoing the
+    addition makes the block's changes vanish, and undoing the removal brings them back: they are older than the run.
+    """
+    for batch in run:
+        earlier_changes = undo(batch)
+        is_edit = not any(step.made for step in batch)
+        vanished = _vanished(suspects, earlier_changes, is_edit)
+        for suspect in suspects:
+            if suspect.position not in vanished:
+                suspect.is_solved, suspect.source = False, None
+            elif not suspect.is_solved:
+                suspect.is_solved, suspect.source = True, _source(batch)
 
 
-def _gone(tracked: dict[int, _Key], earlier: Counter[_Key], editable: Set[int]) -> set[int]:
-    """The changes that were not there earlier. One that was only edited is tracked on under its earlier key."""
+def _vanished(suspects: list[_Suspect], earlier_changes: Counter[_Fingerprint], is_edit: bool) -> set[int]:
+    """The positions of the suspects that are not among the earlier changes.
+
+    Where the batch only edited elements, a change that was there with other details has not vanished. It is looked
+    for from then on by its earlier fingerprint.
+    """
+    unclaimed = earlier_changes.copy()
     unmatched = []
-    for index, key in tracked.items():
-        earlier[key] -= 1
-        if earlier[key] < 0:
-            unmatched.append(index)
-    spare: dict[Hashable, list[_Key]] = defaultdict(list)
-    for key in earlier.elements():
-        spare[key[0]].append(key)
-    gone = set()
-    for index in reversed(unmatched):
-        if index in editable and spare[tracked[index][0]]:
-            tracked[index] = spare[tracked[index][0]].pop()
+    for suspect in suspects:
+        if unclaimed[suspect.fingerprint] > 0:
+            unclaimed[suspect.fingerprint] -= 1
         else:
-            gone.add(index)
-    return gone
+            unmatched.append(suspect)
+
+    earlier_forms: dict[Hashable, list[_Fingerprint]] = defaultdict(list)
+    for fingerprint in unclaimed.elements():
+        earlier_forms[fingerprint.what].append(fingerprint)
+
+    vanished = set()
+    for suspect in reversed(unmatched):
+        forms = earlier_forms[suspect.fingerprint.what]
+        if is_edit and forms and not suspect.is_solved:
+            suspect.fingerprint = forms.pop()
+        else:
+            vanished.add(suspect.position)
+    return vanished
 
 
-def _url(step: Step) -> str | None:
+def _fingerprint(change: Change) -> _Fingerprint:
+    place = (change.kind, change.syntax, change.type, change.path, dumps(change.raw))
+    names = (change.item, change.member)
+    value = dumps(change.rendered)
+    if any(isinstance(each, dict) for each in members(change.rendered)):
+        return _Fingerprint(what=place, details=(names, value))
+    # A plain value that is edited again is a new change, and the last writer's.
+    return _Fingerprint(what=(place, value), details=names)
+
+
+def _undo_step(elements: dict[int, Element], step: Step) -> None:
+    for created in step.made:
+        elements.pop(created, None)
+    for element in step.were:
+        elements[element.id] = element
+
+
+def _most_batches(tree: Tree) -> int:
+    size = sum(_CHARACTERS_AN_ELEMENT + len(element.text) for element in tree.elements)
+    return max(_FEWEST_BATCHES, _MOST_CHARACTERS // (size + 1))
+
+
+def _batches(steps: list[Step], most: int) -> list[_Batch]:
+    """The steps in at most that many batches, oldest first, and no coarser than they have to be.
+
+    If even one batch for each script is too many, the oldest are left out: no author is better than a wrong one.
+    """
+    batches = [[step] for step in steps]
+    for author_of in (_line_in_run, _line, _script):
+        if len(batches) > most:
+            batches = _batched_by(steps, author_of)
+    return batches[-most:]
+
+
+def _batched_by(steps: list[Step], author_of: Callable[[Step], Hashable]) -> list[_Batch]:
+    """Each step joins its author's latest batch, unless a later batch has touched the same elements.
+
+    So two scripts that take turns down a listing, `a b a b a b`, make two batches and not six.
+    """
+    batches: list[_Batch] = []
+    latest_of_author: dict[Hashable, int] = {}
+    latest_of_element: dict[int, int] = {}
+    for step in steps:
+        touched = [*step.made, *(element.id for element in step.were)]
+        earliest_allowed = max((latest_of_element.get(element, 0) for element in touched), default=0)
+        index = latest_of_author.get(author_of(step), -1)
+        if index < earliest_allowed:
+            index = latest_of_author[author_of(step)] = len(batches)
+            batches.append([])
+        batches[index].append(step)
+        latest_of_element.update(dict.fromkeys(touched, index))
+    return batches
+
+
+def _script(step: Step) -> str | None:
     return step.source.url if step.source else None
 
 
 def _line(step: Step) -> Hashable:
-    return step.source and (step.source.url, step.source.line)
+    return (step.source.url, step.source.line) if step.source else None
 
 
-def _grouped(steps: list[Step], allowed: int) -> list[list[Step]]:
-    groups = [[step] for step in steps]
-    for key in (lambda step: (step.run, _line(step)), _line, _url):
-        if len(groups) > allowed:
-            groups = [list(group) for _, group in groupby(steps, key)]
-    return groups
+def _line_in_run(step: Step) -> Hashable:
+    return step.run, _line(step)
 
 
-def _undo(elements: dict[int, Element], group: list[Step]) -> None:
-    for step in reversed(group):
-        for made in step.made:
-            elements.pop(made, None)
-        elements.update((element.id, element) for element in step.were)
-
-
-def _source(group: list[Step]) -> Source | None:
-    source = group[0].source
-    if source is None:
+def _source(batch: _Batch) -> Source | None:
+    """The batch's author, as exactly as all of its steps agree."""
+    sources = [step.source for step in batch if step.source]
+    if not sources:
         return None
-    if len({step.source and step.source.column for step in group}) > 1:
-        source = replace(source, column=None)
-    if len({_line(step) for step in group}) > 1:
+    source = sources[0]
+    if any(other.line != source.line for other in sources):
         source = replace(source, line=None, column=None)
+    if any(other.column != source.column for other in sources):
+        source = replace(source, column=None)
+    if any(other.data_from != source.data_from for other in sources):
+        source = replace(source, data_from=None)
     return replace(source, name=vendor(source.chain))

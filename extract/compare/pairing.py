@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
+from functools import cache
 
 from render_extract.extract.model.normalise import Term
 
@@ -13,6 +14,7 @@ Pair = tuple[Term, Term]
 
 
 def without_equals(before: list[Term], after: list[Term]) -> tuple[list[Term], list[Term]]:
+    """What is left of each side once every term has cancelled one equal to it."""
     return _surplus(before, after), _surplus(after, before)
 
 
@@ -27,7 +29,10 @@ def _surplus(terms: list[Term], others: list[Term]) -> list[Term]:
 
 
 def pair(before: list[Term], after: list[Term]) -> tuple[list[Pair], list[Term], list[Term]]:
-    """The pairs, then what is left of each side."""
+    """Pair nodes by a shared identifier, then by how many values they share, and last by their order.
+
+    Gives the pairs, then what is left of each side.
+    """
     pairs: list[Pair] = []
     for candidates in (_by_identifier, _by_likeness, _by_order):
         if not before or not after:
@@ -62,6 +67,7 @@ def _index(terms: list[Term], name: str) -> dict[Hashable, list[Term]]:
 
 
 def _leaves(term: Term, path: str = "") -> set[Hashable]:
+    """Every plain value inside a node, each with its path."""
     if term.properties is None:
         return {(path, term.key)}
     found: set[Hashable] = set()
@@ -104,6 +110,7 @@ def _same_kind(old: Term, new: Term) -> bool:
 
 
 def _agreement(old: Term, new: Term) -> list[bool]:
+    """For each identifier or name that both nodes have, whether they share a value of it."""
     values = ((_values(old, name) - {""}, _values(new, name) - {""}) for name in (*IDENTIFIERS, *_NAMES))
     return [not mine.isdisjoint(theirs) for mine, theirs in values if mine and theirs]
 
@@ -120,13 +127,17 @@ class Originals:
     def __init__(self, terms: list[Term]) -> None:
         self._keys = {term.key for term in terms}
         self._indexes = {name: _index(terms, name) for name in (*IDENTIFIERS, *_NAMES)}
+        self._leaves = cache(_leaves)  # An original is held against many nodes, and may be large.
 
     def has_copy(self, term: Term) -> bool:
+        """True if the term equals an original, or has the same identity and most of its values."""
         if term.key in self._keys:
             return True
+        leaves = _leaves(term)
         for name, index in self._indexes.items():
-            for original in (each for key in _index([term], name) for each in index.get(key, ())[:_COMMON]):
-                leaves = _leaves(original)
-                if all(_agreement(original, term)) and 2 * len(leaves & _leaves(term)) > len(leaves):
+            namesakes = (each for key in _index([term], name) for each in index.get(key, ())[:_COMMON])
+            for original in namesakes:
+                its_leaves = self._leaves(original)
+                if 2 * len(its_leaves & leaves) > len(its_leaves) and all(_agreement(original, term)):
                     return True
         return False

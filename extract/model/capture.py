@@ -1,4 +1,7 @@
-"""All that was seen of one page, as plain data. Everything after a Capture is a pure function of it."""
+"""All that was seen of one page, as plain data. Everything after a Capture is a pure function of it.
+
+The field names are the keys of a saved capture, so they never change. A new field needs a default.
+"""
 
 import base64
 import json
@@ -14,6 +17,38 @@ if TYPE_CHECKING:
 
 CAPTURE_VERSION = 1
 Outcome = Literal["ok", "inconclusive", "failed", "skipped"]
+Device = Literal["desktop", "mobile"]
+# Why a page is not `ok`. Programs branch on this, and people read the sentence beside it.
+Code = Literal[
+    "bad-target",
+    "network",
+    "timeout",
+    "http-status",
+    "bad-redirect",
+    "private-address",
+    "not-html",
+    "too-large",
+    "crash",
+    "unsettled",
+    "bot-wall",
+    "login",
+    "incomplete-load",
+    "misserved-build",
+    "off-site",
+    "robots",
+    "robots-unreadable",
+    "duplicate",
+    "internal",
+]
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Who the server is told that we are. `user_agent` is a preset's name, any other text, or None for our own."""
+
+    device: Device = "desktop"
+    user_agent: str | None = None
+    locale: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +64,7 @@ class Hop:
 
 @dataclass(frozen=True)
 class Response:
-    """`encoding` is the one that the browser used."""
+    """The server's reply for the page itself. `encoding` is the one that the browser used."""
 
     url: str
     status: int
@@ -40,18 +75,25 @@ class Response:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The live DOM, as far as it holds markup."""
+    """The live DOM, as far as it holds markup.
+
+    `links` are those that a crawl may follow, and `left_links` those that act or are marked nofollow.
+    `html` is the whole document, where it was asked for.
+    """
 
     elements: list[Element]
     visible: Visible = field(default_factory=Visible)
     links: list[str] = field(default_factory=list)
+    left_links: list[str] = field(default_factory=list)
+    html: str | None = None
 
 
 @dataclass(frozen=True)
 class Step:
-    """One write to the markup, and how to undo it: the elements as they were, and those that it made.
+    """One write to the markup, and how to undo it.
 
-    Steps of one `run` happened with no pause between them.
+    `were` holds the elements that it changed or removed, as they were before. `made` holds the ids of those that it
+    created. Steps with the same `run` number happened in one go, with no pause between them.
     """
 
     source: Source | None
@@ -62,32 +104,45 @@ class Step:
 
 @dataclass(frozen=True)
 class FailedRequest:
-    """`passing` is true of a fault that may be gone on the next visit."""
+    """A request of the page's that got no good answer. `kind` is the browser's word, such as `script` or `fetch`.
+
+    `passing` means transient: the fault may be gone on the next visit. `still_open` marks a data request that was
+    never answered, which may be a long poll. `retry_after` is the pause that the server asked for, in seconds.
+    """
 
     url: str
     kind: str
     problem: str
     passing: bool
+    status: int | None = None
+    still_open: bool = False
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True)
 class Settling:
-    """`idle`: nothing was left to run. `window`: the window ran out with work still open.
+    """How the wait for a page ended. `idle`: nothing was left to run. `window`: time ran out with work still open.
 
-    `parsed` is false where the browser never got to the end of the HTML.
+    `parsed` is false where the browser never got to the end of the HTML. `lost_ms` is the time that a busy machine
+    took from the page, which did not count, and `cpu_ms` the time that the page itself ran for.
     """
 
     ended: Literal["idle", "window", "deadline"]
     real_ms: int
     skipped_ms: int
     parsed: bool = True
+    lost_ms: int = 0
+    cpu_ms: int = 0
 
 
 @dataclass(frozen=True)
 class Capture:
-    """`url` is the target as it was asked for. `passing` marks a failure that is worth another try.
+    """One load of one page.
 
-    `path` stands for the URL's own where the target is a file.
+    `url` is the target as it was asked for, and `path` stands for the URL's own where the target is a file.
+    `passing` marks a transient failure, which is worth another try. `moved_to` is an address that a script gave the
+    page without loading it. `denied_scripts` are the writing scripts that robots.txt denies to Googlebot.
+    `server_tokens` are the token-like cookies that the server set. They are there to be redacted, and never saved.
     """
 
     url: str
@@ -107,13 +162,20 @@ class Capture:
     failed_requests: list[FailedRequest] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     denied_scripts: list[str] = field(default_factory=list)
+    code: Code | None = None
+    visitor: Visitor | None = None
+    moved_to: str | None = None
+    server_tokens: list[str] = field(default_factory=list, repr=False, compare=False)
 
     def dumps(self) -> str:
-        return json.dumps({"capture_version": CAPTURE_VERSION, **vars(self)}, default=_plain)
+        """The capture as JSON, which `loads` reads back."""
+        saved = {"capture_version": CAPTURE_VERSION, **vars(self)}
+        del saved["server_tokens"]
+        return json.dumps(saved, default=_plain)
 
     @staticmethod
     def loads(text: str | bytes) -> "Capture":
-        """Raises ValueError, with a sentence for the user."""
+        """Read a saved capture. Raises ValueError, with a sentence for the user."""
         try:
             saved = json.loads(text)
             version = saved.pop("capture_version")
@@ -127,7 +189,11 @@ class Capture:
 
 
 def _plain(value: object) -> object:
-    return vars(value) if is_dataclass(value) else base64.b64encode(value).decode()  # type: ignore[arg-type]
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if is_dataclass(value):
+        return vars(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")
 
 
 @cache

@@ -10,9 +10,12 @@ Kind = Literal["added", "removed", "changed", "duplicated"]
 
 @dataclass(frozen=True)
 class Source:
-    """`inline` code has no address of its own: the place given is where it was injected or evaluated.
+    """The script that made a change: its address, the place in it, and the time on the page's clock.
 
+    `loaded_by` is the chain of scripts back to the page, and `name` the vendor's, where it is a known one.
+    `inline` code has no address of its own: the place given is where it was injected or evaluated.
     `called_by` holds the other scripts on the call stack, which matter where the writer is a library.
+    `data_from` is the request or socket whose answer set the write off.
     """
 
     url: str
@@ -23,6 +26,7 @@ class Source:
     inline: bool = False
     called_by: list[str] = field(default_factory=list)
     name: str | None = None
+    data_from: str | None = None
 
     @property
     def chain(self) -> list[str]:
@@ -32,8 +36,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Change:
-    """`item` names the top-level item, and `member` the list member on the path, where there are several.
+    """One difference between the raw and the rendered view, with the value on each side.
 
+    `type` and `item` are the top-level item's type and name. `path` leads to the property, or is None for the whole
+    item, and `member` names the list member on that path where there are several.
     `within` is the type of the node that holds the property. `spare` marks a removed copy whose twin is still there.
     """
 

@@ -16,6 +16,7 @@ from render_extract.extract.model.vocabulary import (
     DATE_PROPERTIES,
     NUMBER_PROPERTIES,
     URL_PROPERTIES,
+    is_schema_org,
     short,
 )
 
@@ -25,26 +26,37 @@ _BLANK = "_:"
 
 @dataclass(eq=False, slots=True)
 class Term:
-    """A value as written, its key, and for a node its properties."""
+    """A value as it was written, with a `key` that is equal for equal meanings, and for a node its properties."""
 
     written: Any
     key: Hashable
     properties: dict[str, list["Term"]] | None = None
 
+    @property
+    def is_node(self) -> bool:
+        """Whether it has properties of its own, as against a text, a number or a reference."""
+        return self.properties is not None
+
 
 def identity(base: str, identifier: str) -> str:
+    """An `@id` or a URL in the one form that all its spellings share."""
     return identifier if identifier.startswith(_BLANK) else unquote(resolve(base, identifier))
 
 
 @dataclass(frozen=True)
 class Normaliser:
-    """`linked` nodes count by their id alone, wherever they are written. `from_html` text may lose white space."""
+    """Makes Terms of one view's values, with relative URLs resolved against `base`.
+
+    `linked` nodes count by their id alone, wherever they are written. Text `from_html` is compared without any white
+    space, since tags may part its words.
+    """
 
     base: str
     linked: Collection[str] = ()
     from_html: bool = False
 
     def node(self, data: Data) -> Term:
+        """A node, with all that is written inside it."""
         properties = {
             name: [self.term(name, member) for member in members(value)]
             for name, value in data.items()
@@ -53,6 +65,7 @@ class Normaliser:
         return Term(data, frozenset((name, _keys(terms)) for name, terms in properties.items()), properties)
 
     def term(self, name: str, value: Any) -> Term:
+        """One value of the property `name`."""
         if not isinstance(value, dict):
             return Term(value, self.key(name, value))
         if is_reference(value) or ("@id" in value and identity(self.base, value["@id"]) in self.linked):
@@ -61,6 +74,7 @@ class Normaliser:
         return self.node(value)
 
     def key(self, name: str, value: Any) -> Hashable:
+        """What a plain value of the property `name` means."""
         if isinstance(value, bool):
             return str(value).lower()
         text = unescape(str(value)).strip()
@@ -69,15 +83,20 @@ class Normaliser:
         if name in DATE_PROPERTIES and "T" in text:
             with suppress(ValueError):
                 return datetime.fromisoformat(text).isoformat()
-        if (term := short(text)) != text:
-            text = term
-        elif (
-            name in URL_PROPERTIES and text and (name in ("@id", "url", "image") or text[0] in "/#?." or "://" in text)
-        ):
+        if is_schema_org(text):
+            text = short(text)
+        elif _is_address(name, text):
             text = identity(self.base, text)
         if name in BOOLEAN_PROPERTIES and text in ("True", "False"):
             return text.lower()
-        return ("" if self.from_html else " ").join(text.split())
+        space = "" if self.from_html else " "
+        return space.join(text.split())
+
+
+def _is_address(name: str, text: str) -> bool:
+    if not text or name not in URL_PROPERTIES:
+        return False
+    return name in ("@id", "url", "image") or text[0] in "/#?." or "://" in text
 
 
 def _keys(terms: list[Term]) -> Hashable:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.vocabulary import MEMBERS
@@ -22,11 +23,12 @@ NOT_FOR_SALE = ("OutOfStock", "SoldOut", "Discontinued")
 _NOT_THE_PRICE = re.compile(
     r"strike|list|msrp|srp|invoice|minimumadvertised|regular|rrp|instal+ment|downpayment|fee", re.IGNORECASE
 )
+_LIST_PRICE = re.compile(r"(?i)strike|list|msrp|srp|regular|rrp")
 
 
 @dataclass(frozen=True)
 class Offer:
-    """For a range, `price` is its low end. Amounts are exact decimal strings."""
+    """One way to buy a product. For a range, `price` is its low end. Amounts are exact decimal strings."""
 
     price: str | None = None
     currency: str | None = None
@@ -34,13 +36,16 @@ class Offer:
     high_price: str | None = None
     sku: str | None = None
     url: str | None = None
+    list_price: str | None = None
 
 
 def decimal_text(amount: Decimal | None) -> str | None:
+    """An amount in plain digits, with no exponent."""
     return None if amount is None else format(amount, "f")
 
 
 def read_availability(text: str | None) -> str | None:
+    """schema.org's name, such as `InStock`, for any spelling of an availability."""
     word = re.split(r"[/:#]", (text or "").rstrip("/"))[-1]
     return _AVAILABILITY.get(re.sub(r"[^a-z]", "", word.lower()))
 
@@ -56,25 +61,53 @@ def read_offers(node: Node) -> list[Offer]:
 
 
 def _read_offer(node: Node) -> Offer:
-    active = sorted(filter(is_active_price, node.nodes("priceSpecification")), key=_is_not_a_sale)
+    price, currency = _price(node)
+    high_price = read_amount(next(iter(node["highPrice"]), None), currency)
+    return Offer(
+        price=decimal_text(price),
+        currency=currency or read_currency(node.text("priceSpecification.priceCurrency")),
+        availability=next(filter(None, map(read_availability, node.texts("availability"))), None),
+        high_price=decimal_text(high_price),
+        sku=node.text("sku"),
+        url=node.text("url"),
+        list_price=decimal_text(_list_price(node, price, currency)),
+    )
+
+
+def _price(offer: Node) -> tuple[Decimal | None, str | None]:
+    """What a buyer pays and in which currency, from the first place that states more than 0."""
+    active = sorted(filter(is_active_price, offer.nodes("priceSpecification")), key=_is_not_a_sale)
     # A price for each kilogram or by the hundred is no price of the thing, where there is another.
     of_one = [(each, "price") for each in active if not _is_by_quantity(each)]
     by_quantity = [(each, "price") for each in active if _is_by_quantity(each)]
-    stated = node.text("priceCurrency", "currency")
-    price, currency = None, read_currency(stated)
-    for holder, name in [(node, "price"), *of_one, (node, "lowPrice"), *by_quantity]:
+    stated_currency = offer.text("priceCurrency", "currency")
+    found: tuple[Decimal | None, str | None] = None, read_currency(stated_currency)
+    for holder, name in [(offer, "price"), *of_one, (offer, "lowPrice"), *by_quantity]:
         written = holder[name]
-        its_currency = read_currency(holder.text("priceCurrency") or stated, next(iter(written), None))
-        amounts = [amount for value in written if (amount := read_amount(value, its_currency)) is not None]
-        if amounts and not price:
-            price, currency = (
-                min(amounts, key=lambda each: (not each, each)),
-                its_currency,
-            )  # Of two, one is struck out.
-    high = read_amount(next(iter(node["highPrice"]), None), currency)
-    availability = next(filter(None, map(read_availability, node.texts("availability"))), None)
-    currency = currency or read_currency(node.text("priceSpecification.priceCurrency"))
-    return Offer(decimal_text(price), currency, availability, decimal_text(high), node.text("sku"), node.text("url"))
+        if not written:
+            continue
+        currency = read_currency(holder.text("priceCurrency") or stated_currency, written[0])
+        amounts = _amounts(written, currency)
+        if any(amounts):
+            return min(filter(None, amounts)), currency  # Of two, the higher is struck out.
+        if amounts:
+            found = amounts[0], currency
+    return found
+
+
+def _list_price(offer: Node, price: Decimal | None, currency: str | None) -> Decimal | None:
+    """The struck-out price, where it is higher than the one that is paid."""
+    written = offer["price"]
+    for specification in offer.nodes("priceSpecification"):
+        if _LIST_PRICE.search(specification.text("priceType") or ""):
+            written = specification["price"]
+    highest = max(_amounts(written, currency), default=None)
+    return highest if highest and price and highest > price else None
+
+
+def _amounts(written: list[Any], currency: str | None) -> list[Decimal]:
+    amounts = (read_amount(value, currency) for value in written)
+    return [amount for amount in amounts if amount is not None]
 
 
 def _is_not_a_sale(specification: Node) -> bool:
@@ -89,6 +122,7 @@ def _is_by_quantity(specification: Node) -> bool:
 
 
 def is_active_price(specification: Node) -> bool:
+    """Whether anyone can buy at this price, as against a list price, a members' price or a fee."""
     return not (
         _NOT_THE_PRICE.search(" ".join(specification.texts("priceType") + specification.texts("priceComponentType")))
         or "validForMemberTier" in specification.data

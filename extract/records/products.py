@@ -1,254 +1,117 @@
-"""One record for each product on a page, the main one first. Each field comes from the best source that has it."""
+"""One record for each product on a page, the main one first.
 
-import re
-from collections import defaultdict
-from dataclasses import dataclass, field, fields
+A page may describe one product several times. The statements are grouped by product, the groups are ranked by their
+most prominent statement (see `Prominence`), and each field of a record comes from the best syntax that has it:
+
+    JSON-LD     Product "Ridge Kettle", sku K-1              ┐
+    microdata   Product "Ridge Kettle", price 49.00          ├ record 1: Ridge Kettle, K-1, 49.00, kettle.jpg
+    meta        og:type product, og:image kettle.jpg         ┘
+    JSON-LD     Product "Slate Mug", under isRelatedTo       ─ record 2: Slate Mug, listed
+"""
+
+from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
-from render_extract.extract.model.nodes import Graph, Node
-from render_extract.extract.model.text import collapse, resolve, unescape, words
-from render_extract.extract.model.vocabulary import TYPES
-from render_extract.extract.records.offers import (
-    NOT_FOR_SALE,
-    Offer,
-    best_offer,
-    decimal_text,
-    read_availability,
-    read_offers,
-)
-from render_extract.extract.records.prices import read_amount, read_count, read_currency, read_rating
+from render_extract.extract.model.nodes import Graph
+from render_extract.extract.model.text import words
+from render_extract.extract.records.statements import Product, Statement, meta_statement, node_statements
 from render_extract.extract.syntaxes.markup import Markup
 
-GTINS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
-_TYPES = ("Product", "http://data-vocabulary.org/Product", "http://rdf.data-vocabulary.org/#Product")
-_ABOUT_THE_PAGE = {"mainEntity", "itemOffered", "itemReviewed", "about", "object", "hasVariant", "isVariantOf"}
+_BEST_SOURCE_FIRST = ("json-ld", "microdata", "rdfa", "meta")
+_FIELDS = [each.name for each in fields(Product) if each.name not in ("sources", "listed", "role")]
+_GO_WITH_THE_PRICE = ("price", "currency", "offers", "list_price")
 
-
-@dataclass(frozen=True)
-class Product:
-    """`sources` gives the syntax that each field came from. `listed` is a product that the page only points to."""
-
-    name: str | None = None
-    sku: str | None = None
-    gtin: str | None = None
-    brand: str | None = None
-    price: str | None = None
-    currency: str | None = None
-    availability: str | None = None
-    rating: str | None = None
-    reviews: int | None = None
-    url: str | None = None
-    image: str | None = None
-    offers: list[Offer] = field(default_factory=list)
-    sources: dict[str, str] = field(default_factory=dict)
-    listed: bool = False
-
-
-@dataclass(frozen=True)
-class Statement:
-    """What one node, or the meta tags, say of a product."""
-
-    source: str
-    facts: Product
-    prominence: tuple[int, ...] = ()
+Group = list[Statement]  # All that is said of one product.
 
 
 def read_products(markup: Markup, graph: Graph) -> list[Product]:
+    """The page's product records, the main one first."""
     return [_combine(group) for group in group_statements(markup, graph)]
 
 
-def group_statements(markup: Markup, graph: Graph) -> list[list[Statement]]:
-    """The statements about each product, best source first."""
-    reader = _Reader(markup, graph)
-    groups = _same_products([reader.statement(node) for node in reader.products])
-    groups.sort(key=lambda group: max(each.prominence for each in group), reverse=True)
-    if len(groups) > 1 and _adds_to(groups[0], groups[1], groups[2:]):
+def group_statements(markup: Markup, graph: Graph) -> list[Group]:
+    """The statements about each product. The main product comes first, and in each group the best source."""
+    groups = _by_product(node_statements(markup, graph))
+    groups.sort(key=lambda group: max(statement.prominence for statement in group), reverse=True)
+    if _second_is_the_first_again(groups):
         groups[0] += groups.pop(1)
-    if meta := _from_meta(markup):
-        if groups and not all(each.facts.listed for each in groups[0]):
-            groups[0].append(meta)
-        elif meta.facts.price or not groups:
-            groups.insert(0, [meta])
-    order = ("json-ld", "microdata", "rdfa", "meta")
-    return [sorted(group, key=lambda each: order.index(each.source)) for group in groups]
+
+    # Meta tags describe the page, so they join its own product and never one that it only lists.
+    meta = meta_statement(markup)
+    if meta and groups and not _is_listed(groups[0]):
+        groups[0].append(meta)
+    elif meta and (meta.facts.price or not groups):
+        groups.insert(0, [meta])
+    return [sorted(group, key=lambda statement: _BEST_SOURCE_FIRST.index(statement.source)) for group in groups]
 
 
-class _Reader:
-    def __init__(self, markup: Markup, graph: Graph) -> None:
-        self.products = graph.find(*_TYPES) or [node for node in graph if _is_sold(node)]
-        self._base = markup.base
-        self._titles = [
-            words(unescape(text)) for text in (markup.head.title, *markup.meta.get("og:title", [])[:1]) if text
-        ]
-        self._addresses = {url for url in (markup.base, markup.head.canonical) if url}
-        self._groups: dict[Node, Node] = {}
-        self._variants: dict[Node, dict[Node, None]] = defaultdict(dict)
-        for node in self.products:
-            for group, variant in [
-                *((node, variant) for variant in node.nodes("hasVariant")),
-                *((group, node) for group in node.nodes("isVariantOf")),
-            ]:
-                self._groups[variant] = group
-                self._variants[group][variant] = None
-        self._main = {node for holder in graph for node in holder.nodes("mainEntity")}
-        self._listed = {node for holder in graph for path in ("itemListElement", "item") for node in holder.nodes(path)}
-        self._ratings = {node: [each] for each in graph.find("AggregateRating") for node in each.nodes("itemReviewed")}
-        self._offered: dict[Node, list[Node]] = defaultdict(list)
-        self._read: dict[Node, list[Offer]] = {}
-        offers = graph.find("Offer")
-        for offer in offers:
-            for node in offer.nodes("itemOffered"):
-                self._offered[node].append(offer)
-        # Templates often close the Product before its Offer.
-        loose = [offer for offer in offers if not offer.path and not offer["itemOffered"] and "@id" not in offer.data]
-        if len(loose) == len(self.products) == 1:
-            self._offered[self.products[0]] += loose
-
-    def _offer_nodes(self, node: Node) -> list[Node]:
-        own = [node] if "price" in node.data else []
-        return node.nodes("offers") or node.nodes("offerDetails") or own or self._offered.get(node, [])
-
-    def _offers(self, node: Node) -> list[Offer]:
-        for each in self._offer_nodes(node):
-            if each not in self._read:
-                self._read[each] = read_offers(each)
-        return [offer for each in self._offer_nodes(node) for offer in self._read[each]]
-
-    def _is_here(self, url: str | None) -> bool:
-        return url is not None and resolve(self._base, url).partition("#")[0] in self._addresses
-
-    def statement(self, node: Node) -> Statement:
-        group = self._groups.get(node, node)
-        offers = self._offers(node)
-        if not any(offer.price for offer in offers):
-            offers = [offer for variant in self._variants.get(node, ()) for offer in self._offers(variant)] or offers
-        selected = [
-            offer
-            for offer in offers
-            if "?" in self._base and offer.url and resolve(self._base, offer.url) == self._base
-        ]
-        offer = best_offer(selected or offers)
-        ratings = [
-            each
-            for holder in (node, group)
-            for each in holder.nodes("aggregateRating") or self._ratings.get(holder, [])
-        ]
-        name = node.text("name") or group.text("name")
-        listed = node not in self._main and (node in self._listed or not _ABOUT_THE_PAGE.issuperset(node.path))
-        facts = Product(
-            name=name,
-            sku=(node.text("sku") or offer.sku or _bare_id(node.text("productID")))
-            if node.is_a(*_TYPES)
-            else offer.sku,
-            gtin=node.text(*GTINS) or (node.text(*(f"offers.{key}" for key in GTINS)) if len(offers) == 1 else None),
-            brand=_brand(node) or _brand(group),
-            price=offer.price,
-            currency=offer.currency,
-            availability=offer.availability,
-            rating=decimal_text(read_rating(ratings[0].text("ratingValue"))) if ratings else None,
-            reviews=read_count(ratings[0].text("reviewCount", "ratingCount")) if ratings else None,
-            url=(url := node.text("url")) and resolve(self._base, url),
-            image=(image := node.text("image.url", "image.contentUrl", "image")) and resolve(self._base, image),
-            offers=offers,
-            listed=listed,
-        )
-        named = bool(name) and any(words(name or "") in title for title in self._titles)
-        is_variant = group is not node and bool(node.path or not group.path)
-        evidence = (node in self._main) + named + self._is_here(facts.url)
-        # Some shops write each size as a Product of its own: the main one is one that can be bought.
-        buyable = named and offer.availability not in NOT_FOR_SALE
-        return Statement(
-            node.item.syntax,
-            facts,
-            (not listed, not is_variant, evidence, bool(offer.price), named * len(name or ""), buyable),
-        )
+def _is_listed(group: Group) -> bool:
+    return all(statement.facts.listed for statement in group)
 
 
-def _is_sold(node: Node) -> bool:
-    """A book, an app or a mistyped type that carries an offer. Only a Product or an Offer has a sku."""
-    sellable = node.is_a("Book", "SoftwareApplication") or not any(kind in TYPES for kind in node.types)
-    return sellable and any(offer.is_a("Offer") for offer in node.nodes("offers"))
-
-
-def _brand(node: Node) -> str | None:
-    return next((text for text in node.texts("brand") if not re.match(r"https?://|[#/]|_:", text)), None)
-
-
-def _bare_id(product_id: str | None) -> str | None:
-    return product_id and re.sub(r"^sku:\s*", "", product_id, flags=re.IGNORECASE)
-
-
-def _same_products(statements: list[Statement]) -> list[list[Statement]]:
-    groups: list[list[Statement]] = []
-    known: dict[tuple[str, str], list[Statement]] = {}
+def _by_product(statements: list[Statement]) -> list[Group]:
+    """Statements that share a sku, a GTIN or a name are about one product, unless they contradict each other."""
+    groups: list[Group] = []
+    group_with: dict[tuple[str, str], Group] = {}
     for statement in statements:
         facts = statement.facts
-        keys = [(key, value.casefold()) for key in ("sku", "gtin", "name") if (value := getattr(facts, key))]
-        group = next((known[key] for key in keys if key in known and _may_join(known[key][0], statement)), None)
+        identifiers = {"sku": facts.sku, "gtin": facts.gtin, "name": facts.name}
+        keys = [(name, value.casefold()) for name, value in identifiers.items() if value]
+        candidates = (group_with[key] for key in keys if key in group_with)
+        group = next((each for each in candidates if _may_be_one(each[0], statement)), None)
         if group is None:
-            groups.append(group := [])
+            group = []
+            groups.append(group)
         group.append(statement)
         for key in keys:
-            known.setdefault(key, group)
+            group_with.setdefault(key, group)
     return groups
 
 
-def _may_join(first: Statement, other: Statement) -> bool:
-    """Within one syntax, two prices or a group and its variant are two products."""
-    keys = ("sku", "gtin", "price", "url") if first.source == other.source else ("sku", "gtin")
-    same_rank = first.source != other.source or first.prominence[:2] == other.prominence[:2]
-    values = ((getattr(first.facts, key), getattr(other.facts, key)) for key in keys)
-    return same_rank and all(mine == theirs for mine, theirs in values if mine and theirs)
+def _may_be_one(first: Statement, other: Statement) -> bool:
+    """Two skus are two products. Within one syntax so are two prices, and a group and its variant."""
+    must_agree = ["sku", "gtin"]
+    if first.source == other.source:
+        must_agree += ["price", "url"]
+        one, two = first.prominence, other.prominence
+        if (one.is_own, one.is_outermost) != (two.is_own, two.is_outermost):
+            return False
+    values = ((getattr(first.facts, name), getattr(other.facts, name)) for name in must_agree)
+    return all(mine == theirs for mine, theirs in values if mine and theirs)
 
 
-def _adds_to(main: list[Statement], second: list[Statement], rest: list[list[Statement]]) -> bool:
-    """A page's only two products, in two syntaxes, are one where the second has no name or a part of the first's."""
-    names = sorted((words(group[0].facts.name or "") for group in (main, second)), key=len)
-    alone = not second[0].facts.listed and all(group[0].facts.listed for group in rest)
-    return alone and main[0].source != second[0].source and names[0] in names[1] and _may_join(main[0], second[0])
+def _second_is_the_first_again(groups: list[Group]) -> bool:
+    """A page's only two products, in two syntaxes, are one where one has no name or a part of the other's."""
+    if len(groups) < 2:
+        return False
+    first, second, *rest = (group[0] for group in groups)
+    if first.source == second.source or second.facts.listed or not all(each.facts.listed for each in rest):
+        return False
+    shorter, longer = sorted((words(each.facts.name or "") for each in (first, second)), key=len)
+    return shorter in longer and _may_be_one(first, second)
 
 
-def _from_meta(markup: Markup) -> Statement | None:
-    def tag(*keys: str) -> str | None:
-        tags = (f"{namespace}:{key}" for key in keys for namespace in ("product", "og", "og:product"))
-        return next((collapse(unescape(markup.meta[key][0])) for key in tags if key in markup.meta), None)
-
-    kind = "sale_price" if read_amount(tag("sale_price:amount")) else "price"
-    price = tag(f"{kind}:amount")
-    currency = read_currency(tag(f"{kind}:currency", "price:currency"), price)
-    availability = read_availability(tag("availability"))
-    is_about_one = "product" in (tag("type") or "").lower() or any(key.startswith("product:") for key in markup.meta)
-    if not (price or availability or is_about_one):
-        return None
-    offer = Offer(decimal_text(read_amount(price, currency)), currency, availability)
-    facts = Product(
-        name=tag("title"),
-        sku=tag("retailer_item_id", "retailer_part_no", "sku"),
-        gtin=tag("gtin", "ean", "upc", "isbn"),
-        brand=tag("brand"),
-        price=offer.price,
-        currency=currency,
-        availability=availability,
-        url=tag("url"),
-        image=tag("image"),
-        offers=[offer] if offer.price else [],
-    )
-    return Statement("meta", facts)
-
-
-def _combine(group: list[Statement]) -> Product:
-    # A price of 0 gives way to a real one, and a price brings its own currency and offers.
-    priced = sorted(group, key=lambda each: not (each.facts.price and Decimal(each.facts.price)))
-    price = priced[0].facts.price
-    priced = [
-        each for each in priced if not (price and each.facts.price) or Decimal(each.facts.price) == Decimal(price)
-    ]
+def _combine(group: Group) -> Product:
+    """Each field from the first statement that has it."""
+    priced = _agreeing_on_the_price(group)
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
-    for name in (each.name for each in fields(Product) if each.name not in ("sources", "listed")):
-        for statement in priced if name in ("price", "currency", "offers") else group:
-            if (value := getattr(statement.facts, name)) not in (None, []):
+    for name in _FIELDS:
+        for statement in priced if name in _GO_WITH_THE_PRICE else group:
+            value = getattr(statement.facts, name)
+            if value not in (None, []):
                 values[name], sources[name] = value, statement.source
                 break
-    return Product(**values, sources=sources, listed=all(each.facts.listed for each in group))
+    return Product(**values, sources=sources, listed=_is_listed(group), role=group[0].facts.role)
+
+
+def _agreeing_on_the_price(group: Group) -> Group:
+    """The statement with the best price first, then those that do not contradict it. A price of 0 gives way."""
+    ranked = sorted(group, key=lambda statement: not _amount(statement))
+    best = _amount(ranked[0])
+    return [statement for statement in ranked if best is None or _amount(statement) in (None, best)]
+
+
+def _amount(statement: Statement) -> Decimal | None:
+    return Decimal(statement.facts.price) if statement.facts.price else None

@@ -8,7 +8,7 @@ from typing import Literal
 
 from render_extract.extract.model.text import shorten, words
 from render_extract.extract.model.tree import Visible
-from render_extract.extract.records.products import Product
+from render_extract.extract.records.statements import Product
 from render_extract.extract.shown.amounts import NEAR, asking_price, shown_numbers
 from render_extract.extract.view import View
 

@@ -11,12 +11,13 @@ NAMESPACES = (
     *("og:", "twitter:", "fb:", "article:", "book:", "profile:"),
     *("music:", "video:", "product:", "place:", "business:", "payment:"),
 )
+_NAMED_TAGS = ("description", "robots", "googlebot")
 _MEDIA = ("og:image", "og:video", "og:audio")
 
 
 @dataclass(frozen=True)
 class Head:
-    """The first of each tag. `repeats` holds any further descriptions and canonicals.
+    """The first of each head tag. `repeats` holds any further ones, by `description`, `canonical` or `hreflang de`.
 
     `misplaced` names the kinds of link that stand outside the head, where they do not count.
     """
@@ -63,31 +64,43 @@ def read_meta(tree: Tree) -> tuple[dict[str, list[str]], dict[str, list[dict[str
 
 
 def read_head(tree: Tree) -> Head:
+    """The title, the meta tags that steer search engines, and the canonical and hreflang links."""
     found: dict[str, list[str]] = defaultdict(list)
-    hreflang: dict[str, str] = {}
-    misplaced: list[str] = []
+    misplaced: set[str] = set()
     for element in tree.elements:
         attributes = element.attributes
         if element.tag == "title":
             found["title"].append(collapse(element.text))
-        elif element.tag == "meta" and (content := attributes.get("content", "").strip()):
-            found[attributes.get("name", "").strip().lower()].append(content)
+        elif element.tag == "meta":
+            name = attributes.get("name", "").strip().lower()
+            content = attributes.get("content", "").strip()
+            if name in _NAMED_TAGS and content:
+                found[name].append(content)
         elif element.tag == "link" and attributes.get("href", "").strip():
-            relations, url = attributes.get("rel", "").lower().split(), resolve(tree.base, attributes["href"])
-            is_alternate = "alternate" in relations and "hreflang" in attributes
-            if not tree.in_head(element):
-                misplaced += ["hreflang"] * is_alternate + ["canonical"] * ("canonical" in relations)
-            elif is_alternate:
-                hreflang.setdefault(attributes["hreflang"].strip().lower(), url)
-            elif "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "media", "type")):
-                found["canonical"].append(url)
+            key = _link_key(attributes)
+            if key and tree.in_head(element):
+                found[key].append(resolve(tree.base, attributes["href"]))
+            elif key:
+                misplaced.add(key.partition(" ")[0])
+
+    languages = [key for key in found if key.startswith("hreflang ")]
     return Head(
         title=next(filter(None, found["title"]), None),
         description=next(iter(found["description"]), None),
         canonical=next(iter(found["canonical"]), None),
         robots=", ".join(found["robots"]) or None,
         googlebot=", ".join(found["googlebot"]) or None,
-        hreflang=hreflang,
-        repeats={key: found[key][1:] for key in ("description", "canonical") if found[key][1:]},
-        misplaced=sorted(set(misplaced)),
+        hreflang={key.partition(" ")[2]: found[key][0] for key in languages},
+        repeats={key: found[key][1:] for key in ("description", "canonical", *languages) if len(found[key]) > 1},
+        misplaced=sorted(misplaced),
     )
+
+
+def _link_key(attributes: dict[str, str]) -> str | None:
+    """`canonical`, or `hreflang` and the language. None for any other link."""
+    relations = attributes.get("rel", "").lower().split()
+    if "alternate" in relations and "hreflang" in attributes:
+        return f"hreflang {attributes['hreflang'].strip().lower()}"
+    if "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "media", "type")):
+        return "canonical"
+    return None

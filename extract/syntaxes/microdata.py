@@ -54,9 +54,11 @@ class _Reader:
             data["@id"] = resolve(self._tree.base, identifier)
         for element in sorted(self._properties(scope), key=lambda each: self._order[each.id]):
             for name in dict.fromkeys(element.attributes["itemprop"].split()):
-                if not name.startswith("@") and (value := self._value(element, (*outer, scope.id))) is not None:
+                key = short(name) if self._vocabulary == "schema.org" else name
+                value = None if key.startswith("@") else self._value(element, (*outer, scope.id))
+                if value is not None:
                     self._budget.spend(_COST_OF_A_VALUE + len(value))
-                    add(data, short(name) if self._vocabulary == "schema.org" else name, value)
+                    add(data, key, value)
         return data
 
     def _properties(self, scope: Element) -> Iterator[Element]:

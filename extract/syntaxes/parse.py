@@ -8,11 +8,13 @@ from functools import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
+from render_extract.extract.load.links import ACTING_ATTRIBUTES, Anchor, Links, sort_links
 from render_extract.extract.model.limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
 from render_extract.extract.model.text import collapse, resolve, well_formed
 from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree, Visible
 
 LEAD_LENGTH = 1500
+LINK_TEXT_LENGTH = 40
 _CHROMIUM_DEPTH = 512  # Chromium's parser makes deeper elements siblings.
 _SHADOW_ROOT = 'template[shadowrootmode="open" i], template[shadowrootmode="closed" i]'
 _HOST = re.compile(r"article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span|.+-.*")
@@ -49,6 +51,7 @@ class Document:
             source = well_formed(html).encode()
         _refuse_endless_nesting(source)
         self.html = html
+        self.url = url
         self._parser = LexborHTMLParser(source, scripting=True)
         assert self._parser.root is not None
         self._root = self._parser.root
@@ -56,9 +59,20 @@ class Document:
         _find_lines(source, self.tree.elements)
 
     @cached_property
-    def links(self) -> list[str]:
-        targets = dict.fromkeys(link.attrs.sget("href") for link in self._root.css("a[href], area[href]"))
-        return [resolve(self.tree.base, target) for target in targets]
+    def links(self) -> Links:
+        """The links, sorted by whether a crawl may follow them."""
+        anchors = []
+        for node in _select(self._root, "a[href], area[href]"):
+            attributes = node.attributes
+            method = next((attributes[name] or "" for name in ACTING_ATTRIBUTES if name in attributes), None)
+            url = resolve(self.tree.base, attributes["href"] or "")
+            anchors.append(Anchor(url, attributes.get("rel") or "", method, node.text().strip()[:LINK_TEXT_LENGTH]))
+        return sort_links(dict.fromkeys(anchors))
+
+    @cached_property
+    def refreshes(self) -> list[str]:
+        """The content of each refresh tag."""
+        return [node.attrs.sget("content") for node in self._root.css('meta[http-equiv="refresh" i]')]
 
     @cached_property
     def visible(self) -> Visible:

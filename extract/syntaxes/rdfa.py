@@ -45,7 +45,9 @@ class _Scope:
         return self.prefixes[prefix.lower()] + rest if prefix.lower() in self.prefixes else name
 
     def names(self, attribute: str) -> list[str]:
-        return [short(iri) for name in dict.fromkeys(attribute.split()) if (iri := self.expand(name))]
+        """The names in an attribute. One that would pass for a JSON-LD keyword, such as `@id`, is left out."""
+        iris = filter(None, map(self.expand, dict.fromkeys(attribute.split())))
+        return [name for name in map(short, iris) if not name.startswith("@")]
 
 
 def read_rdfa(tree: Tree) -> list[Item]:

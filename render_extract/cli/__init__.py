@@ -1,42 +1,53 @@
 """The command line."""
 
 import gc
+import logging
 import sys
-from importlib import import_module
+from collections.abc import Callable
+from typing import Any
 
 import typer
 
-from render_extract.errors import UsageError
-from render_extract.renderer.options import SetupError
+from render_extract.errors import SetupError, UsageError
 
+from .audit import audit, check
 from .console import discard_stdout, say
+from .microdata import microdata
+from .report import report
+from .rules import rules
+from .worker import worker
 
-_COMMANDS = {"check": "audit", "report": "report", "rules": "rules", "microdata": "microdata", "worker": "worker"}
+_COMMANDS: list[Callable[..., Any]] = [check, report, rules, microdata, worker]
+_log = logging.getLogger(__name__)
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its status."""
     gc.set_threshold(50_000)  # Pages make many small objects and few cycles.
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.exit(_run(sys.argv[1:] or ["--help"]) or (0 if sys.argv[1:] else 2))
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _app(first_argument: str | None) -> typer.Typer:
+    """The plain audit has no name, so that a page can follow the program's name directly."""
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=settings)
+    is_named = any(command.__name__ == first_argument for command in _COMMANDS)
+    for command in _COMMANDS if is_named else [audit]:
+        app.command(context_settings=settings)(command)
+    return app
 
 
 def _run(arguments: list[str]) -> int:
-    name = arguments.pop(0) if arguments[0] in _COMMANDS else None
-    module = import_module(f"{__name__}.{_COMMANDS.get(name or '', 'audit')}")
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(
-        help=module.HELP[name] if isinstance(module.HELP, dict) else module.HELP,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-    )(module.command)
-    program = f"render-extract {name or ''}".strip()
     try:
-        status = app(arguments, prog_name=program, standalone_mode=False, obj=name)
+        status = _app(next(iter(arguments), None))(arguments, prog_name="render-extract", standalone_mode=False)
         sys.stdout.flush()
         return int(status or 0)
     except typer.TyperException as error:
-        say(f"{error.format_message()} See `{program} --help`.")
+        context = getattr(error, "ctx", None)
+        say(f"{error.format_message()} See `{context.command_path if context else 'render-extract'} --help`.")
         return 2
     except UsageError as error:
         say(str(error))
@@ -51,4 +62,8 @@ def _run(arguments: list[str]) -> int:
         return 0
     except OSError as error:
         say(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
+        return 3
+    except Exception as error:
+        _log.debug("A fault of our own", exc_info=True)
+        say(f"This is a bug in render-extract ({type(error).__name__}: {str(error)[:200]}). --debug shows where.")
         return 3

@@ -1,14 +1,46 @@
 """Diagnostics and progress, on standard error."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from render_extract.extract.model.urls import without_password
 from render_extract.reports.safe import one_line
 
 
+class _DebugFormatter(logging.Formatter):
+    """A log holds addresses and messages from pages, so it is kept as safe as a report is."""
+
+    redact: Callable[[str], str] = str
+
+    def format(self, record: logging.LogRecord) -> str:
+        """One record, with its traceback if it has one."""
+        lines = self.redact(without_password(super().format(record))).splitlines()
+        return "\n    ".join(map(one_line, lines))
+
+
+_formatter = _DebugFormatter("%(asctime)s.%(msecs)03d %(module)s: %(message)s", "%H:%M:%S")
+
+
+def show_debug_log() -> None:
+    """Write all that our own loggers say to standard error."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_formatter)
+    logger = logging.getLogger("render_extract")
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    logger.propagate = False
+
+
+def redact_debug_log(redact: Callable[[str], str]) -> None:
+    """Keep the run's secrets out of the log."""
+    _formatter.redact = redact
+
+
 def say(message: str) -> None:
+    """One line for the user, beside the report."""
     print(f"render-extract: {one_line(message)}", file=sys.stderr, flush=True)
 
 
@@ -23,6 +55,7 @@ def stdout_may_close() -> Iterator[None]:
 
 
 def discard_stdout() -> None:
+    """Send whatever is still written to standard output nowhere."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

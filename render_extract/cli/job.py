@@ -6,148 +6,160 @@ import signal
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from render_extract.errors import UsageError
-from render_extract.renderer.capturer import Capturer
-from render_extract.renderer.options import Options, SetupError
+from render_extract.errors import SetupError, UsageError
+from render_extract.extract.model.capture import Capture
+from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets.parse import Target
 from render_extract.reports import jsonl
 from render_extract.reports.phrases import count
+from render_extract.rules.baseline import Baseline, update_baseline
 from render_extract.rules.policy import Policy
-from render_extract.site.auditor import Auditor
-from render_extract.site.frontier import Scope
-from render_extract.site.pace import Pacer
-from render_extract.site.run import Run
+from render_extract.session.core import AsyncSession
+from render_extract.site.conclude import gone_pages
+from render_extract.site.plan import Plan, fingerprint
+from render_extract.site.run import Listener, Run
 from render_extract.site.store import Store, store_problem
 
-from .console import progress, say, stdout_may_close
+from .captures import CaptureSaver
+from .console import progress, redact_debug_log, say, stdout_may_close
 from .outputs import Outputs, report_of
+
+if TYPE_CHECKING:
+    from render_extract.cluster.coordinator import Coordinator
+
+_STOPPED = 130
+_INCOMPLETE = 3
+_MOST_SAID = 50
 
 
 @dataclass(frozen=True)
 class Job:
-    """`new_baseline` is where to record one, and `in_flight` is --concurrency as the user gave it."""
+    """One run of the command, with every argument checked. `new_baseline` is where to record one."""
 
-    named: list[Target]
-    listed: list[str]
-    scope: Scope
+    plan: Plan
     options: Options
     secrets: Secrets
+    urls_with_logins: list[str]
     policy: Policy
-    gate: bool
+    is_gate: bool
     outputs: Outputs
     store: Path | None
-    save_capture: Path | None
+    captures: CaptureSaver | None
     new_baseline: Path | None
-    pace: float | None
     broker: str | None
-    in_flight: int | None
-
-    @property
-    def is_site(self) -> bool:
-        return bool(self.listed or self.scope.crawl or self.scope.sitemaps)
 
     def carry_out(self) -> int:
+        """Audit, write the reports, and give the exit status."""
         # A long audit with no store of its own gets one that outlives an interruption.
-        spare = Path(tempfile.mkdtemp(prefix="render-extract-")) if self.is_site and not self.store else None
-        with closing(Store(spare / "audit.db" if spare else self.store)) as store:
-            try:
-                status = self._audit(store)
-            except sqlite3.Error as error:
-                raise SetupError(store_problem(store.path, error)) from None
-            resumable = store.path and not store.fact("finished") and store.counts().get("done")
-        if resumable:
-            say(f"To go on, repeat the command with --store {store.path}" if spare else "To go on, repeat the command.")
-        elif spare:
-            shutil.rmtree(spare)
+        is_long = self.plan.finds_pages and not self.store
+        folder = Path(tempfile.mkdtemp(prefix="render-extract-")) if is_long else None
+        can_go_on = False
+        try:
+            with closing(Store(folder / "audit.db" if folder else self.store)) as store:
+                try:
+                    status = self._audit(store)
+                    can_go_on = bool(store.path and not store.state.finished and store.counts().get("done"))
+                except sqlite3.Error as error:
+                    can_go_on = True
+                    raise SetupError(store_problem(store.path, error)) from error
+        finally:
+            if folder and not can_go_on:
+                shutil.rmtree(folder)
+        if can_go_on:
+            say(
+                f"To go on, repeat the command with --store {store.path}" if folder else "To go on, repeat the command."
+            )
         return status
 
+    @property
+    def _streams(self) -> bool:
+        return self.outputs.stdout == "jsonl"
+
     def _audit(self, store: Store) -> int:
-        capturer = Capturer(self.options, self.secrets)
-        as_file = bool(self.save_capture and self.save_capture.suffix and not self.save_capture.is_dir())
-        if as_file and (self.is_site or len(self.named) > 1):
-            raise UsageError("--save-capture needs a folder where there are several pages.")
-        if self.save_capture:
-            (self.save_capture.parent if as_file else self.save_capture).mkdir(parents=True, exist_ok=True)
-        auditor = Auditor(
-            capturer.capture, self.options, self.policy, Pacer(self.pace), self.gate, self.save_capture, as_file
-        )
-        run = Run(store, self.named, self.scope, auditor)
-        streams = self.outputs.stdout == "jsonl"
-        if run.begin(self.listed):
+        coordinator = _coordinator(self.broker) if self.broker else None
+        session = AsyncSession(self.options, self.secrets, self.policy, gate=self.is_gate, remote=coordinator)
+        for url in self.urls_with_logins:
+            session.keyring.keep_login(url)
+        redact_debug_log(session.redactor.redact)
+        run = Run(store, self.plan, session)
+        if run.begin():
             say(f"Going on from {count(store.counts().get('done', 0), 'page')} already done.")
-            for text in store.texts() if streams else ():
-                _stream(text)
-        stopped, problem = False, None
+
+        problem = None
         try:
-            with progress(wanted=not (streams and sys.stdout.isatty())) as show:
-                _follow(run, store, show, streams)
-                asyncio.run(self._work(run, auditor, capturer))
+            with progress(wanted=not (self._streams and sys.stdout.isatty())) as show:
+                listener = Listener(show, self._stream, lambda capture: self._save(capture, session))
+                asyncio.run(_work(run, listener, session, coordinator))
         except (KeyboardInterrupt, asyncio.CancelledError):
-            stopped = True
+            self._conclude(store, session)
+            return _STOPPED
         except SetupError as error:
-            say(problem := str(error))
+            problem = str(error)
         except OSError as error:
-            say(problem := f"{error.filename or 'A file'} cannot be written: {error.strerror}.")
-        if problem and not store.path:
-            run.fail_the_rest(problem)
-        return self._conclude(store, streams, stopped)
+            problem = f"{error.filename or 'A file'} cannot be written: {error.strerror}."
+        if problem:
+            say(problem)
+            if not store.path:
+                run.fail_the_rest(problem)
+        return self._conclude(store, session)
 
-    async def _work(self, run: Run, auditor: Auditor, capturer: Capturer) -> None:
-        with suppress(NotImplementedError):  # A CI system that cancels a job sends this.
-            task = asyncio.current_task()
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: task and task.cancel())
-        async with AsyncExitStack() as stack:
-            await stack.enter_async_context(capturer)
-            if self.broker:
-                need_cluster()
-                from render_extract.cluster.coordinator import Coordinator
+    def _stream(self, text: str) -> None:
+        if self._streams:
+            with stdout_may_close():
+                jsonl.write_line(text, sys.stdout)
 
-                coordinator = await stack.enter_async_context(Coordinator(self.broker, capturer, say))
-                auditor.capture = coordinator.capture
-                run.capacity = lambda: self.in_flight or 2 * coordinator.slots
-            await run.work(capturer)
+    async def _save(self, capture: Capture, session: AsyncSession) -> None:
+        if self.captures:
+            await asyncio.to_thread(self.captures.save, session.redacted(capture))
 
-    def _conclude(self, store: Store, streamed: bool, stopped: bool) -> int:
+    def _conclude(self, store: Store, session: AsyncSession) -> int:
         report = report_of(store)
-        done = bool(store.fact("worked_through"))
-        if not self.outputs.write(report, streamed):
-            return 3
-        if self.new_baseline and done:
-            recorded = self.policy.baseline.update(store.pages(), self.new_baseline)
+        if not self.outputs.write(report, streamed=self._streams):
+            return _INCOMPLETE
+        if self.new_baseline and store.state.worked_through:
+            recorded = update_baseline(self.new_baseline, store.pages(), gone_pages(store, self.plan, session.policy))
             say(f"Recorded {count(recorded, 'page')} in {self.new_baseline}.")
+            # The same command will find this baseline, and must still be known for the same.
+            policy = replace(self.policy, baseline=Baseline.load(self.new_baseline))
+            store.state.fingerprint = fingerprint(self.plan, self.options, policy, self.is_gate)
         if self.outputs.stdout != "text":
             for remark in report.summary.remarks:
                 say(remark)
+        if self.outputs.stdout == "jsonl":  # It has a line for each page, and none for the site.
+            for finding in islice(store.site_findings(), _MOST_SAID):
+                say(f"{finding.severity} {finding.rule}: {finding.message}")
         with store:
-            store.set_fact("finished", done)
-        return 130 if stopped else report.summary.exit_code
+            store.state.finished = store.state.worked_through
+        return report.summary.exit_code
+
+
+async def _work(run: Run, listener: Listener, session: AsyncSession, coordinator: "Coordinator | None") -> None:
+    task = asyncio.current_task()
+    assert task is not None
+    with suppress(NotImplementedError):  # Windows has no such signal. A CI system that cancels a job sends it.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(session)
+        if coordinator:
+            await stack.enter_async_context(coordinator)
+        await run.work(listener)
+
+
+def _coordinator(broker: str) -> "Coordinator":
+    need_cluster()
+    from render_extract.cluster.coordinator import Coordinator
+
+    return Coordinator(broker, say)
 
 
 def need_cluster() -> None:
-    try:
-        import celery  # noqa: F401
-    except ImportError:
-        raise UsageError("--broker needs Celery. Install render-extract with its extra `cluster`.") from None
-
-
-def _stream(text: str) -> None:
-    with stdout_may_close():
-        jsonl.write_line(text, sys.stdout)
-
-
-def _follow(run: Run, store: Store, show: Callable[[int, int], None], streams: bool) -> None:
-    done = store.counts().get("done", 0)
-
-    def on_done() -> None:
-        nonlocal done
-        show(done := done + 1, done + run.waiting)
-
-    run.on_done = on_done
-    if streams:
-        run.on_result = _stream
+    """Raises UsageError unless the extra `cluster` is installed."""
+    if find_spec("celery") is None:
+        raise UsageError("--broker needs Celery. Install render-extract with its extra `cluster`.")

@@ -14,21 +14,20 @@ from render_extract.extract.syntaxes.parse import Document, decode
 from render_extract.reports.flat import flatten
 from render_extract.reports.safe import one_line
 
+from .arguments import BaseUrl
 from .console import say, stdout_may_close
-from .options import BaseUrl
-
-HELP = """Pass a document through to standard output, byte for byte, and list its microdata on standard error.
-
-\b
-Example:
-  curl -s https://shop.example.com/p/kettle | render-extract microdata > kettle.html
-"""
 
 
-def command(
+def microdata(
     file: Annotated[str, Argument(metavar="[FILE]", help="Standard input by default.")] = "-",
     base_url: BaseUrl = None,
 ) -> int:
+    """Pass a document through to standard output, byte for byte, and list its microdata on standard error.
+
+    \b
+    Example:
+      curl -s https://shop.example.com/p/kettle | render-extract microdata > kettle.html
+    """
     try:
         with open(sys.stdin.fileno() if file == "-" else file, "rb", buffering=0) as source:
             body = _pass_through(source)
@@ -52,7 +51,10 @@ def command(
 def _pass_through(source: io.RawIOBase) -> bytes:
     """Once the reader has left, only as much more is read as the report can use."""
     kept, is_read = bytearray(), True
-    while (is_read or len(kept) <= MAX_BYTES) and (chunk := source.read(2**16)):
+    while is_read or len(kept) <= MAX_BYTES:
+        chunk = source.read(2**16)
+        if not chunk:
+            break
         kept += chunk[: MAX_BYTES + 1 - len(kept)]
         was_read, is_read = is_read, False
         with stdout_may_close():

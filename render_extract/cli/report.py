@@ -1,7 +1,6 @@
 """`render-extract report`."""
 
 import sqlite3
-import zlib
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -12,19 +11,13 @@ from render_extract.errors import UsageError
 from render_extract.reports.comparison import compare
 from render_extract.site.store import Store
 
-from .options import CsvTable, Format, Output, Verbose
+from .arguments import CsvTable, Debug, Format, Output, Verbose
+from .console import show_debug_log
 from .outputs import Outputs, report_of
-
-HELP = """Write a stored audit in any format, with no browser.
-
-\b
-Examples:
-  render-extract report shop.db --output report.html --output changes.csv
-  render-extract report shop.db --compare last-month.db
-"""
+from .overwriting import must_spare
 
 
-def command(
+def report(
     store: Annotated[Path, Argument(metavar="STORE", help="A file made with --store.")],
     wanted_format: Format = None,
     output: Output = None,
@@ -33,18 +26,29 @@ def command(
     earlier: Annotated[
         Path | None, Option("--compare", metavar="STORE", help="Say what changed since this earlier audit.")
     ] = None,
+    debug: Debug = False,
 ) -> int:
+    """Write a stored audit in any format, with no browser.
+
+    \b
+    Examples:
+      render-extract report shop.db --output report.html --output changes.csv
+      render-extract report shop.db --compare last-month.db
+    """
+    if debug:
+        show_debug_log()
     outputs = Outputs.plan(wanted_format, output, table, verbose)
     if earlier and {outputs.stdout, *outputs.files.values()}.isdisjoint(("text", "json", "html", "markdown")):
         raise UsageError("A comparison is shown in text, json, html and markdown.")
-    outputs.must_spare([store, earlier])
+    must_spare(outputs.files, [store, earlier])
     try:
         with closing(Store(store, writing=False)) as stored:
             report = report_of(stored)
             if earlier:
                 with closing(Store(earlier, writing=False)) as before:
                     report.summary.comparison = compare(stored.pages(), before.pages)
-                    report.summary.problems += [] if before.fact("worked_through") else [f"{earlier} is unfinished."]
+                    if not before.state.worked_through:
+                        report.summary.problems.append(f"{earlier} is unfinished.")
             return 0 if outputs.write(report) and report.summary.is_complete else 3
-    except (sqlite3.Error, zlib.error) as error:
+    except sqlite3.Error as error:
         raise UsageError(f"The store is damaged: {error}.") from None

@@ -10,26 +10,25 @@ from render_extract.extract.model.exact_json import dumps
 from render_extract.reports.terminal import SEVERITY_STYLES, Terminal
 from render_extract.rules.catalog import RULES, Rule, rule_named
 
-HELP = "List the rules, or explain one."
 
-
-def command(
+def rules(
     name: Annotated[str | None, Argument(metavar="[RULE]", help="A rule's id, such as javascript-only.")] = None,
     wanted_format: Annotated[str, Option("--format", metavar="FORMAT", help="text, json or markdown.")] = "text",
 ) -> None:
-    rules = [rule_named(name)] if name else list(RULES.values())
+    """List the rules, or explain one."""
+    chosen = [rule_named(name)] if name else list(RULES.values())
     wanted_format, out = choice("format", wanted_format, ("text", "json", "markdown")), Terminal(sys.stdout)
     if wanted_format == "json":
-        print(dumps(rules, indent=2))
+        print(dumps(chosen, indent=2))
     elif wanted_format == "markdown":
         print("# Rules\n\n`render-extract rules --format markdown` writes this page.")
-        print(*map(_markdown, rules), sep="", end="")
+        print(*map(_markdown, chosen), sep="", end="")
     elif name:
-        out.line((rules[0].id, "bold"), (rules[0].severity, SEVERITY_STYLES[rules[0].severity]))
-        parts = {"What": rules[0].summary, "Why": rules[0].why, "Fix": rules[0].fix, "Source": rules[0].source}
+        out.line((chosen[0].id, "bold"), (chosen[0].severity, SEVERITY_STYLES[chosen[0].severity]))
+        parts = {"What": chosen[0].summary, "Why": chosen[0].why, "Fix": chosen[0].fix, "Source": chosen[0].source}
         out.table([[(label, "dim"), text] for label, text in parts.items()])
     else:
-        out.table([[rule.id, (rule.severity, SEVERITY_STYLES[rule.severity]), rule.summary] for rule in rules])
+        out.table([[rule.id, (rule.severity, SEVERITY_STYLES[rule.severity]), rule.summary] for rule in chosen])
 
 
 def _markdown(rule: Rule) -> str:

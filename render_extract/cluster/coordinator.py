@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 import uuid
 from collections.abc import Callable
@@ -12,11 +13,13 @@ from typing import Any, Self
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from render_extract.errors import SetupError
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.urls import without_password
-from render_extract.renderer.capturer import Capturer
-from render_extract.renderer.options import Options, SetupError
-from render_extract.renderer.targets.parse import Target
+from render_extract.renderer.net.faults import PageFault
+from render_extract.renderer.options import Options
+from render_extract.renderer.redact import Redactor
+from render_extract.renderer.secrets import Keyring
 from render_extract.version import VERSION
 
 from .protocol import (
@@ -35,6 +38,7 @@ from .protocol import (
 _FIRST_WAIT_SECONDS = 10
 _LATER_WAIT_SECONDS = 90
 _TRIES = 3
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -47,9 +51,11 @@ class _Job:
 
 
 class Coordinator:
-    def __init__(self, broker: str, local: Capturer, say: Callable[[str], None]) -> None:
+    """A session's `remote`. `slots` is how many pages the workers can have open, all told."""
+
+    def __init__(self, broker: str, say: Callable[[str], None]) -> None:
         self.slots = 0
-        self._broker, self._local, self._say = broker, local, say
+        self._broker, self._say = broker, say
         self._app = make_app(broker)
         self._redis = connect(broker)
         self._audit = uuid.uuid4().hex
@@ -57,9 +63,10 @@ class Coordinator:
         self._sent = self._last_started = 0
         self._last_try = asyncio.Lock()
         self._loops: list[asyncio.Task[None]] = []
-        self._trouble: asyncio.Future[SetupError] = asyncio.get_running_loop().create_future()
+        self._trouble: asyncio.Future[SetupError]
 
     async def __aenter__(self) -> Self:
+        self._trouble = asyncio.get_running_loop().create_future()
         await self._guarded(lambda: self._wait_for_workers(_FIRST_WAIT_SECONDS))
         if self._trouble.done():
             await self._redis.aclose()
@@ -78,24 +85,25 @@ class Coordinator:
         await self._redis.aclose()
         self._app.close()
 
-    async def capture(self, target: Target, options: Options) -> Capture:
-        if target.url is None:  # Only this machine has the file.
-            return await self._local.capture(target, options)
-        url = without_password(target.url)
+    async def capture(self, url: str, options: Options, keyring: Keyring) -> Capture:
+        """Have a worker load a page once. The job says which kinds of secret it needs, and holds none."""
         job = {
-            "url": url,
+            "url": Redactor(keyring).mask(without_password(url)),
             "options": vars(replace(options, browser=None)),
-            "needs": self._local.secrets.needed_for(url),
+            "needs": keyring.needed_for(url),
         }
         losses = 0
         while losses < _TRIES:
             # The last try is apart from the other suspects, of which one may be the cause.
             async with self._last_try if losses == _TRIES - 1 else nullcontext():
                 sent = await self._send(job)
-            if capture := sent.reply.result():
+            capture = sent.reply.result()
+            if capture:
                 return capture
+            _log.debug("%s was lost with its worker, and is sent again", url)
             losses += sent.started
-        return Capture(url, "failed", f"The worker died each of the {_TRIES} times that it had this page open.")
+        fault = PageFault("crash", f"The worker died each of the {_TRIES} times that it had this page open.")
+        return fault.applied_to(Capture(without_password(url)))
 
     async def _send(self, message: dict[str, Any]) -> _Job:
         self._sent = number = self._sent + 1
@@ -123,16 +131,23 @@ class Coordinator:
 
     async def _listen(self) -> None:
         while True:
-            if not (popped := await self._redis.blpop([replies_key(self._audit)], 1)):
-                continue
-            reply = json.loads(popped[1])
-            self._last_started = max(self._last_started, reply["number"])
-            if (job := self._jobs.get(reply["number"])) and not job.reply.done():  # A late answer is dropped.
-                job.started, job.heard_at = True, time.monotonic()
-                if "error" in reply:
-                    raise SetupError(f"A worker cannot go on: {reply['error']}")
-                if "capture" in reply:
-                    job.reply.set_result(Capture.loads(reply["capture"]))
+            popped = await self._redis.blpop([replies_key(self._audit)], 1)
+            if popped:
+                self._take_reply(json.loads(popped[1]))
+
+    def _take_reply(self, reply: dict[str, Any]) -> None:
+        self._last_started = max(self._last_started, reply["number"])
+        job = self._jobs.get(reply["number"])
+        if job is None or job.reply.done():  # A late answer is dropped.
+            return
+        job.started, job.heard_at = True, time.monotonic()
+        if "error" in reply:
+            raise SetupError(f"A worker cannot go on: {reply['error']}")
+        if "capture" in reply:
+            job.reply.set_result(Capture.loads(reply["capture"]))
+        elif "returned" in reply:  # The worker is at fault, and not the page.
+            job.started = False
+            job.reply.set_result(None)
 
     async def _watch_workers(self) -> None:
         while True:
@@ -155,7 +170,8 @@ class Coordinator:
             now = (await self._redis.time())[0]
             cards: list[Any] = await self._redis.zrangebyscore(WORKERS, now - SILENCE_SECONDS, "+inf")
             workers = [json.loads(card) for card in cards]
-            if slots := sum(worker["slots"] for worker in workers if worker["version"] == VERSION):
+            slots = sum(worker["slots"] for worker in workers if worker["version"] == VERSION)
+            if slots:
                 self.slots = slots
                 return
             others = ", ".join(sorted({worker["version"] for worker in workers}))

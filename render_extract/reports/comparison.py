@@ -17,14 +17,14 @@ def _types(page: PageResult) -> _Types:
 def compare(pages: Iterator[PageResult], earlier: Callable[[], Iterator[PageResult]]) -> Comparison:
     shared: dict[_Types, _Types] = {}  # Most pages have the same types, so one copy serves them.
     before = {
-        key_of(page): shared.setdefault(types := _types(page), types) for page in earlier() if page.outcome == "ok"
+        key_of(page.path): shared.setdefault(types := _types(page), types) for page in earlier() if page.outcome == "ok"
     }
     shifts: dict[tuple[str, str], Shift] = {}
     both = new = 0
     for page in pages:
         if page.outcome != "ok":
             continue
-        if (old := before.pop(key_of(page), None)) is None:
+        if (old := before.pop(key_of(page.path), None)) is None:
             new += 1
             continue
         both += 1

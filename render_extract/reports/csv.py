@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
+from render_extract.extract.load.completeness import missing_third_parties
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult
@@ -25,7 +26,17 @@ def _pages(page: PageResult) -> _Rows:
     tally = (
         sum(each.severity == severity and not each.known for each in page.findings) for severity in ("error", "warning")
     )
-    yield [page.final_url, page.status, page.outcome, page.reason, page.verdict, *types, len(page.changes), *tally]
+    yield [
+        page.final_url,
+        page.status,
+        page.outcome,
+        page.reason,
+        page.verdict,
+        *types,
+        len(page.changes),
+        *tally,
+        " ".join(missing_third_parties(page)),
+    ]
 
 
 def _changes(page: PageResult) -> _Rows:
@@ -54,7 +65,10 @@ def _products(page: PageResult) -> _Rows:
 
 
 _TABLES: dict[Table, tuple[str, Callable[[PageResult], _Rows]]] = {
-    "pages": ("final_url status outcome reason verdict raw_types rendered_types changes errors warnings", _pages),
+    "pages": (
+        "final_url status outcome reason verdict raw_types rendered_types changes errors warnings unavailable_hosts",
+        _pages,
+    ),
     "changes": ("kind syntax type item path member raw rendered script line script_name at_ms", _changes),
     "findings": ("rule severity subject message view line script known", _findings),
     "products": (f"main {' '.join(_PRODUCT_FIELDS)} product_url", _products),
@@ -72,3 +86,6 @@ def write(report: Report, out: TextIO) -> None:
     writer.writerow(["url", *columns.split()])
     for page in report.pages():
         writer.writerows(map(_cell, [page.url, *row]) for row in rows(page))
+    for finding in report.site_findings() if report.table == "findings" else ():
+        url = finding.url or ""
+        writer.writerows(map(_cell, [url, *row]) for row in rows(PageResult(url, url, findings=[finding])))

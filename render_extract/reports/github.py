@@ -33,23 +33,22 @@ def write(report: Report, out: TextIO) -> None:
         pages_with[key] = pages_with.get(key, 0) + cause.pages
     crowded = {level for level in _LEVELS if report.summary.findings[level] > _SHOWN}
     told = set()
-    for page in report.pages():
-        file = file_of(page)
+    for page in report.pages() if report.summary.unaudited else ():
         if page.is_unaudited:
-            out.write(_annotation("error", f"{page.url}: {page.reason}", file=file, title="Could not be audited"))
-        for finding in page.findings:
-            key = (finding.rule, finding.severity, finding.subject)
-            if finding.known or key in told:
-                continue
-            message = f"{page.url}: {finding.message}"
-            if finding.severity in crowded and pages_with.get(key, 1) > 1:
-                told.add(key)
-                message += f" The same on {count(pages_with[key] - 1, 'more page')}."
             out.write(
-                _annotation(
-                    _LEVELS[finding.severity], message, file=file, line=file and finding.line, title=finding.rule
-                )
+                _annotation("error", f"{page.url}: {page.reason}", file=file_of(page), title="Could not be audited")
             )
+    for place, finding in report.findings():
+        key = (finding.rule, finding.severity, finding.subject)
+        if finding.known or key in told:
+            continue
+        message = f"{place.url}: {finding.message}"
+        if finding.severity in crowded and pages_with.get(key, 1) > 1:
+            told.add(key)
+            message += f" The same on {count(pages_with[key] - 1, 'more page')}."
+        file = file_of(place)
+        level = _LEVELS[finding.severity]
+        out.write(_annotation(level, message, file=file, line=file and finding.line, title=finding.rule))
     for remark in report.summary.remarks:
         out.write(_annotation("warning", remark, title="render-extract"))
     out.write(one_line(report.summary.gate_sentence if report.summary.gate else report.summary.answer) + "\n")

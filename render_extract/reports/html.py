@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 from render_extract.extract.model.change import Change
-from render_extract.extract.model.items import label_of
+from render_extract.extract.model.items import label_of, members
 from render_extract.extract.model.text import shorten
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
@@ -141,7 +141,7 @@ def _lines(view: View | None, changes: list[Change], side: str) -> list[list[Any
                 tag = {change.member: value} if change.path == "hreflang" else value
                 marks |= {(*owner, *line): change.kind for line in flatten({change.path: tag}, types=True)}
     head = {key: value for key, value in vars(view.head).items() if value and key not in ("repeats", "misplaced")}
-    head |= {key: [head[key], *more] for key, more in view.head.repeats.items()}
+    head |= {key: [*members(head.get(key)), *more] for key, more in view.head.repeats.items()}
     groups = [((item.syntax, item.type, label_of(item.data)), item.data, item.copies) for item in view.items]
     sections: list[list[Any]] = []
     for owner, data, copies in [

@@ -14,4 +14,7 @@ def write(report: Report, out: TextIO) -> None:
     out.write(f'{{"schema_version": {SCHEMA_VERSION}, "pages": [')
     for index, text in enumerate(report.texts()):
         out.write((",\n" if index else "\n") + safe_json(text))
+    out.write('\n], "findings": [')
+    for index, finding in enumerate(report.site_findings()):
+        out.write((",\n" if index else "\n") + safe_json(dumps(finding)))
     out.write(f'\n], "summary": {safe_json(dumps(report.summary))}}}\n')

@@ -1,12 +1,13 @@
 """JUnit XML for GitLab and Jenkins: one test case for each page."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TextIO
 from xml.sax.saxutils import escape, quoteattr
 
 from render_extract.extract.result import Finding, PageResult
 
-from .places import file_of
+from .places import Place, file_of
 from .report import Report
 from .safe import one_line
 
@@ -15,7 +16,7 @@ def _attributes(**values: object) -> str:
     return "".join(f" {name}={quoteattr(one_line(str(value)))}" for name, value in values.items() if value is not None)
 
 
-def _lines(page: PageResult, findings: list[Finding]) -> str:
+def _lines(page: PageResult | Place, findings: list[Finding]) -> str:
     def where(finding: Finding) -> str:
         return f"{file_of(page)}:{finding.line}: " if page.file and finding.line else ""
 
@@ -26,8 +27,12 @@ def _body(page: PageResult, report: Report) -> str:
     if page.outcome != "ok":
         tag = "skipped" if page.outcome == "skipped" else "error"
         return f"<{tag}{_attributes(message=page.reason)}>{escape(one_line(page.reason or ''))}</{tag}>"
-    failing = [each for each in page.findings if report.fails(each)]
-    others = [each for each in page.findings if not report.fails(each) and not each.known]
+    return _findings(page, page.findings, report)
+
+
+def _findings(page: PageResult | Place, findings: Sequence[Finding], report: Report) -> str:
+    failing = [each for each in findings if report.fails(each)]
+    others = [each for each in findings if not report.fails(each) and not each.known]
     failure = (
         f"<failure{_attributes(message=failing[0].message, type=failing[0].rule)}>{_lines(page, failing)}</failure>"
         if failing
@@ -40,10 +45,11 @@ def write(report: Report, out: TextIO) -> None:
     summary = report.summary
     # Jenkins takes a report with no case for a broken one.
     problems = summary.problems or ([] if summary.pages else [summary.answer])
+    of_site = [report.fails(finding) for finding in report.site_findings() if not finding.known]
     totals = _attributes(
         name="render-extract",
-        tests=summary.pages + len(problems),
-        failures=sum(any(map(report.fails, page.findings)) for page in report.pages()),
+        tests=summary.pages + len(problems) + len(of_site),
+        failures=sum(any(map(report.fails, page.findings)) for page in report.pages()) + sum(of_site),
         errors=summary.unaudited + len(problems),
         skipped=summary.outcomes["skipped"],
     )
@@ -60,4 +66,12 @@ def write(report: Report, out: TextIO) -> None:
         out.write(
             f"<testcase{_attributes(classname='render-extract', name=f'the audit ({number})')}>{error}</testcase>\n"
         )
+    new_findings = (finding for finding in report.site_findings() if not finding.known)
+    for number, finding in enumerate(new_findings, 1):
+        name = f"{finding.url or 'the site'}: {finding.rule} ({number})"
+        attributes = _attributes(classname="render-extract", name=name, file=finding.file)
+        out.write(f"<testcase{attributes}>{_findings(Place(name, '/', None), [finding], report)}</testcase>\n")
+    remarks = [escape(one_line(remark)) for remark in summary.remarks if remark not in problems]
+    if remarks:
+        out.write("<system-out>" + "\n".join(remarks) + "</system-out>\n")
     out.write("</testsuite>\n</testsuites>\n")

@@ -36,7 +36,10 @@ def write(report: Report, out: TextIO) -> None:
         + f"{_text(summary.answer)}\n"
     )
     out.writelines(f"\n{_text(remark)}\n" for remark in summary.remarks)
-    causes = ((c.severity, c.rule, c.message, c.script or "", c.pages, c.examples[0]) for c in summary.causes)
+    causes = (
+        (c.severity, c.rule, c.message, c.script or "", c.pages or "the site", "".join(c.examples[:1]))
+        for c in summary.causes
+    )
     _table(out, "Findings", ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), causes)
     if summary.unaudited:
         unaudited = ((page.url, page.reason) for page in report.pages() if page.is_unaudited)

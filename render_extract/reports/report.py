@@ -1,12 +1,13 @@
 """What every format is given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.rules.policy import fails
 
+from .places import Place
 from .summary import Summary
 
 Table = Literal["pages", "changes", "findings", "products"]
@@ -15,7 +16,7 @@ _MOST_IN_FULL = 20
 
 @dataclass(frozen=True)
 class Report:
-    """`pages` and `texts` give the results anew on each call, parsed and as JSON."""
+    """One audit, ready to be written. `pages` and `texts` give the results anew on each call, parsed and as JSON."""
 
     pages: Callable[[], Iterator[PageResult]]
     texts: Callable[[], Iterator[str]]
@@ -23,10 +24,23 @@ class Report:
     is_site: bool = False
     verbose: bool = False
     table: Table = "pages"
+    site_findings: Callable[[], Iterable[SiteFinding]] = tuple
+
+    def findings(self) -> Iterator[tuple[Place, Finding]]:
+        """Every finding with its place: the site's, then each page's."""
+        for finding in self.site_findings():
+            # CI systems need a location for everything, so the first page stands for the site.
+            about = finding if finding.url else next(self.pages())
+            yield Place(about.url or "", about.path or "/", about.file), finding
+        for page in self.pages():
+            for each in page.findings:
+                yield Place(page.url, page.path, page.file), each
 
     @property
     def shows_each_page(self) -> bool:
+        """Whether there are few enough pages to show one by one."""
         return self.verbose or not (self.is_site or self.summary.pages > _MOST_IN_FULL)
 
     def fails(self, finding: Finding) -> bool:
+        """Whether a finding fails the gate, or would fail one with the default level."""
         return fails(finding, self.summary.gate.fail_on if self.summary.gate else "error")

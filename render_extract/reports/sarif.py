@@ -4,15 +4,16 @@ import hashlib
 import json
 import re
 from collections import Counter
+from itertools import islice
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.result import Finding
 from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES, SEVERITIES, Rule
 from render_extract.version import VERSION
 
-from .places import file_of
+from .places import Place, file_of
 from .report import Report
 from .safe import one_line, safe_json
 
@@ -38,12 +39,12 @@ def _message(text: str) -> dict[str, str]:
     return {"text": re.sub(r"[\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")}
 
 
-def _result(page: PageResult, finding: Finding) -> dict[str, Any]:
+def _result(page: Place, finding: Finding) -> dict[str, Any]:
     file = file_of(page)
     # GitHub rejects an upload that has an http location.
     uri = quote(file or page.url.rpartition("://")[2])
     line = (file and finding.line) or 1
-    fingerprint = hashlib.sha256(f"{key_of(page)} {finding.rule} {finding.subject}".encode()).hexdigest()[:16]
+    fingerprint = hashlib.sha256(f"{key_of(page.path)} {finding.rule} {finding.subject}".encode()).hexdigest()[:16]
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
     return {
         "ruleId": finding.rule,
@@ -61,19 +62,20 @@ def write(report: Report, out: TextIO) -> None:
     for severity in SEVERITIES:
         room[severity] = min(report.summary.findings[severity], MAX_RESULTS - room.total())
     notices = report.summary.remarks
-    if dropped := sum(report.summary.findings[severity] for severity in SEVERITIES) - room.total():
+    dropped = sum(report.summary.findings[severity] for severity in SEVERITIES) - room.total()
+    if dropped:
         notices.append(f"The {dropped:,} least severe findings were left out, to stay within GitHub's limit.")
     tool = {"driver": {"name": "render-extract", "version": VERSION, "rules": [_rule(rule) for rule in RULES.values()]}}
     out.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"tool": {json.dumps(tool)}, "results": [')
     separator = "\n"
-    for page in report.pages():
-        if page.is_unaudited and len(notices) < _MOST_NOTIFICATIONS:
-            notices.append(f"{page.url}: {page.reason}")
-        for finding in page.findings:
-            if not finding.known and room[finding.severity]:
-                room[finding.severity] -= 1
-                out.write(separator + safe_json(json.dumps(_result(page, finding))))
-                separator = ",\n"
+    for page, finding in report.findings():
+        if not finding.known and room[finding.severity]:
+            room[finding.severity] -= 1
+            out.write(separator + safe_json(json.dumps(_result(page, finding))))
+            separator = ",\n"
+    if report.summary.unaudited:
+        unaudited = (f"{page.url}: {page.reason}" for page in report.pages() if page.is_unaudited)
+        notices += islice(unaudited, _MOST_NOTIFICATIONS)
     invocation = {
         "executionSuccessful": report.summary.is_complete,
         "toolExecutionNotifications": [{"level": "warning", "message": _message(text)} for text in notices],

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from render_extract.extract.result import PageResult, Severity
+from render_extract.extract.load.completeness import missing_third_parties
+from render_extract.extract.result import Finding, PageResult, Severity, SiteFinding
 from render_extract.extract.view import View
 from render_extract.patterns import pattern_of
 from render_extract.rules.catalog import SEVERITIES
 from render_extract.rules.policy import FailOn, fails
+from render_extract.rules.wording import listing
 
 from .phrases import VERDICT_LABELS, count, script_name, standing
 
@@ -30,7 +32,10 @@ class TypeCount:
 
 @dataclass
 class Cause:
-    """One rule's findings on one subject from one script, with its pages counted by URL pattern."""
+    """One rule's findings on one subject from one script, with its pages counted by URL pattern.
+
+    One that belongs to the site and to no page has no pages.
+    """
 
     rule: str
     severity: Severity
@@ -103,6 +108,7 @@ class Summary:
     problems: list[str] = field(default_factory=list)
     gate: Gate | None = None
     comparison: Comparison | None = None
+    unavailable_hosts: dict[str, int] = field(default_factory=dict)
 
     @property
     def rendered(self) -> bool:
@@ -135,10 +141,17 @@ class Summary:
             "in the baseline": "The baseline has {} that this audit did not come across.",
             "excluded": "The patterns leave out {}.",
         }
-        return [
-            *self.problems,
-            *(text.format(count(self.left_out[key], "page")) for key, text in reasons.items() if key in self.left_out),
+        remarks = list(self.problems)
+        remarks += [
+            text.format(count(self.left_out[key], "page")) for key, text in reasons.items() if key in self.left_out
         ]
+        if "left" in self.left_out:
+            links = count(self.left_out["left"], "link")
+            remarks.append(f"The crawl left {links} alone, for being marked nofollow or for acting, as a logout does.")
+        if self.unavailable_hosts:
+            hosts = [f"{host} ({count(pages, 'page')})" for host, pages in self.unavailable_hosts.items()]
+            remarks.append(f"Scripts or data from {listing(hosts)} did not load. Any markup from there was not seen.")
+        return remarks
 
     @property
     def gate_sentence(self) -> str:
@@ -153,20 +166,37 @@ def types_in(view: View | None) -> set[str]:
     return {item.type for item in view.items if item.type} if view else set()
 
 
-def summarise(pages: Iterable[PageResult], fail_on: FailOn | None) -> Summary:
+def summarise(pages: Iterable[PageResult], fail_on: FailOn | None, of_site: Iterable[SiteFinding] = ()) -> Summary:
+    """Roll up a run's pages and its own findings. `fail_on` is set for a gate."""
     summary = Summary(gate=Gate(fail_on) if fail_on else None)
     types: dict[str, TypeCount] = {}
     causes: dict[tuple[object, ...], Cause] = {}
+    unverified: list[PageResult] = []
+    unverified_pages = 0
+    for finding in of_site:
+        _count_finding(summary, causes, finding, finding.url, finding.path, None)
     for page in pages:
         summary.pages += 1
         summary.outcomes[page.outcome] += 1
         if page.outcome == "skipped":
             _bump(summary.skipped, page.reason or "")
-        if page.outcome == "ok":
-            _bump(summary.verdicts, standing(page))
-            _count_types(types, page)
-            _count_rates(summary.rates, page)
-            _count_findings(summary, causes, page)
+        if page.outcome != "ok":
+            continue
+        _bump(summary.verdicts, standing(page))
+        _count_types(types, page)
+        _count_rates(summary.rates, page)
+        for each in page.findings:
+            _count_finding(summary, causes, each, page.url, page.path, script_name(each.source, page))
+        for host in missing_third_parties(page):
+            _bump(summary.unavailable_hosts, host)
+        if page.unverified:
+            unverified_pages += 1
+            unverified = unverified or [page]
+    if unverified:
+        example = f"{unverified[0].url} lacks {listing(unverified[0].unverified)}"
+        doubt = "a request that may bring it was still open"
+        summary.problems.append(f"On {count(unverified_pages, 'page')} something is missing, but {doubt}: {example}.")
+    summary.unavailable_hosts = dict(Counter(summary.unavailable_hosts).most_common())
     summary.types = sorted(types.values(), key=lambda each: (-max(each.raw, each.rendered), each.type))
     summary.causes = sorted(causes.values(), key=lambda each: (SEVERITIES.index(each.severity), -each.pages, each.rule))
     for cause in summary.causes:
@@ -208,19 +238,27 @@ def _count_rates(rates: dict[str, Rate], page: PageResult) -> None:
         rates[name].of += total
 
 
-def _count_findings(summary: Summary, causes: dict[tuple[object, ...], Cause], page: PageResult) -> None:
-    pattern = pattern_of(page.path)
-    for finding in page.findings:
-        summary.findings["known" if finding.known else finding.severity] += 1
-        if summary.gate:
-            summary.gate.failing += fails(finding, summary.gate.fail_on)
-        key = (finding.rule, finding.severity, finding.subject, script_name(finding.source, page))
-        if not finding.known and (key in causes or len(causes) < _MOST_CAUSES * (1 + (finding.severity == "error"))):
-            cause = causes.setdefault(key, Cause(*key, finding.message))
-            cause.pages += 1
-            _bump(cause.patterns, pattern)
-            if len(cause.examples) < _EXAMPLES:
-                cause.examples.append(page.url)
+def _count_finding(
+    summary: Summary,
+    causes: dict[tuple[object, ...], Cause],
+    finding: Finding,
+    url: str | None,
+    path: str | None,
+    script: str | None,
+) -> None:
+    summary.findings["known" if finding.known else finding.severity] += 1
+    if summary.gate:
+        summary.gate.failing += fails(finding, summary.gate.fail_on)
+    key = (finding.rule, finding.severity, finding.subject, script)
+    room = 2 * _MOST_CAUSES if finding.severity == "error" else _MOST_CAUSES
+    if finding.known or (key not in causes and len(causes) >= room):
+        return
+    cause = causes.setdefault(key, Cause(*key, finding.message))
+    if url is not None and path is not None:
+        cause.pages += 1
+        _bump(cause.patterns, pattern_of(path))
+        if len(cause.examples) < _EXAMPLES:
+            cause.examples.append(url)
 
 
 def _answer(summary: Summary) -> str:

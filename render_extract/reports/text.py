@@ -23,6 +23,11 @@ def write(report: Report, out: TextIO) -> None:
     if report.is_site or not report.shows_each_page or not summary.pages:
         out.write("\n" if report.shows_each_page and summary.pages else "")
         _write_rollup(report, terminal)
+    else:
+        findings = (finding for finding in report.site_findings() if not finding.known)
+        terminal.table(
+            [[(each.severity, SEVERITY_STYLES[each.severity]), (each.rule, "dim"), each.message] for each in findings]
+        )
     if summary.comparison:
         _write_comparison(summary, summary.comparison, terminal)
     if summary.findings["error"] or summary.findings["warning"]:
@@ -66,14 +71,14 @@ def _write_rollup(report: Report, out: Terminal) -> None:
         out.line(
             (f"  {cause.severity}", SEVERITY_STYLES[cause.severity]),
             (cause.rule, "bold"),
-            count(cause.pages, "page"),
+            count(cause.pages, "page") if cause.pages else "the site",
             *script,
         )
         out.paragraph(cause.message, indent=4)
         patterns = listing([f"{pattern} ({pages:,})" for pattern, pages in cause.patterns.items()], most=4)
-        out.paragraph(
-            f"{patterns}, such as {listing(cause.examples[:2])}" if cause.pages > 1 else cause.examples[0], "dim", 4
-        )
+        if cause.pages:
+            examples = listing(cause.examples[:2])
+            out.paragraph(f"{patterns}, such as {examples}" if cause.pages > 1 else examples, "dim", 4)
     if rest := len(summary.causes) - len(shown):
         out.line()
         out.paragraph(f"and {count(rest, 'lesser cause')}, such as notes, which an HTML or JSON report lists", "dim", 2)

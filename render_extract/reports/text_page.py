@@ -170,10 +170,4 @@ def _write_data(page: PageResult, out: Terminal) -> None:
             )
         tags = {**view.meta, **{key: value for key, value in vars(view.head).items() if value}}
         out.table(list(map(list, flatten(tags))))
-        out.table(
-            [
-                [name, dumps(entry)]
-                for name, entries in (page.raw.extras if page.raw else {}).items()
-                for entry in entries
-            ]
-        )
+        out.table([[name, dumps(entry)] for name, entries in view.extras.items() for entry in entries or ()])

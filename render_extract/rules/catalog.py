@@ -1,13 +1,13 @@
-"""What each rule is, and what a rule's function gives."""
+"""What is said about each rule, from `catalog.toml`, and what a rule's function gives."""
 
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from render_extract.errors import unknown
 from render_extract.extract.model.change import Source
-from render_extract.extract.result import Severity
+from render_extract.extract.result import PageResult, Severity
 
 GOOGLE_DOCS = "https://developers.google.com/search/docs/"
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -15,6 +15,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 @dataclass(frozen=True)
 class Rule:
+    """One entry of the catalog. The head of `catalog.toml` explains the fields."""
+
     id: str
     severity: Severity
     summary: str
@@ -22,11 +24,21 @@ class Rule:
     fix: str
     source: str
     absence: bool = False
+    loss: bool = False
+    regression: bool = False
+    harms_raw_readers: bool = False
+    hides: Literal["page", "subject"] | None = None
+    view: Literal["raw", "rendered", "both"] = "rendered"
 
 
 @dataclass(frozen=True)
 class Issue:
-    """A `soft` issue is at most a warning: the harm is likely, not certain."""
+    """A fault as a rule's function gives it. The engine makes a Finding of it, with a severity and a view.
+
+    `subject` names what it is about and no value, so that one fault on many pages is one cause.
+    A `soft` issue is at most a warning: the harm is likely, not certain.
+    A site rule gives the `page` that is to be mended, where there is one.
+    """
 
     rule: str
     subject: str
@@ -34,17 +46,24 @@ class Issue:
     line: int | None = None
     soft: bool = False
     source: Source | None = None
+    page: PageResult | None = None
 
 
-RULES = {
-    name: Rule(
-        name, **entry | {"source": entry["source"] if "://" in entry["source"] else GOOGLE_DOCS + entry["source"]}
-    )
-    for name, entry in tomllib.loads(Path(__file__).with_name("catalog.toml").read_text("utf-8")).items()
-}
+def _load() -> dict[str, Rule]:
+    rules = {}
+    for name, entry in tomllib.loads(Path(__file__).with_name("catalog.toml").read_text("utf-8")).items():
+        if "://" not in entry["source"]:
+            entry["source"] = GOOGLE_DOCS + entry["source"]
+        rules[name] = Rule(name, **entry)
+    return rules
+
+
+RULES = _load()
 
 
 def rule_named(name: str) -> Rule:
-    if (rule := RULES.get(name.strip().lower())) is None:
+    """The rule with this id. Raises UsageError, with a suggestion, where there is none."""
+    rule = RULES.get(name.strip().lower())
+    if rule is None:
         raise unknown("rule", name, RULES)
     return rule

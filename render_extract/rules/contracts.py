@@ -1,16 +1,12 @@
 """What must be on a page: a type, a property of one, or a tag."""
 
-from collections.abc import Iterator
-
 from render_extract.errors import UsageError, closest, unknown
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.vocabulary import DOMAINS, TYPES, lineage
-from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.meta import NAMESPACES
 from render_extract.extract.view import View
 
-from .catalog import Issue
-from .conditions import has
+from .features.conditions import has
 
 _HEAD = ("title", "description", "canonical", "robots", "hreflang")
 _TAGS = [
@@ -23,7 +19,8 @@ _OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "i
 def checked_path(path: str) -> str:
     """Refuses a path that no page could have."""
     path = path.strip()
-    if (meant := closest(path, _TAGS, 0.85)) and path.lower() not in _TAGS and path.count(":") == 1:
+    meant = closest(path, _TAGS, 0.85)
+    if meant and path.lower() not in _TAGS and path.count(":") == 1:
         raise unknown("tag", path, [meant])
     if path in _HEAD or path.lower().startswith(NAMESPACES):
         return path.lower()
@@ -40,6 +37,11 @@ def checked_path(path: str) -> str:
         hint = f' Did you mean "{kind}.offers.{names[0]}"?' if "Offer" in DOMAINS[names[0]] else ""
         raise UsageError(f"{names[0]} is not a property of {kind}.{hint}")
     return path
+
+
+def checked_contract(contract: str) -> str:
+    """Refuses a contract that no page could meet."""
+    return checked_path(contract)
 
 
 def _is_another_product(node: Node) -> bool:
@@ -61,20 +63,3 @@ class Contents:
             return path in self._view.meta
         kind, _, rest = (path, "", "") if "://" in path else path.partition(".")
         return any(node.is_a(kind) and (not rest or has(node, rest)) for node in self._nodes)
-
-
-def contracts(page: PageResult, require: tuple[str, ...], require_raw: tuple[str, ...]) -> Iterator[Issue]:
-    if not (page.raw and page.final and (require or require_raw)):
-        return
-    raw, final = Contents(page.raw), Contents(page.final)
-    for path in require:
-        if path not in final:
-            yield Issue(
-                "required",
-                path,
-                f"{path} is required, and {'a script removes it' if path in raw else 'the page lacks it'}.",
-            )
-    for path in require_raw:
-        if path not in raw:
-            state = "only a script adds it" if path in final else "the page lacks it"
-            yield Issue("required-raw", path, f"{path} is required in the server's HTML, and {state}.")

@@ -1,96 +1,91 @@
-"""Run every rule on a page. Those that read one view run on both, to tell what JavaScript broke or mended."""
+"""The engine: runs the rules of each scope, and makes findings of their issues. It knows no rule by name."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+import pkgutil
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from importlib import import_module
 from typing import Literal
 
+from render_extract.extract.load.completeness import open_requests, why_incomplete
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.change import Change, Source
-from render_extract.extract.model.nodes import Graph
 from render_extract.extract.page import verdict
-from render_extract.extract.result import Eligibility, Finding, PageResult, Severity
+from render_extract.extract.result import Eligibility, Finding, PageResult, Severity, SiteFinding
 from render_extract.extract.view import View
 
-from . import content, names, rendering, social, syntax, values
+from . import checks
 from .catalog import RULES, SEVERITIES, Issue
-from .contracts import contracts
 from .policy import Policy, Section
 from .reach import reach
-from .rich_results import assess
+from .scopes import Reading, Site, Visit, page_rule, site_rule, view_rule
 
-PAGE_RULES = (
-    rendering.whole_items,
-    rendering.offers,
-    rendering.duplicates,
-    rendering.tags,
-    rendering.noindex,
-    rendering.past_limit,
-    rendering.denied_scripts,
-    rendering.interaction,
-    content.visible,
-    content.presence,
-)
-VIEW_RULES = (
-    syntax.blocks,
-    syntax.contexts,
-    syntax.links,
-    names.names,
-    values.values,
-    content.placeholders,
-    content.main_product,
-    content.conflicts,
-    social.open_graph,
-    social.x_card,
-)
-_Folded = dict[tuple[str, str], Issue]
+for _module in pkgutil.iter_modules(checks.__path__):
+    import_module(f"{checks.__name__}.{_module.name}")
+
+_CATALOG_ORDER = {name: position for position, name in enumerate(RULES)}
+_Folded = dict[tuple[str, str], Issue]  # By rule and subject.
 _Where = Literal["raw", "rendered", "both"]
 
 
 def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
-    """A page that could not be audited has no findings."""
+    """The page with its findings, its rich results and who sees what. One that could not be audited has none."""
     if page.outcome != "ok" or page.raw is None:
         return page
-    raw, settings = page.raw, policy.settings_for(page)
+    settings = policy.settings_for(page)
+    raw = Reading(page.raw)
+    rendered = Reading(page.rendered) if page.rendered and _differ(page.raw, page.rendered) else raw
     page = _without_ignored_changes(page, settings.ignore_paths)
-    in_raw, eligible_raw = _read(raw)
-    in_rendered, eligible = _read(page.rendered) if page.rendered and _differs(page) else (in_raw, eligible_raw)
-    whole_page = [
-        *(issue for rule in PAGE_RULES for issue in rule(page, capture)),
-        *contracts(page, settings.require, settings.require_raw),
-        *policy.baseline.regressions(page),
+
+    of_page = _folded(page_rule.issues(Visit(page, capture, settings, policy))).values()
+    placed = [(issue, RULES[issue.rule].view if page.rendered else "raw") for issue in of_page]
+    placed += _view_issues(page, raw, rendered)
+    findings = [_finding(issue, view, settings) for issue, view in placed]
+    reported = [each for each in findings if each.rule not in settings.ignore]
+    reported = [replace(each, known=policy.baseline.knows(page, each)) for each in reported]
+    reported.sort(key=lambda each: (SEVERITIES.index(each.severity), _CATALOG_ORDER[each.rule]))
+
+    in_raw, in_rendered = raw.assessment.eligible, rendered.assessment.eligible
+    rich_results = [
+        Eligibility(name, in_raw.get(name, False), in_rendered.get(name, False) if page.rendered else None)
+        for name in in_raw | in_rendered
     ]
-    findings = [_finding(issue, _view_of(issue, page), settings) for issue in _folded(whole_page).values()]
-    findings += [_finding(issue, view, settings) for issue, view in _by_view(page, in_raw, in_rendered)]
-    kept = [
-        replace(each, known=policy.baseline.knows(page, each)) for each in findings if each.rule not in settings.ignore
-    ]
-    return replace(
-        page,
-        findings=sorted(kept, key=lambda finding: SEVERITIES.index(finding.severity)),
-        reach=reach(page, findings),
-        rich_results=[
-            Eligibility(name, eligible_raw.get(name, False), eligible.get(name, False) if page.rendered else None)
-            for name in eligible_raw | eligible
-        ],
-    )
+    return replace(page, findings=reported, reach=reach(page, findings), rich_results=rich_results)
 
 
-def site_finding(page: PageResult, audited: int, policy: Policy) -> Finding | None:
-    """For a run in which no page had an item. It is carried by one of them."""
-    rule, settings = RULES["site-without-structured-data"], policy.settings_for(page)
-    message = (
-        "The only page audited has no structured data."
-        if audited == 1
-        else f"None of the {audited:,} pages audited has any structured data."
-    )
-    return None if rule.id in settings.ignore else _finding(Issue(rule.id, "site", message), "both", settings)
+def with_doubts(page: PageResult, writers: Collection[str]) -> PageResult:
+    """The page without what its load does not prove, given the scripts that have written markup in this run."""
+    if page.outcome != "ok" or not page.failed_requests:
+        return page
+    doubt = why_incomplete(page, writers)
+    if doubt:
+        return page.unaudited("inconclusive", "incomplete-load", doubt)
+    if not open_requests(page, writers):
+        return page
+    losses = [finding for finding in page.findings if RULES[finding.rule].loss and not finding.known]
+    kept = [finding for finding in page.findings if finding not in losses]
+    return replace(page, findings=kept, unverified=sorted({*page.unverified, *(each.subject for each in losses)}))
 
 
-def _without_ignored_changes(page: PageResult, paths: tuple[str, ...]) -> PageResult:
+def judge_site(site: Site) -> Iterator[SiteFinding]:
+    """The findings that show only across pages."""
+    for issue in site_rule.issues(site):
+        page = issue.page
+        settings = site.policy.settings_for(page)
+        if issue.rule in settings.ignore:
+            continue
+        finding = SiteFinding(**vars(_finding(issue, "both", settings)))
+        if page:
+            is_known = site.policy.baseline.knows(page, finding)
+            finding = replace(finding, url=page.url, path=page.path, file=page.file, known=is_known)
+        yield finding
+
+
+def _without_ignored_changes(page: PageResult, paths: Collection[str]) -> PageResult:
     def is_ignored(change: Change) -> bool:
-        inner = f"{change.within}.{(change.path or '').rpartition('.')[2]}"
-        return any(f"{subject}.".startswith(f"{path}.") for path in paths for subject in (change.subject, inner))
+        # `Offer.price` fits wherever the Offer is nested.
+        innermost = f"{change.within}.{(change.path or '').rpartition('.')[2]}"
+        return any(f"{subject}.".startswith(f"{path}.") for path in paths for subject in (change.subject, innermost))
 
     if not (paths and page.raw and page.rendered):
         return page
@@ -98,69 +93,79 @@ def _without_ignored_changes(page: PageResult, paths: tuple[str, ...]) -> PageRe
     return replace(page, changes=changes, verdict=verdict(page.raw, page.rendered, changes))
 
 
-def _differs(page: PageResult) -> bool:
-    def content_of(view: View | None) -> object:
-        return view and (
-            [replace(item, line=None) for item in view.items],
-            view.meta,
-            view.head,
-            [replace(block, line=None) for block in view.blocks],
-        )
+def _differ(raw: View, rendered: View) -> bool:
+    """Whether a rule could say anything else of one than of the other. Only the raw view has line numbers."""
 
-    return content_of(page.raw) != content_of(page.rendered)
+    def content(view: View) -> object:
+        items = [replace(item, line=None) for item in view.items]
+        blocks = [replace(block, line=None) for block in view.blocks]
+        return items, blocks, view.meta, view.head
 
-
-def _read(view: View) -> tuple[_Folded, dict[str, bool]]:
-    graph = Graph(view.items)
-    assessment = assess(view, graph)
-    return _folded(
-        [*(issue for rule in VIEW_RULES for issue in rule(view, graph)), *assessment.issues]
-    ), assessment.eligible
+    return content(raw) != content(rendered)
 
 
 def _folded(issues: Iterable[Issue]) -> _Folded:
     """One fault in a template is one finding, however many items repeat it."""
-    groups: dict[tuple[str, str], list[Issue]] = {}
+    groups: dict[tuple[str, str], list[Issue]] = defaultdict(list)
     for issue in issues:
-        groups.setdefault((issue.rule, issue.subject), []).append(issue)
-    worst = {key: min(group, key=lambda issue: issue.soft) for key, group in groups.items()}
-    return {
-        key: replace(issue, message=f"{issue.message} ({len(groups[key]):,} times)") if len(groups[key]) > 1 else issue
-        for key, issue in worst.items()
-    }
+        groups[issue.rule, issue.subject].append(issue)
+    folded = {}
+    for key, group in groups.items():
+        worst = min(group, key=lambda issue: issue.soft)
+        folded[key] = replace(worst, message=f"{worst.message} ({len(group):,} times)") if len(group) > 1 else worst
+    return folded
 
 
-def _by_view(page: PageResult, in_raw: _Folded, in_rendered: _Folded) -> Iterator[tuple[Issue, _Where]]:
-    """Each issue once, saying so where JavaScript made or mended it."""
-    served, kept = (_types(view) if in_raw is not in_rendered else set() for view in (page.raw, page.rendered))
-    authors: dict[str, dict[str | None, Source | None]] = defaultdict(dict)
-    for change in page.changes:
-        authors[change.subject].setdefault(change.source.url if change.source else None, change.source)
+def _view_issues(page: PageResult, raw: Reading, rendered: Reading) -> Iterator[tuple[Issue, _Where]]:
+    """Each view rule's issue once, saying so where JavaScript made or mended it."""
+    in_raw = _folded(view_rule.issues(raw))
+    if rendered is raw:
+        yield from ((issue, "both" if page.rendered else "raw") for issue in in_raw.values())
+        return
+    in_rendered = _folded(view_rule.issues(rendered))
+    raw_types, rendered_types = _types(raw), _types(rendered)
+    authors = _authors(page.changes)
     for key, issue in (in_raw | in_rendered).items():
-        names, is_note = issue.subject.split("."), RULES[issue.rule].severity == "note"
+        item_type = issue.subject.partition(".")[0]
         if key not in in_rendered:
-            is_completed = issue.rule == "missing-required-property" and names[0] in kept
-            suffix = " It has that only after JavaScript." if is_completed else " This is so in the raw HTML only."
-            if not is_note:
-                yield replace(issue, message=issue.message + suffix, soft=issue.rule != "invalid-json"), "raw"
+            if RULES[issue.rule].severity != "note":
+                yield _mended_by_script(issue, is_item_kept=item_type in rendered_types), "raw"
         elif key not in in_raw or (in_raw[key].soft and not issue.soft):
-            suffix = " JavaScript broke it." if names[0] in served else " This comes from a script."
-            related = (authors.get(".".join(names[:end]), {}) for end in range(1, len(names) + 1))
-            sources = list(ChainMap(*related).values())
-            source = sources[0] if len(sources) == 1 else None
-            yield replace(issue, message=issue.message + ("" if is_note else suffix), source=source), "rendered"
+            yield _made_by_script(issue, authors, was_item_served=item_type in raw_types), "rendered"
         else:
-            yield replace(issue, line=in_raw[key].line), "both" if page.rendered else "raw"
+            yield replace(issue, line=in_raw[key].line), "both"
 
 
-def _types(view: View | None) -> set[str]:
-    return {kind for node in Graph(view.items if view else []) for kind in node.types}
+def _mended_by_script(issue: Issue, is_item_kept: bool) -> Issue:
+    rule = RULES[issue.rule]
+    is_completed = rule.absence and is_item_kept
+    remark = "It has that only after JavaScript." if is_completed else "This is so in the raw HTML only."
+    return replace(issue, message=f"{issue.message} {remark}", soft=not rule.harms_raw_readers)
 
 
-def _view_of(issue: Issue, page: PageResult) -> _Where:
-    if issue.rule in ("noindex", "past-googlebot-limit", "required-raw", "moved-into-javascript") or not page.rendered:
-        return "raw"
-    return "both" if issue.rule == "no-structured-data" else "rendered"
+def _made_by_script(issue: Issue, authors: dict[str, dict[str | None, Source | None]], was_item_served: bool) -> Issue:
+    """The script is named if it is the only one that changed the subject or anything around it."""
+    names = issue.subject.split(".")
+    suspects: dict[str | None, Source | None] = {}
+    for end in range(len(names), 0, -1):
+        suspects |= authors.get(".".join(names[:end]), {})
+    source = next(iter(suspects.values())) if len(suspects) == 1 else None
+    if RULES[issue.rule].severity == "note":
+        return replace(issue, source=source)
+    remark = "JavaScript broke it." if was_item_served else "This comes from a script."
+    return replace(issue, message=f"{issue.message} {remark}", source=source)
+
+
+def _authors(changes: list[Change]) -> dict[str, dict[str | None, Source | None]]:
+    """For each subject that changed, its sources by their scripts' addresses."""
+    authors: dict[str, dict[str | None, Source | None]] = defaultdict(dict)
+    for change in changes:
+        authors[change.subject].setdefault(change.source.url if change.source else None, change.source)
+    return authors
+
+
+def _types(reading: Reading) -> set[str]:
+    return {kind for node in reading.graph for kind in node.types}
 
 
 def _finding(issue: Issue, view: _Where, settings: Section) -> Finding:

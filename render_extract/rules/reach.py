@@ -1,48 +1,100 @@
-"""Who sees what: which readers get each kind of markup on a page."""
+"""Who sees what: which readers get each kind of markup on a page.
+
+Google Search gets the rendered view, unless something keeps it away. All other readers get the raw one. For a page
+whose server sends a Product, and whose script changes its price and adds a BreadcrumbList:
+
+                     Google Search    Merchant Center    crawlers with no JavaScript
+    Product          yes              differs            differs
+    BreadcrumbList   yes              (no use for it)    no
+"""
+
+from typing import NamedTuple
 
 from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, PageResult, Reach, Seen
 from render_extract.extract.view import View
 
-from .rendering import says_noindex
+from .catalog import RULES
+from .checks.rendering import says_noindex
 
 _PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
 
 
-def _types(view: View | None, only_valid: bool = False) -> dict[str, None]:
-    if view is None:
-        return {}
-    broken = {block.index for block in view.blocks if only_valid and block.may_be_rejected}
-    items = (item for item in view.items if not (only_valid and item.vocabulary == "none"))
-    return dict.fromkeys(item.type for item in items if item.type and item.block not in broken)
+class _Types(NamedTuple):
+    """The types of a view's items, in page order. The `sound` ones are in a form that no reader will reject."""
+
+    every: list[str]
+    sound: set[str]
 
 
 def reach(page: PageResult, findings: list[Finding]) -> list[Reach]:
+    """A row for each type of item, and for each kind of preview tag."""
+    return _item_rows(page, findings) + _preview_rows(page)
+
+
+def _item_rows(page: PageResult, findings: list[Finding]) -> list[Reach]:
     raw, rendered = _types(page.raw), _types(page.rendered)
-    valid_raw, valid_rendered = _types(page.raw, True), _types(page.rendered, True)
-    subjects = {(finding.rule, finding.subject) for finding in findings}
     changed = {change.type for change in page.changes if change.kind != "duplicated"}
-    sold = {
-        node.item.type for view in (page.raw, page.rendered) if view and view.products for node in view.find("Product")
-    }
-    head = page.rendered.head if page.rendered else None
-    noindex = any(rule == "noindex" for rule, _ in subjects) or bool(head and says_noindex(head.robots, head.googlebot))
+    with_products = _types_that_hold_products(page)
+    is_hidden = _is_hidden_from_google(page, findings)
+    out_of_reach = {finding.subject: finding.view for finding in findings if RULES[finding.rule].hides == "subject"}
+
     rows = []
-    for kind in raw | rendered:
-        served: Seen = (
-            "no" if kind not in raw else "unknown" if kind not in valid_raw else "differs" if kind in changed else "yes"
-        )
-        denied = ("script-denied-to-googlebot", kind) in subjects
-        google: Seen = "yes" if kind in valid_rendered else "unknown"
-        if denied or ("past-googlebot-limit", kind) in subjects or noindex:
-            google = "unknown" if denied and kind in raw else "no"
-        rows.append(Reach(kind, google, served if kind in sold or "Product" in lineage(kind) else None, served, None))
-    for name, prefix in _PREVIEWS.items():
-        in_raw, in_rendered = (
-            any(key.startswith(prefix) for key in view.meta) if view else False for view in (page.raw, page.rendered)
-        )
-        if in_raw or in_rendered:
-            differs = any(change.syntax == "meta" and change.subject.startswith(prefix) for change in page.changes)
-            served = "no" if not in_raw else "differs" if differs else "yes"
-            rows.append(Reach(name, None, None, served, served))
+    for kind in dict.fromkeys(raw.every + rendered.every):
+        without_scripts = _as_served(kind, raw, is_changed=kind in changed)
+        google: Seen = "yes" if kind in rendered.sound else "unknown"
+        if is_hidden:
+            google = "no"
+        elif kind in out_of_reach:
+            # If it is a script that Google cannot run, the server's own item of that type may still be there.
+            google = "unknown" if out_of_reach[kind] == "rendered" and kind in raw.every else "no"
+        is_sold = kind in with_products or "Product" in lineage(kind)
+        rows.append(Reach(kind, google, without_scripts if is_sold else None, without_scripts, None))
     return rows
+
+
+def _as_served(kind: str, raw: _Types, is_changed: bool) -> Seen:
+    """What a reader that runs no JavaScript gets."""
+    if kind not in raw.every:
+        return "no"
+    if kind not in raw.sound:
+        return "unknown"
+    return "differs" if is_changed else "yes"
+
+
+def _is_hidden_from_google(page: PageResult, findings: list[Finding]) -> bool:
+    if any(RULES[finding.rule].hides == "page" for finding in findings):
+        return True
+    return page.rendered is not None and says_noindex(page.rendered.head.robots, page.rendered.head.googlebot)
+
+
+def _types(view: View | None) -> _Types:
+    if view is None:
+        return _Types([], set())
+    doubtful_blocks = {block.index for block in view.blocks if block.may_be_rejected}
+    sound = (item for item in view.items if item.vocabulary != "none" and item.block not in doubtful_blocks)
+    return _Types([item.type for item in view.items if item.type], {item.type for item in sound if item.type})
+
+
+def _types_that_hold_products(page: PageResult) -> set[str | None]:
+    views = (view for view in (page.raw, page.rendered) if view and view.products)
+    return {node.item.type for view in views for node in view.find("Product")}
+
+
+def _preview_rows(page: PageResult) -> list[Reach]:
+    rows = []
+    for name, prefix in _PREVIEWS.items():
+        seen: Seen
+        if _has_tags(page.raw, prefix):
+            is_changed = any(change.syntax == "meta" and change.subject.startswith(prefix) for change in page.changes)
+            seen = "differs" if is_changed else "yes"
+        elif _has_tags(page.rendered, prefix):
+            seen = "no"
+        else:
+            continue
+        rows.append(Reach(name, None, None, seen, seen))
+    return rows
+
+
+def _has_tags(view: View | None, prefix: str) -> bool:
+    return view is not None and any(key.startswith(prefix) for key in view.meta)

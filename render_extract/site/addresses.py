@@ -1,9 +1,10 @@
 """When two addresses are one page, and when they are on one site."""
 
 import re
-from urllib.parse import quote, urlsplit, urlunsplit
+from collections.abc import Collection
+from urllib.parse import parse_qsl, quote, unquote, urlsplit, urlunsplit
 
-from render_extract.extract.model.urls import origin_of
+from render_extract.extract.model.urls import origin_of, site_of
 
 _TRACKING = re.compile(
     r"(?i)(?:utm_\w+|[gdy]clid|[gw]braid|gad_\w+|gclsrc|srsltid|fbclid|msclkid|ttclid|twclid|igshid|mc_[ce]id|_g[al]"
@@ -12,6 +13,13 @@ _TRACKING = re.compile(
 _NOT_A_PAGE = re.compile(
     r"(?i)\.(?:pdf|jpe?g|png|gif|webp|avif|svg|ico|mp[34]|mov|webm|zip|gz|rar|7z|dmg|exe|css|docx?|xlsx?|pptx?|csv|woff2?)$"
 )
+_SESSION_ID = re.compile(
+    r"(?i)(?:phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|xtcsid|modsid|force_sid|cfid|cftoken)=.*"
+    r"|(?:sid|sess|sessid|session|session_?id)=(?!\d+$)[a-z0-9]{20,}"
+)
+_SESSION_ID_IN_PATH = re.compile(r"(?i);(?:jsessionid|phpsessid|sid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)")
+_NAMES_OR_PAGES = re.compile(r"(?i)p|pg|paged?|start|offset|route|main_page|controller|product|item|sku|slug|.*id")
+_FACET_IN_PATH = re.compile(r"(?i)/(?:filters?|sort|[^/]+[=:][^/]+)(?=/|$)")
 _UNRESERVED = re.compile(r"%(?:2[DE]|3\d|[46][1-9A-F]|[57][0-9A]|5F|7E)")
 _LONGEST = 2048
 
@@ -21,24 +29,35 @@ def _escaped(text: str) -> str:
     return _UNRESERVED.sub(lambda found: chr(int(found[0][1:], 16)), text)
 
 
-def normal(url: str) -> str | None:
-    """Without login, fragment and tracking parameters. None for what is no http(s) URL."""
-    if len(url) > _LONGEST or not (origin := origin_of(url)):
+def normal(url: str, session_tokens: Collection[str] = ()) -> str | None:
+    """An address without its login, fragment, tracking parameters and session id. None for what is no http(s) URL.
+
+    `session_tokens` are the server's own cookie values, which give a session id away under any name.
+    """
+    origin = origin_of(url) if len(url) <= _LONGEST else ""
+    if not origin:
         return None
     parts = urlsplit(url)
-    query = "&".join(pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair))
-    return origin + urlunsplit(("", "", _escaped(parts.path or "/"), _escaped(query), ""))
-
-
-def site_of(url: str) -> str:
-    """The host and port, which its `www` and `https` twins share."""
-    return origin_of(url).partition("://")[2].removeprefix("www.")
+    pairs = [pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair)]
+    pairs = [pair for pair in pairs if not _SESSION_ID.fullmatch(pair) and pair.partition("=")[2] not in session_tokens]
+    path = _SESSION_ID_IN_PATH.sub("", parts.path) or "/"
+    return origin + urlunsplit(("", "", _escaped(path), _escaped("&".join(pairs)), ""))
 
 
 def page_key(url: str) -> str:
+    """What is the same for all the addresses of one page."""
     url = normal(url) or url
     return site_of(url) + url.removeprefix(origin_of(url))
 
 
 def is_file(url: str) -> bool:
+    """Whether the address ends like that of a picture, a document or anything else that is no page."""
     return bool(_NOT_A_PAGE.search(urlsplit(url).path))
+
+
+def facets_in(url: str) -> int:
+    """How many filters and sort orders an address seems to apply. Paging, and naming one thing, count for none."""
+    parts = urlsplit(url)
+    filters = [value for key, value in parse_qsl(parts.query) if not _NAMES_OR_PAGES.fullmatch(key)]
+    in_query = sum(len(re.split("[,|]", value)) for value in filters)
+    return in_query + len(_FACET_IN_PATH.findall(unquote(parts.path)))

@@ -1,126 +1,167 @@
 """Which found pages are audited. They are let in level by level, in a fixed order, so a resumed run picks the same."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
 
+from render_extract.extract.model.capture import Code
 from render_extract.extract.model.text import path_of
-from render_extract.extract.model.urls import origin_of
+from render_extract.extract.model.urls import host_of, origin_of, site_of
 from render_extract.extract.result import PageResult
-from render_extract.patterns import matches, pattern_of
-from render_extract.renderer.capturer import Capturer
+from render_extract.patterns import pattern_of
 from render_extract.renderer.net.agents import TOKEN
+from render_extract.session.core import AsyncSession
 
-from .addresses import is_file, normal, site_of
-from .pace import Pacer
+from .addresses import facets_in, is_file, normal
+from .plan import DEFAULT_MAX_PAGES, Plan
 from .store import Row, State, Store
 
-DEFAULT_MAX_PAGES = 10_000
-DEFAULT_DEPTH = 100
-
-
-@dataclass(frozen=True)
-class Scope:
-    crawl: bool = False
-    sitemaps: tuple[str, ...] = ()
-    onto: str | None = None
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    depth: int = DEFAULT_DEPTH
-    max_pages: int | None = None
-    sample: int | None = None
-
-    def wants(self, path: str, url: str) -> bool:
-        included, excluded = (any(matches(glob, path, url) for glob in globs) for globs in (self.include, self.exclude))
-        return (included or not self.include) and not excluded
+_MOST_PROBLEMS = 20
 
 
 class Frontier:
+    """Finds pages in sitemaps, and moves found rows on: to the queue, out of the run, or to `skip` with a result."""
+
     def __init__(
-        self, store: Store, scope: Scope, capturer: Capturer, pacer: Pacer, finish: Callable[[Row, PageResult], None]
+        self, store: Store, plan: Plan, session: AsyncSession, skip: Callable[[Row, PageResult], None]
     ) -> None:
-        self._store, self._scope, self._capturer, self._pacer, self._finish = store, scope, capturer, pacer, finish
+        self._store, self._scope, self._session, self._skip = store, plan.scope, session, skip
         self._patterns = Counter(store.admitted())
-        self._admitted = self._patterns.total() + store.fact("named")
-        self._limit = scope.max_pages or (DEFAULT_MAX_PAGES if scope.crawl else None)
+        self._admitted = self._patterns.total() + store.state.named
+        self._limit = plan.scope.max_pages or (DEFAULT_MAX_PAGES if plan.scope.crawl else None)
+        named = [target.url or "" for target in plan.named]
+        self._named_hosts = set(map(host_of, [*named, *plan.scope.sitemaps, plan.scope.onto or ""]))
 
     async def read_sitemaps(self) -> None:
         """Once, after the named pages have shown which site they land on."""
-        if self._store.fact("sitemaps_read") or not (self._scope.crawl or self._scope.sitemaps):
+        state = self._store.state
+        if state.sitemaps_read or not (self._scope.crawl or self._scope.sitemaps):
             return
-        from .sitemaps import read_sitemaps
+        from .sitemaps import SitemapReader, Start
 
-        landings = [page.final_url for page in self._store.pages() if page.status and not page.file]
-        origins = list(dict.fromkeys(filter(None, map(origin_of, landings))))
-        starts, guesses = list(self._scope.sitemaps), []
-        for origin in origins if self._scope.crawl and not starts else ():
-            named = [url for url in (await self._capturer.robots.of(origin)).rules.sitemaps if origin_of(url)]
-            guesses += [] if named else [f"{origin}/sitemap.xml"]
-            starts += [self._scope.onto + path_of(url) if self._scope.onto == origin else url for url in named]
-        problems, sites = [], set(map(site_of, origins))
-        http = self._capturer.http
+        origins = self._landing_origins()
+        starts = [Start(url) for url in self._scope.sitemaps]
+        guesses = []
+        if self._scope.crawl and not starts:
+            for origin in origins:
+                named = (await self._session.capturer.robots.of(origin)).sitemaps(origin)
+                if self._scope.onto == origin:
+                    named = [origin + path_of(url) for url in named]
+                if not named:
+                    guesses.append(f"{origin}/sitemap.xml")
+                starts += [Start(url, named_by=origin) for url in named or guesses[-1:]]
+
+        sites = {*map(site_of, origins), *state.listed_sites}
         with self._store:
-            async for sitemap in read_sitemaps(
-                starts + guesses, lambda url: self._pacer.visit(url, lambda: http.get(url)), self._scope.onto
-            ):
+            reader = SitemapReader(self._session.fetch, self._check_not_private, self._scope.onto)
+            async for sitemap in reader.read(starts):
                 pages = list(filter(None, map(normal, sitemap.pages)))
                 self._store.add_found(pages, "sitemap", 0)
-                sites.update(() if origins else map(site_of, pages))
+                if not origins:
+                    sites.update(map(site_of, pages))
                 if sitemap.problem and (sitemap.pages or sitemap.url not in guesses):
-                    problems.append(f"The sitemap {sitemap.url} could not be read in full. {sitemap.problem}")
+                    self._note_problem(f"The sitemap {sitemap.url} could not be read in full. {sitemap.problem}")
                 elif len(pages) < len(sitemap.pages):
-                    problems.append(
-                        f"The sitemap {sitemap.url} has {len(sitemap.pages) - len(pages)} entries that are no URLs."
-                    )
-            self._store.set_fact("problems", problems[:20])
-            self._store.set_fact("sites", sorted(sites | set(self._store.fact("listed_sites"))))
-            self._store.set_fact("sitemaps_read", True)
+                    strays = len(sitemap.pages) - len(pages)
+                    self._note_problem(f"The sitemap {sitemap.url} has {strays} entries that are no URLs.")
+            state.sites, state.sitemaps_read = sorted(sites), True
 
-    async def admit(self) -> None:
-        sites = set(self._store.fact("sites") or ())
+    async def admit(self) -> bool:
+        """Decide on the next level of pages. False once none is left to decide on.
+
+        A filtered or sorted view of a listing waits until all other pages are done, since there may be no end to them.
+        """
         with self._store:
-            for row in map(self._store.row, self._store.ids("found", shuffled=bool(self._scope.sample))):
-                pattern = pattern_of(path_of(row.url))
-                if state := self._unwanted(row):
-                    self._store.set_state(row, state)
-                elif page := await self._refused(row, sites):
-                    self._finish(row, page)
-                elif state := self._surplus(row, pattern):
-                    self._store.set_state(row, state)
+            found = self._store.ids("found", shuffled=bool(self._scope.sample))
+            for row in map(self._store.row, found):
+                if row.origin == "link" and facets_in(row.url) and site_of(row.url) in self._store.state.sites:
+                    self._store.set_state(row, "deferred")
                 else:
-                    self._patterns[pattern] += 1
-                    self._admitted += 1
-                    self._store.set_state(row, "queued", pattern)
+                    await self._decide(row)
+            facets = [] if found else self._next_facets()
+            for row in map(self._store.row, facets):
+                await self._decide(row)
+        return bool(found or facets)
+
+    def _landing_origins(self) -> list[str]:
+        """Where the named pages ended up, unless they were turned away to somewhere else."""
+        pages = (self._store.result(row) for row in self._store.rows("done") if row.origin == "named")
+        landings = (
+            page.url if page.code == "login" else page.final_url for page in pages if page.status and not page.file
+        )
+        return list(dict.fromkeys(filter(None, map(origin_of, landings))))
+
+    async def _check_not_private(self, source: str, url: str) -> None:
+        if host_of(url) not in self._named_hosts:
+            await self._session.capturer.guard.check(source, url)
+
+    def _next_facets(self) -> list[int]:
+        """The deferred rows with the fewest facets, taken in turn from each URL pattern. Past the limit, all."""
+        if self._is_full():
+            return self._store.ids("deferred")
+        by_facets: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row in self._store.rows("deferred", shuffled=bool(self._scope.sample)):
+            by_facets[facets_in(row.url)][pattern_of(path_of(row.url))].append(row.id)
+        return _in_turns(by_facets[min(by_facets)].values()) if by_facets else []
+
+    async def _decide(self, row: Row) -> None:
+        left_out = self._unwanted(row)
+        if left_out:
+            self._store.set_state(row, left_out)
+            return
+        refusal = await self._refusal(row)
+        if refusal:
+            self._skip(row, PageResult(row.url, row.url, path=path_of(row.url)).unaudited("skipped", *refusal))
+            return
+        pattern = pattern_of(path_of(row.url))
+        left_out = self._surplus(row, pattern)
+        if left_out:
+            self._store.set_state(row, left_out)
+            return
+        self._patterns[pattern] += 1
+        self._admitted += 1
+        self._store.set_state(row, "queued", pattern)
 
     def _unwanted(self, row: Row) -> State | None:
         if not self._scope.wants(path_of(row.url), row.url):
             return "excluded"
-        return "alias" if row.origin != "listed" and self._store.was_landed_on(row.url) else None
+        is_discovered = row.origin in ("sitemap", "link")
+        return "alias" if is_discovered and self._store.was_landed_on(row.url) else None
 
     def _surplus(self, row: Row, pattern: str) -> State | None:
         if self._scope.sample and self._patterns[pattern] >= self._scope.sample:
             return "unsampled"
         if row.depth > self._scope.depth:
             return "too deep"
-        return "too many" if self._limit and self._admitted >= self._limit else None
+        return "too many" if self._is_full() else None
 
-    async def _refused(self, row: Row, sites: set[str]) -> PageResult | None:
-        """The user's own list is taken as it is."""
+    def _is_full(self) -> bool:
+        return self._limit is not None and self._admitted >= self._limit
+
+    async def _refusal(self, row: Row) -> tuple[Code, str] | None:
+        """Why a page may not be asked for. The user's own list is taken as it is."""
         if row.origin == "listed":
             return None
-        if self._scope.crawl and site_of(row.url) not in sites:
-            return skipped(row.url, "It is on another site.")
+        if self._scope.crawl and site_of(row.url) not in self._store.state.sites:
+            return "off-site", "It is on another site."
         if is_file(row.url):
-            return skipped(row.url, "It is not an HTML page.")
-        robots = await self._capturer.robots.of(row.url)
+            return "not-html", "It is not an HTML page."
+        robots = await self._session.capturer.robots.of(row.url)
         if robots.problem:
             reason = f"Its robots.txt could not be read, which forbids all pages. {robots.problem}"
-            if not self._store.fact("problems"):
-                self._store.set_fact("problems", [f"{origin_of(row.url)}: {reason}"])
-            return skipped(row.url, reason)
-        return None if robots.rules.can_fetch(row.url, TOKEN) else skipped(row.url, "robots.txt disallows it.")
+            self._note_problem(f"{origin_of(row.url)}: {reason}")
+            return "robots-unreadable", reason
+        delay = robots.crawl_delay(TOKEN)
+        if delay:
+            self._session.pacer.obey_crawl_delay(row.url, delay)
+        return None if robots.allows(row.url, TOKEN) else ("robots", "robots.txt disallows it.")
+
+    def _note_problem(self, problem: str) -> None:
+        problems, problem = self._store.state.problems, self._session.redactor.redact(problem)
+        if problem not in problems and len(problems) < _MOST_PROBLEMS:
+            problems.append(problem)
 
 
-def skipped(url: str, reason: str, loaded: PageResult | None = None) -> PageResult:
-    final_url, status = (loaded.final_url, loaded.status) if loaded else (url, None)
-    return PageResult(url, final_url, status, "skipped", reason, path=path_of(url))
+def _in_turns(groups: Iterable[list[int]]) -> list[int]:
+    """The first of each group, then the second of each, and so on."""
+    return [member for turn in zip_longest(*groups) for member in turn if member is not None]

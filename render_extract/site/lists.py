@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 from render_extract.errors import UsageError
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.syntaxes.parse import decode
 
 _HEADING = re.compile(r"(?i)(?:(?:top|landing|full|page) ?)?(?:urls?|address(?:es)?|pages?|links?|loc)")
@@ -68,3 +69,9 @@ def _delimiter(lines: list[str]) -> str | None:
             if apart or any(delimiter in line for line in others):
                 return delimiter
     return None
+
+
+def home_origin(urls: list[str]) -> str | None:
+    """The one origin that a list is about: the first row's, if at least half of the rows are on it."""
+    origins = list(filter(None, map(origin_of, urls)))
+    return origins[0] if origins and 2 * origins.count(origins[0]) >= len(origins) else None

@@ -1,172 +1,240 @@
 """Work through a store's queue until no page is left."""
 
 import asyncio
-import hashlib
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import get_args
 
 from render_extract.errors import UsageError
-from render_extract.extract.model.exact_json import dumps
-from render_extract.extract.result import REDIRECTS_TO_ANOTHER, PageResult
-from render_extract.renderer.capturer import Capturer
-from render_extract.renderer.net.faults import NOT_HTML, is_passing_status, network_fault
-from render_extract.renderer.targets.parse import Target, url_target
-from render_extract.rules.baseline import key_of
-from render_extract.rules.judge import site_finding
+from render_extract.extract.load.completeness import missing_third_parties
+from render_extract.extract.load.links import Links
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.urls import site_of
+from render_extract.extract.page import html_of
+from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.parse import Document
+from render_extract.renderer.net.faults import is_transient_status
+from render_extract.renderer.targets.parse import url_target
+from render_extract.session.core import AsyncSession, Audit
+from render_extract.session.tasks import as_done, each
 
-from .addresses import normal, site_of
-from .auditor import Auditor
-from .frontier import Frontier, Scope, skipped
-from .store import Row, Store
+from .addresses import normal
+from .conclude import conclude
+from .coverage import GONE_STATUSES, is_elsewhere, spellings_of, urls_to_ask_for
+from .frontier import Frontier
+from .plan import Plan, fingerprint
+from .store import DamagedStore, Mark, Row, Store
 
-_LOOPS = tuple(str(network_fault(error)) for error in ("TOO_MANY_REDIRECTS", "UNSAFE_REDIRECT"))
+
+async def _ignore(_: Capture) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears of a run as it goes.
+
+    `on_progress` gets the pages done and the pages known. `on_result` gets each page's JSON once that is final, which
+    for a page that depends on others is at the end. `on_capture` gets each Capture, not redacted.
+    """
+
+    on_progress: Callable[[int, int], None] = lambda *_: None
+    on_result: Callable[[str], None] = lambda _: None
+    on_capture: Callable[[Capture], Awaitable[None]] = _ignore
 
 
 class Run:
-    """`on_done` hears of each page, and `on_result` gets its JSON once that is final.
+    """One plan, carried out by one session, into one store."""
 
-    `capacity` gives how many pages may be under way.
-    """
+    def __init__(self, store: Store, plan: Plan, session: AsyncSession) -> None:
+        self._store, self._plan, self._session = store, plan, session
+        self._listener = Listener()
+        self._held: dict[int, None] = {}  # The rows whose results may yet be revised.
+        self._done = self._waiting = 0
+        store.mask = lambda text: session.redactor.mask(text)
+        store.unmask = lambda text: session.redactor.unmask(text)
 
-    def __init__(self, store: Store, named: list[Target], scope: Scope, auditor: Auditor) -> None:
-        self.on_done: Callable[[], None] = lambda: None
-        self.on_result: Callable[[str], None] = lambda _: None
-        self._held: list[Row] = []
-        self.waiting = 0
-        self.capacity: Callable[[], int] = lambda: auditor.options.concurrency
-        self._store, self._named, self._scope, self._auditor = store, named, scope, auditor
-
-    def begin(self, listed: list[str]) -> bool:
+    def begin(self) -> bool:
         """Fill a new store, or make sure that an old one is this same audit's. True where it resumes."""
-        names = [target.name for target in self._named]
-        # How hard the machine is worked may change between tries. What is asked may not.
-        options = replace(self._auditor.options, concurrency=1, timeout=0, browser=None, sandbox=True)
-        asked = dumps([names, listed, self._scope, options, self._auditor.policy, self._auditor.gate])
-        fingerprint = hashlib.sha256(asked.encode()).hexdigest()
-        store = self._store
-        if store.fact("finished"):
-            raise UsageError(
-                f"{store.path} holds a finished audit. Read it with `render-extract report`, or name a new file."
-            )
-        if store.fact("fingerprint") not in (None, fingerprint):
-            raise UsageError(
-                f"{store.path} holds an audit of other targets or settings. Repeat that command, or name a new file."
-            )
-        if store.fact("fingerprint"):
+        store, plan, session = self._store, self._plan, self._session
+        asked = fingerprint(plan, session.options, session.policy, session.is_gate)
+        if store.state.fingerprint == asked:
+            self._resume()
             return True
+        if store.state.finished:
+            raise self._is_finished()
+        if store.state.fingerprint:
+            advice = "Repeat that command, or name a new file."
+            raise UsageError(f"{store.path} holds an audit of other targets or settings. {advice}")
+        store.prepare_to_write()
         with store:
-            store.add_named(names)
-            store.add_listed(listed)
-            store.set_fact("named", len(names))
-            store.set_fact("listed_sites", sorted(set(map(site_of, listed))) if self._scope.crawl else [])
-            is_build = sum(target.in_build for target in self._named) > 1
-            store.set_fact("is_site", bool(is_build or listed or self._scope.crawl or self._scope.sitemaps))
-            store.set_fact("fail_on", self._auditor.policy.fail_on if self._auditor.gate else None)
-            store.set_fact("fingerprint", fingerprint)
+            store.add_named([target.name for target in plan.named])
+            store.add_each(plan.listed, "listed")
+            store.state.named = len(plan.named)
+            store.state.listed_sites = sorted(set(map(site_of, plan.listed))) if plan.scope.crawl else []
+            store.state.is_site = plan.finds_pages or plan.pages_of_builds > 1
+            store.state.fail_on = session.policy.fail_on if session.is_gate else None
+            store.state.fingerprint = asked
         return False
 
-    async def work(self, capturer: Capturer) -> None:
-        frontier = Frontier(self._store, self._scope, capturer, self._auditor.pacer, self._finish)
+    async def work(self, listener: Listener) -> None:
+        """Audit the named pages, then those that they lead to, then those that only the baseline knows."""
+        store, plan, session = self._store, self._plan, self._session
+        self._listener, self._done = listener, store.counts().get("done", 0)
+        self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in store.marked(mark))
+        for page in store.ids("done"):
+            if page not in self._held:
+                listener.on_result(store.text(page))
+        frontier = Frontier(store, plan, session, self._skip)
         try:
             await self._drain()
             await frontier.read_sitemaps()
-            while self._store.ids("found"):
-                await frontier.admit()
-                await self._drain()
-            with self._store:
-                for row in self._store.doubles():
-                    page = self._store.result(row)
-                    self._store.finish(row, self._unless_in_baseline(skipped(row.url, REDIRECTS_TO_ANOTHER, page)))
-                self._judge_site()
-                self._store.set_fact("baseline_pages_missed", self._baseline_pages_missed())
-                self._store.set_fact("worked_through", True)
+            await self._find_and_drain(frontier)
+            with store:
+                store.add_each(urls_to_ask_for(store, plan, session.policy.baseline), "baseline")
+            await self._find_and_drain(frontier)
+            conclude(store, plan, session.policy, session.is_gate)
         finally:
-            for row in self._held:
-                self.on_result(self._store.text(row.id))
+            for page in self._held:
+                listener.on_result(store.text(page))
 
     def fail_the_rest(self, reason: str) -> None:
         """For a run that cannot go on and will not be resumed."""
         with self._store:
-            for row in map(self._store.row, self._store.ids("queued")):
-                self._finish(row, PageResult(row.url, row.url, outcome="failed", reason=reason))
-            self._store.set_fact("worked_through", True)
+            for row in self._store.rows("queued"):
+                self._skip(row, PageResult(row.url, row.url).unaudited("failed", "crash", reason))
+            self._store.state.worked_through = True
+
+    def _resume(self) -> None:
+        """Put back in the queue whatever may go better this time."""
+        store, state = self._store, self._store.state
+        again = [row for row in store.rows("done") if self._is_worth_another_try(row)]
+        if state.finished and not (again or state.problems):
+            raise self._is_finished()
+        store.prepare_to_write()
+        with store:
+            for row in again:
+                # One that was refused before it was ever queued has to be decided on again.
+                was_queued = row.origin == "named" or store.was_admitted(row)
+                store.set_state(row, "queued" if was_queued else "found")
+            if state.problems or any(row.origin == "named" for row in again):
+                state.sitemaps_read, state.problems = False, []
+            state.finished = state.worked_through = False
+
+    def _is_worth_another_try(self, row: Row) -> bool:
+        try:
+            page = self._store.result(row)
+        except DamagedStore:
+            return True
+        return page.is_unaudited or bool(page.unverified) or page.code == "robots-unreadable"
+
+    def _is_finished(self) -> UsageError:
+        advice = "Read it with `render-extract report`, or name a new file."
+        return UsageError(f"{self._store.path} holds a finished audit. {advice}")
+
+    async def _find_and_drain(self, frontier: Frontier) -> None:
+        while await frontier.admit():
+            await self._drain()
 
     async def _drain(self) -> None:
-        rows = self._store.ids("queued")
-        self.waiting = len(rows)
-        running: set[asyncio.Task[None]] = set()
-
-        async def wait_until_fewer(than: Callable[[], int]) -> None:
-            while len(running) >= than():
-                for task in (await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED))[0]:
-                    running.remove(task)
-                    task.result()
-
-        try:
-            for row in map(self._store.row, rows):
-                await wait_until_fewer(self.capacity)
-                running.add(asyncio.create_task(self._audit(row)))
-            await wait_until_fewer(lambda: 1)
-        finally:
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
+        queued = self._store.ids("queued")
+        self._waiting = len(queued)
+        jobs = each(self._audit(row) for row in map(self._store.row, queued))
+        async with aclosing(as_done(jobs, lambda: self._session.most_at_once)) as done:
+            async for _ in done:
+                pass
 
     async def _audit(self, row: Row) -> None:
-        page, links = await self._auditor.audit(
-            self._named[row.id - 1] if row.origin == "named" else url_target(row.url)
-        )
-        if reason := self._reason_to_skip(row, page):
-            page, links = skipped(row.url, reason, page), []
-        self.waiting -= 1
+        audit = await self._load(row)
+        await self._listener.on_capture(audit.capture)
+        page = self._as_found(row, audit)
+        has_links = self._plan.scope.crawl and page.raw is not None and page.code != "login" and not page.file
+        links = await asyncio.to_thread(_links, audit.capture) if has_links else Links([], [])
+        self._waiting -= 1
         with self._store:
-            self._store.add_found(dict.fromkeys(filter(None, map(normal, links))), "link", row.depth + 1)
-            self._finish(row, page)
+            self._store.add_found(links.followed, "link", row.depth + 1)
+            site = site_of(page.final_url)
+            self._store.add_left([url for url in links.left if site_of(url) == site], row.depth + 1)
+            response = audit.capture.response
+            self._finish(row, page, response.url if response and page.outcome == "ok" and not page.file else None)
 
-    def _finish(self, row: Row, page: PageResult) -> None:
-        text = self._store.finish(row, self._unless_in_baseline(page))
-        self._store.commit()
-        self.on_done()
-        may_be_double = row.origin in ("sitemap", "link") and page.redirects
-        may_carry_site_finding = self._auditor.gate and not self._auditor.saw_items
-        if page.outcome == "ok" and (may_be_double or may_carry_site_finding):
-            self._held.append(row)
-        else:
-            self.on_result(text)
+    async def _load(self, row: Row) -> Audit:
+        if row.origin == "named":
+            return await self._session.audit_target(self._plan.named[row.id - 1])
+        first = await self._session.audit_target(url_target(row.url))
+        if row.origin == "baseline" and first.page.status in GONE_STATUSES:
+            for url in spellings_of(row.url)[1:]:
+                audit = await self._session.audit_target(url_target(url))
+                if audit.page.status not in GONE_STATUSES:
+                    return audit
+        return first
 
-    def _unless_in_baseline(self, page: PageResult) -> PageResult:
-        """A page that had markup cannot be passed over in silence."""
-        if page.outcome == "skipped" and self._auditor.gate and self._auditor.policy.baseline.knows_markup_of(page):
-            return replace(page, outcome="failed", reason=f"{page.reason} The baseline has markup for it.")
+    def _as_found(self, row: Row, audit: Audit) -> PageResult:
+        """A page that was found promises less than one that was named, so some failures only skip it.
+
+        A link promises less than a sitemap does. A server's error is never passed over.
+        """
+        page, response = audit.page, audit.capture.response
+        if row.origin in ("named", "listed"):
+            return page
+        is_mere_link = row.origin != "sitemap"
+        if page.code == "login" and is_mere_link:
+            return page.unaudited("skipped", page.code, page.reason or "")
+        has_left = response is not None and site_of(response.url) not in self._store.state.sites
+        if self._plan.scope.crawl and has_left and page.code != "login":
+            return page.unaudited("skipped", "off-site", "It redirects to another site.")
+        is_refused = page.code == "http-status" and not is_transient_status(page.status or 0)
+        is_dead = is_refused or page.code in ("bad-redirect", "private-address")
+        if page.code == "not-html" or (is_dead and is_mere_link):
+            return replace(page, outcome="skipped")
         return page
 
-    def _baseline_pages_missed(self) -> int:
-        missed = set(self._auditor.policy.baseline.pages)
-        return len(missed.difference(map(key_of, self._store.pages()))) if missed else 0
+    def _skip(self, row: Row, page: PageResult) -> None:
+        self._finish(row, self._session.redactor.redact(page), None)
 
-    def _reason_to_skip(self, row: Row, page: PageResult) -> str | None:
-        """A link promises less than a sitemap does. A server's error is never passed over."""
-        if row.origin in ("named", "listed"):
-            return None
-        if self._scope.crawl and site_of(page.final_url) not in self._store.fact("sites"):
-            return "It redirects to another site."
-        if page.outcome != "failed":
-            return None
-        is_dead = page.reason in _LOOPS or (
-            page.status is not None and page.status >= 400 and not is_passing_status(page.status)
-        )
-        return page.reason if (page.reason or "").startswith(NOT_HTML) or (is_dead and row.origin == "link") else None
+    def _finish(self, row: Row, page: PageResult, landed_on: str | None) -> None:
+        marks = self._marks(row, page)
+        entry = None if is_elsewhere(page) else self._session.policy.baseline.entry_of(page)
+        if self._session.is_gate and page.outcome == "skipped" and entry and entry.has_markup and "gone" not in marks:
+            # A page that had markup cannot be passed over in silence.
+            page = replace(page, outcome="failed", reason=f"{page.reason} The baseline has markup for it.")
+        text = self._store.finish(row, page, marks, landed_on)
+        self._store.commit()
+        self._done += 1
+        self._listener.on_progress(self._done, self._done + self._waiting)
+        may_inherit = bool(self._session.policy.baseline.pages) and entry is None
+        if marks or may_inherit:
+            self._held[row.id] = None
+        else:
+            self._listener.on_result(text)
 
-    def _judge_site(self) -> None:
-        if self._auditor.saw_items or not self._auditor.gate:
-            return
-        policy, audited, carrier = self._auditor.policy, 0, None
-        for row in map(self._store.row, self._store.ids("done")):
-            page = self._store.result(row)
-            if page.has_items or any(finding.subject == "site" for finding in page.findings):
-                return
-            audited += page.outcome == "ok"
-            if page.outcome == "ok" and carrier is None and not policy.baseline.knows_as_empty(page):
-                carrier = row, page
-        if carrier and (finding := site_finding(carrier[1], audited, policy)):
-            self._store.finish(carrier[0], replace(carrier[1], findings=[finding, *carrier[1].findings]))
+    def _marks(self, row: Row, page: PageResult) -> list[Mark]:
+        marks: list[Mark] = []
+        if (
+            page.outcome == "skipped"
+            and (page.code == "login" or page.status in (401, 403))
+            and page.code != "off-site"
+        ):
+            marks.append("turned away")
+        if page.outcome == "ok" and missing_third_parties(page):
+            marks.append("misses a third party")
+        has_baseline_entry = self._session.policy.baseline.entry_of(page) is not None
+        is_found = row.origin not in ("named", "listed")
+        if page.outcome == "ok" and page.redirects and (is_found or has_baseline_entry):
+            marks.append("redirected")
+        if is_found and has_baseline_entry and page.code == "http-status" and page.status in GONE_STATUSES:
+            marks.append("gone")
+        return marks
+
+
+def _links(capture: Capture) -> Links:
+    """The page's links, each in its normal form."""
+    if capture.rendered:
+        links = Links(capture.rendered.links, capture.rendered.left_links)
+    elif capture.response:
+        links = Document(html_of(capture.response), capture.response.url).links
+    else:
+        return Links([], [])
+    followed, left = ([normal(url, capture.server_tokens) for url in urls] for urls in links)
+    return Links(list(dict.fromkeys(filter(None, followed))), list(dict.fromkeys(filter(None, left))))

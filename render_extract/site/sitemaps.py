@@ -1,6 +1,5 @@
-"""The URLs in a sitemap or an index of them."""
+"""The URLs in a sitemap, an index of them, or an RSS or Atom feed that stands for one."""
 
-import gzip
 import io
 import re
 import zlib
@@ -8,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -17,6 +17,7 @@ from render_extract.extract.model.text import path_of, resolve
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.page import status_sentence
 from render_extract.extract.syntaxes.parse import decode
+from render_extract.renderer.net.faults import PageFault
 
 MAX_ENTRIES = 50_000
 _MAX_SITEMAPS = 50_000
@@ -28,7 +29,7 @@ _STRAY_AMPERSAND = re.compile(
 
 
 class SitemapError(Exception):
-    pass
+    """A sitemap cannot be read any further. The message is one sentence for the user."""
 
 
 @dataclass(frozen=True)
@@ -40,31 +41,68 @@ class Sitemap:
     problem: str | None = None
 
 
-async def read_sitemaps(
-    starts: list[str], fetch: Callable[[str], Awaitable[Capture]], onto: str | None = None
-) -> AsyncIterator[Sitemap]:
-    """Only a sitemap that the user named may be a file. With `onto`, pages are moved to that origin."""
-    waiting, seen = deque((url, 0) for url in starts), set(starts)
-    while waiting:
-        url, depth = waiting.popleft()
-        pages, problem = [], None
-        try:
-            body = _read_file(url) if depth == 0 and "://" not in url else _body(await fetch(url))
-            for kind, entry in entries(body):
-                entry = resolve(url, entry)
-                if kind == "url":
-                    pages.append(onto + path_of(entry) if onto and origin_of(entry) else entry)
-                    continue
-                # Staging's copy of an index still names production's files.
-                entry = onto + path_of(entry) if onto and origin_of(url) == onto else entry
-                if entry not in seen and origin_of(entry):
+class Start(NamedTuple):
+    """A sitemap to read, and the address that named it. With none, the user did."""
+
+    url: str
+    named_by: str = ""
+
+
+@dataclass
+class SitemapReader:
+    """Reads sitemaps through their indexes. With `onto`, their addresses are moved to that origin.
+
+    `check` raises PageFault where one address may not lead to another.
+    """
+
+    fetch: Callable[[str], Awaitable[Capture]]
+    check: Callable[[str, str], Awaitable[None]]
+    onto: str | None = None
+
+    async def read(self, starts: list[Start]) -> AsyncIterator[Sitemap]:
+        """Each file's pages, an index's children after it."""
+        waiting = deque((start, 0) for start in starts)
+        seen = {start.url for start in starts}
+        while waiting:
+            start, depth = waiting.popleft()
+            pages: list[str] = []
+            problem = None
+            try:
+                for kind, written in entries(await self._content(start)):
+                    url = resolve(start.url, written)
+                    if kind == "url":
+                        pages.append(self._moved(url))
+                        continue
+                    # Staging's index, or a local one, still names production's files.
+                    url = self._moved(url) if origin_of(start.url) in ("", self.onto) else url
+                    if url in seen or not origin_of(url):
+                        continue
                     if depth >= _MAX_INDEX_DEPTH or len(seen) >= _MAX_SITEMAPS:
                         raise SitemapError("It is one of an endless chain of indexes.")
-                    seen.add(entry)
-                    waiting.append((entry, depth + 1))
-        except SitemapError as error:
-            problem = str(error)
-        yield Sitemap(url, pages, problem)
+                    seen.add(url)
+                    waiting.append((Start(url, named_by=start.url), depth + 1))
+            except (SitemapError, PageFault) as error:
+                problem = str(error)
+            yield await self._without_private_pages(Sitemap(start.url, pages, problem))
+
+    def _moved(self, url: str) -> str:
+        return self.onto + path_of(url) if self.onto and origin_of(url) else url
+
+    async def _content(self, start: Start) -> bytes:
+        if not start.named_by and "://" not in start.url:
+            return _read_file(start.url)
+        await self.check(start.named_by, start.url)
+        return _body(await self.fetch(start.url))
+
+    async def _without_private_pages(self, sitemap: Sitemap) -> Sitemap:
+        problem, refused = sitemap.problem, set()
+        for origin in set(map(origin_of, sitemap.pages)) - {""}:
+            try:
+                await self.check(sitemap.url, origin)
+            except PageFault as fault:
+                problem = str(fault)
+                refused.add(origin)
+        return Sitemap(sitemap.url, [url for url in sitemap.pages if origin_of(url) not in refused], problem)
 
 
 def _read_file(name: str) -> bytes:
@@ -86,10 +124,7 @@ def _body(capture: Capture) -> bytes:
 def entries(body: bytes) -> Iterator[tuple[str, str]]:
     """Each entry's kind, `url` or `sitemap`, and its address."""
     if body.startswith(b"\x1f\x8b"):
-        try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)
-        except (OSError, EOFError, zlib.error):
-            raise SitemapError("Its gzip compression is damaged.") from None
+        body = _unzipped(body)
     if len(body) > MAX_BYTES:
         raise SitemapError("It is larger than the protocol's limit of 50 MB.")
     body = decode(body)[1].lstrip().encode()
@@ -97,6 +132,21 @@ def entries(body: bytes) -> Iterator[tuple[str, str]]:
         if count == MAX_ENTRIES:
             raise SitemapError(f"It has more than the protocol's limit of {MAX_ENTRIES:,} entries.")
         yield entry
+
+
+def _unzipped(packed: bytes) -> bytes:
+    """Caches and plug-ins append a comment to what they serve, so whatever follows the gzip data is left."""
+    body = b""
+    while packed.startswith(b"\x1f\x8b") and len(body) <= MAX_BYTES:
+        inflater = zlib.decompressobj(wbits=31)
+        try:
+            body += inflater.decompress(packed, MAX_BYTES + 1 - len(body))
+        except zlib.error:
+            raise SitemapError("Its gzip compression is damaged.") from None
+        if not inflater.eof and len(body) <= MAX_BYTES:
+            raise SitemapError("Its gzip compression is damaged.")
+        packed = inflater.unused_data
+    return body
 
 
 def _from_text(body: bytes) -> Iterator[tuple[str, str]]:
@@ -107,14 +157,25 @@ def _from_text(body: bytes) -> Iterator[tuple[str, str]]:
 
 
 def _from_xml(body: bytes) -> Iterator[tuple[str, str]]:
-    if not re.search(rb"<(?:\w+:)?(?:urlset|sitemapindex)\b", body):
+    if not re.search(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>/]", body):
         raise SitemapError("It is not a sitemap.")
     source = io.BytesIO(_STRAY_AMPERSAND.sub(lambda found: found[1] or b"&amp;", body))
-    parser = etree.iterparse(source, tag=("{*}url", "{*}sitemap"), encoding="utf-8", resolve_entities=False)
+    tags = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
     try:
-        for _, element in parser:
-            if address := (element.findtext("{*}loc") or "").strip():
-                yield etree.QName(element).localname, address
+        for _, element in etree.iterparse(source, tag=tags, encoding="utf-8", resolve_entities=False):
+            name = etree.QName(element).localname
+            address = _address_in(element, name).strip()
+            if address:
+                yield "sitemap" if name == "sitemap" else "url", address
             element.clear()
     except etree.XMLSyntaxError as error:
         raise SitemapError(f"Its XML is broken at line {error.lineno}.") from None
+
+
+def _address_in(element: etree._Element, name: str) -> str:
+    if name == "item":  # RSS
+        return element.findtext("link") or ""
+    if name == "entry":  # Atom, whose other links lead to comments and enclosures.
+        links = (link for link in element.iterfind("{*}link") if link.get("rel", "alternate") == "alternate")
+        return next((link.get("href", "") for link in links), "")
+    return element.findtext("{*}loc") or ""

@@ -1,17 +1,19 @@
 """An audit's queue and results, in one SQLite file. Each page is done, with its links, in one transaction."""
 
 import json
+import logging
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from render_extract.errors import UsageError
 from render_extract.extract.model.exact_json import dumps, loads
-from render_extract.extract.result import PageResult
+from render_extract.extract.result import PageResult, SiteFinding
+from render_extract.rules.policy import FailOn
 
 from .addresses import page_key
 
@@ -20,15 +22,22 @@ if TYPE_CHECKING:
 
 STORE_VERSION = 1
 _APPLICATION_ID = 0x52455854
-Origin = Literal["named", "listed", "sitemap", "link"]
-State = Literal["found", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias"]
+_log = logging.getLogger(__name__)
+
+# How we came to know of a page.
+Origin = Literal["named", "listed", "sitemap", "link", "baseline"]
+# A page is found, perhaps deferred as a facet, then queued and done. In any other state it is left out.
+State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias", "left"]
+# What the end of the run has to look at again.
+Mark = Literal["turned away", "misses a third party", "redirected", "gone"]
+Model = TypeVar("Model")
 
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {STORE_VERSION};
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE pages (
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS pages (
     id INTEGER PRIMARY KEY,
     key TEXT UNIQUE,
     url TEXT NOT NULL,
@@ -38,179 +47,292 @@ CREATE TABLE pages (
     pattern TEXT,
     landed_on TEXT
 );
-CREATE INDEX pages_by_state ON pages (state);
-CREATE INDEX pages_by_landing ON pages (landed_on);
-CREATE TABLE results (page INTEGER PRIMARY KEY REFERENCES pages, json BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS pages_by_state ON pages (state);
+CREATE INDEX IF NOT EXISTS pages_by_landing ON pages (landed_on);
+CREATE TABLE IF NOT EXISTS results (page INTEGER PRIMARY KEY REFERENCES pages, json BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS marks (page INTEGER REFERENCES pages, mark TEXT, PRIMARY KEY (page, mark));
+CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
 COMMIT;
 """
 # What the user named keeps its order. What was found is sorted, so that timing cannot change a report.
 _ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, url"
 
 
+class DamagedStore(UsageError):
+    """A part of the store cannot be read."""
+
+
 @dataclass(frozen=True)
 class Row:
+    """A page in the queue."""
+
     id: int
     url: str
     origin: Origin
     depth: int
 
 
+@dataclass
+class RunState:
+    """All that a store knows of its run as a whole. Each field is a row of the table `facts`."""
+
+    fingerprint: str | None = None  # Of what was asked, so that only the same command resumes.
+    named: int = 0  # How many targets were named.
+    is_site: bool = False  # Whether a report leads with the roll-up.
+    fail_on: FailOn | None = None  # Set for a gate.
+    listed_sites: list[str] = field(default_factory=list)
+    sites: list[str] = field(default_factory=list)  # Where a crawl may go.
+    sitemaps_read: bool = False
+    problems: list[str] = field(default_factory=list)  # In finding the pages.
+    conclusions: list[str] = field(default_factory=list)  # Problems that showed at the end.
+    baseline_pages_missed: int = 0
+    worked_through: bool = False  # No page is left.
+    finished: bool = False  # The reports have been written too.
+
+
 class Store:
-    """With no path it is a temporary file. As a context manager it is one transaction."""
+    """With no path it is a temporary file. As a context manager it is one transaction, which saves `state` too.
+
+    The queue's addresses go through `mask` on the way in and `unmask` on the way out, so that it holds no secret.
+    """
 
     def __init__(self, path: Path | None, writing: bool = True) -> None:
         self.path, self._writing = path, writing
+        self.mask: Callable[[str], str] = str
+        self.unmask: Callable[[str], str] = str
         if path and not writing and not path.is_file():
             raise UsageError(f"There is no store at {path}.")
         try:
             self._db = sqlite3.connect(path or "", timeout=0.2)
             self._open()
+            self.state = self._read_state()
         except sqlite3.Error as error:
             raise UsageError(store_problem(path, error)) from None
-
-    def _open(self) -> None:
-        self._db.create_function("shuffled", 1, lambda url: zlib.crc32(url.encode()), deterministic=True)
-        if self._writing:
-            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        is_new = self._writing and not self._one("SELECT count(*) FROM sqlite_master")
-        if not is_new and self._one("PRAGMA application_id") != _APPLICATION_ID:
-            raise UsageError(f"{self.path} is not an audit store. It was left as it is.")
-        if not is_new and (version := self._one("PRAGMA user_version")) != STORE_VERSION:
-            raise UsageError(f"{self.path} has format version {version}. Upgrade render-extract to read it.")
-        if self._writing and (is_new or not self.fact("finished")):
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT;")
-        if is_new:
-            self._db.executescript(_SCHEMA)
+        self._saved_state = repr(self.state)
 
     def close(self) -> None:
+        """Leave the store as one file again, which opens on read-only media."""
         try:
             self._db.rollback()
             if self._writing:
-                self._db.execute("PRAGMA journal_mode = DELETE")  # One file again, which opens on read-only media.
-        except sqlite3.Error:
-            pass  # On a full disk the log stays beside the store, and nothing is lost.
+                self._db.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.Error as error:  # On a full disk the log stays beside the store, and nothing is lost.
+            _log.debug("The store's log was not folded in: %s", error)
         self._db.close()
 
     def __enter__(self) -> None:
         self._db.__enter__()
 
     def __exit__(self, *error: Any) -> None:
+        if error[0] is None:
+            self._save_state()
         self._db.__exit__(*error)
 
+    def prepare_to_write(self) -> None:
+        """Take the store for ourselves, and give it any table that it lacks. Call this before changing it."""
+        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT;")
+        self._db.executescript(_SCHEMA)
+
     def commit(self) -> None:
+        """Make what is done so far safe, in the middle of a long transaction."""
+        self._save_state()
         self._db.commit()
-
-    def _one(self, query: str, *values: object) -> Any:
-        row = self._db.execute(query, values).fetchone()
-        return row and row[0]
-
-    def fact(self, name: str) -> Any:
-        return json.loads(self._one("SELECT value FROM facts WHERE name = ?", name) or "null")
-
-    def set_fact(self, name: str, value: object) -> None:
-        self._db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def add_named(self, names: list[str]) -> None:
         """Row n is target n, even where two are the same."""
-        for number, name in enumerate(names, 1):
-            self._db.execute(
-                "INSERT INTO pages VALUES (?, ?, ?, 'named', 0, 'queued', NULL, NULL)",
-                (number, self._free_key(name), name),
-            )
+        for name in names:
+            self._add(name, "named", "queued")
 
-    def add_listed(self, urls: list[str]) -> None:
-        """Each spelling in the user's list gets a row."""
+    def add_each(self, urls: Iterable[str], origin: Origin) -> None:
+        """Each spelling gets a row, even of a page that is known."""
         for url in dict.fromkeys(urls):
-            self._db.execute(
-                "INSERT INTO pages VALUES (NULL, ?, ?, 'listed', 0, 'found', NULL, NULL)", (self._free_key(url), url)
-            )
-
-    def _free_key(self, url: str) -> str | None:
-        """The first row for a page holds its key, so that no link or sitemap adds that page again."""
-        key = page_key(url)
-        return None if self._one("SELECT 1 FROM pages WHERE key = ?", key) else key
+            self._add(url, origin, "found")
 
     def add_found(self, urls: Iterable[str], origin: Origin, depth: int) -> None:
         """Of two ways to one page the shallower wins, and of two spellings the first in order, whichever came first."""
         self._db.executemany(
             """INSERT INTO pages (key, url, origin, depth, state) VALUES (?, ?, ?, ?, 'found') ON CONFLICT (key)
-            DO UPDATE SET url = excluded.url, origin = excluded.origin, depth = excluded.depth
-            WHERE state = 'found' AND origin != 'listed' AND (excluded.depth, url) < (depth, excluded.url)""",
-            ((page_key(url), url, origin, depth) for url in urls),
+            DO UPDATE SET url = excluded.url, origin = excluded.origin, depth = excluded.depth, state = 'found'
+            WHERE state = 'left'
+            OR (state = 'found' AND origin != 'listed' AND (excluded.depth, url) < (depth, excluded.url))""",
+            ((self._key(url), self.mask(url), origin, depth) for url in urls),
+        )
+
+    def add_left(self, urls: Iterable[str], depth: int) -> None:
+        """Links that are not followed. They are kept to be counted."""
+        self._db.executemany(
+            "INSERT OR IGNORE INTO pages (key, url, origin, depth, state) VALUES (?, ?, 'link', ?, 'left')",
+            ((self._key(url), self.mask(url), depth) for url in urls),
         )
 
     def ids(self, state: State, shuffled: bool = False) -> list[int]:
-        """Shuffled is the same order every time, and spreads a sample over the site."""
+        """The rows in one state. Shuffled is the same order every time, and spreads a sample over the site."""
         order = "shuffled(url), url" if shuffled else _ORDER
-        return [
-            each
-            for (each,) in self._db.execute(f"SELECT id FROM pages WHERE state = ? ORDER BY depth, {order}", (state,))
-        ]
+        query = f"SELECT id FROM pages WHERE state = ? ORDER BY depth, {order}"
+        return [page for (page,) in self._db.execute(query, (state,))]
+
+    def rows(self, state: State, shuffled: bool = False) -> Iterator[Row]:
+        """The rows that are in one state now. The store may be changed while they are gone through."""
+        return map(self.row, self.ids(state, shuffled))
 
     def row(self, page: int) -> Row:
-        return Row(*self._db.execute("SELECT id, url, origin, depth FROM pages WHERE id = ?", (page,)).fetchone())
+        """The row with this id."""
+        url, origin, depth = self._db.execute("SELECT url, origin, depth FROM pages WHERE id = ?", (page,)).fetchone()
+        return Row(page, self.unmask(url), origin, depth)
+
+    def state_of(self, url: str) -> State | None:
+        """How far this page has got, if it is known."""
+        state: State | None = self._one("SELECT state FROM pages WHERE key = ?", self._key(url))
+        return state
 
     def set_state(self, row: Row, state: State, pattern: str | None = None) -> None:
-        self._db.execute("UPDATE pages SET state = ?, pattern = ? WHERE id = ?", (state, pattern, row.id))
+        """Move a row on. One that is let in to the queue is given its URL pattern."""
+        query = "UPDATE pages SET state = ?, pattern = coalesce(?, pattern) WHERE id = ?"
+        self._db.execute(query, (state, pattern and self.mask(pattern), row.id))
 
-    def finish(self, row: Row, page: PageResult) -> str:
-        """Gives the result as JSON."""
-        text = dumps(page)
-        landed_on = page_key(page.final_url) if page.outcome == "ok" and not page.file else None
-        self._db.execute("UPDATE pages SET state = 'done', landed_on = ? WHERE id = ?", (landed_on, row.id))
+    def finish(self, row: Row, page: PageResult, marks: Iterable[Mark] = (), landed_on: str | None = None) -> str:
+        """Keep a page's result, in place of any earlier one. Gives it as JSON."""
+        text = page.to_json()
+        landing = self._key(landed_on) if landed_on else None
+        self._db.execute("UPDATE pages SET state = 'done', landed_on = ? WHERE id = ?", (landing, row.id))
         self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (row.id, zlib.compress(text.encode(), 1)))
+        self._db.execute("DELETE FROM marks WHERE page = ?", (row.id,))
+        self._db.executemany("INSERT INTO marks VALUES (?, ?)", ((row.id, mark) for mark in marks))
         return text
 
+    def revise(self, row: Row, page: PageResult) -> None:
+        """Replace a result, and leave all else that is known of its row."""
+        packed = zlib.compress(page.to_json().encode(), 1)
+        self._db.execute("UPDATE results SET json = ? WHERE page = ?", (packed, row.id))
+
+    def marked(self, mark: Mark) -> list[Row]:
+        """The rows that have this mark."""
+        query = f"SELECT id FROM pages JOIN marks ON page = id WHERE mark = ? AND state = 'done' ORDER BY {_ORDER}"
+        return [self.row(page) for (page,) in self._db.execute(query, (mark,)).fetchall()]
+
     def was_landed_on(self, url: str) -> bool:
-        return bool(self._one("SELECT 1 FROM pages WHERE landed_on = ?", page_key(url)))
+        """Whether some page that is done has ended up at this address."""
+        return bool(self._one("SELECT 1 FROM pages WHERE landed_on = ?", self._key(url)))
 
     def doubles(self) -> list[Row]:
         """Discovered pages that redirect to one that another row holds too."""
-        query = """SELECT id, url, origin, depth FROM pages AS this
-            WHERE origin IN ('sitemap', 'link') AND landed_on != key AND EXISTS (
+        query = """SELECT id FROM pages AS this
+            WHERE origin NOT IN ('named', 'listed') AND landed_on IS NOT key AND EXISTS (
                 SELECT 1 FROM pages WHERE landed_on = this.landed_on AND id != this.id
                 AND (key = landed_on OR origin IN ('named', 'listed') OR url < this.url))"""
-        return [Row(*row) for row in self._db.execute(query)]
+        return [self.row(page) for (page,) in self._db.execute(query).fetchall()]
 
     def counts(self) -> dict[State, int]:
+        """How many rows are in each state."""
         return dict(self._db.execute("SELECT state, count(*) FROM pages GROUP BY state"))
+
+    def was_admitted(self, row: Row) -> bool:
+        """Whether a discovered page has been let in to the queue."""
+        return self._one("SELECT pattern FROM pages WHERE id = ?", row.id) is not None
 
     def admitted(self) -> dict[str, int]:
         """How many discovered pages of each URL pattern were let in."""
-        return dict(self._db.execute("SELECT pattern, count(*) FROM pages WHERE pattern IS NOT NULL GROUP BY pattern"))
+        query = "SELECT pattern, count(*) FROM pages WHERE pattern IS NOT NULL GROUP BY pattern"
+        return {self.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
 
     def text(self, page: int) -> str:
-        return zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
+        """One result as JSON."""
+        try:
+            return zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
+        except (zlib.error, TypeError, UnicodeDecodeError):
+            raise self._damaged() from None
 
     def result(self, row: Row) -> PageResult:
-        return _parsed(self.text(row.id))
+        """One result. Raises DamagedStore where it cannot be read."""
+        return self._parsed(self.text(row.id), PageResult)
 
     def texts(self) -> Iterator[str]:
-        return (
-            self.text(page)
-            for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}")
-        )
+        """Every result as JSON, in a report's order."""
+        pages = self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}")
+        return (self.text(page) for (page,) in pages)
 
     def pages(self) -> Iterator[PageResult]:
-        return map(_parsed, self.texts())
+        """Every result, in a report's order."""
+        return (self._parsed(text, PageResult) for text in self.texts())
+
+    def add_site_findings(self, findings: Iterable[SiteFinding]) -> None:
+        """Keep findings that belong to the run."""
+        for finding in findings:
+            self._db.execute("INSERT INTO site_findings VALUES (?)", (dumps(finding),))
+
+    def clear_site_findings(self) -> None:
+        """Forget them, before the run is concluded anew."""
+        self._db.execute("DELETE FROM site_findings")
+
+    def site_findings(self) -> Iterator[SiteFinding]:
+        """The findings that belong to the run. A store of the first release has no table for them."""
+        if self._one("SELECT 1 FROM sqlite_master WHERE name = 'site_findings'"):
+            for (text,) in self._db.execute("SELECT json FROM site_findings ORDER BY rowid"):
+                yield self._parsed(text, SiteFinding)
+
+    def _open(self) -> None:
+        self._db.create_function("shuffled", 1, lambda url: zlib.crc32(url.encode()), deterministic=True)
+        if self._writing:
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if self._writing and not self._one("SELECT count(*) FROM sqlite_master"):
+            self.prepare_to_write()
+        if self._one("PRAGMA application_id") != _APPLICATION_ID:
+            raise UsageError(f"{self.path} is not an audit store. It was left as it is.")
+        version = self._one("PRAGMA user_version")
+        if version != STORE_VERSION:
+            raise UsageError(f"{self.path} has format version {version}. Upgrade render-extract to read it.")
+
+    def _read_state(self) -> RunState:
+        facts = self._db.execute("SELECT name, value FROM facts WHERE value != 'null'")
+        return self._parsed("{" + ",".join(f"{json.dumps(name)}: {value}" for name, value in facts) + "}", RunState)
+
+    def _save_state(self) -> None:
+        if repr(self.state) != self._saved_state:
+            values = ((each.name, json.dumps(getattr(self.state, each.name))) for each in fields(RunState))
+            self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values)
+            self._saved_state = repr(self.state)
+
+    def _add(self, url: str, origin: Origin, state: State) -> None:
+        """The first row for a page holds its key, so that no link or sitemap adds that page again."""
+        key = None if self.state_of(url) else self._key(url)
+        self._db.execute(
+            "INSERT INTO pages VALUES (NULL, ?, ?, ?, 0, ?, NULL, NULL)", (key, self.mask(url), origin, state)
+        )
+
+    def _key(self, url: str) -> str:
+        return self.mask(page_key(url))
+
+    def _one(self, query: str, *values: object) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row and row[0]
+
+    def _parsed(self, text: str, model: type[Model]) -> Model:
+        try:
+            parsed: Model = _adapter(model).validate_python(loads(text))  # type: ignore[arg-type]
+        except (ValueError, TypeError, RecursionError):
+            raise self._damaged() from None
+        return parsed
+
+    def _damaged(self) -> DamagedStore:
+        return DamagedStore(
+            f"{self.path} is damaged. Repeat the audit's command on it to redo the pages that are lost."
+        )
 
 
 def store_problem(path: Path | None, error: sqlite3.Error) -> str:
+    """One sentence for the user about an error of SQLite's."""
     name = path or "The temporary store"
     return {
         "SQLITE_BUSY": f"{name} is in use by another audit.",
         "SQLITE_NOTADB": f"{name} is not an audit store. It was left as it is.",
+        "SQLITE_CORRUPT": f"{name} is damaged.",
         "SQLITE_FULL": f"{name} cannot grow: the disk is full. The pages done so far are kept.",
         "SQLITE_IOERR_WRITE": f"{name} cannot be written: the disk may be full. The pages done so far are kept.",
     }.get(getattr(error, "sqlite_errorname", ""), f"{name} cannot be used: {error}.")
 
 
-def _parsed(text: str) -> PageResult:
-    return _adapter().validate_python(loads(text))
-
-
 @cache
-def _adapter() -> "TypeAdapter[PageResult]":
+def _adapter(model: type) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
-    return TypeAdapter(PageResult)
+    return TypeAdapter(model)

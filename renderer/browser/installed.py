@@ -17,4 +17,5 @@ _COMMANDS = (
 
 
 def installed_browsers() -> list[str]:
-    return [path for command in _COMMANDS if (path := shutil.which(command))]
+    """The path of each that is there."""
+    return list(filter(None, map(shutil.which, _COMMANDS)))

@@ -1,41 +1,67 @@
 """Find a Chromium and start it."""
 
 import asyncio
+import logging
 import os
 import shutil
 import sys
-from functools import partial
-from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright
 
+from render_extract.errors import SetupError
 from render_extract.renderer.browser.installed import installed_browsers
-from render_extract.renderer.options import Options, SetupError
+from render_extract.renderer.options import Options
 
-_FLAGS = ["--block-new-web-contents", "--disable-quic", "--mute-audio", "--deny-permission-prompts"]
+_FLAGS = [
+    "--block-new-web-contents",
+    "--disable-quic",
+    "--mute-audio",
+    "--deny-permission-prompts",
+    "--disable-site-isolation-trials",  # A page's frames must be in its own process for their clocks to be linked.
+]
+_log = logging.getLogger(__name__)
+
+
+class NoBrowser(SetupError):
+    """No browser could be started."""
+
+
+class _NotDownloaded(NoBrowser):
+    pass
+
+
+class _NoSandbox(NoBrowser):
+    pass
 
 
 async def launch(playwright: Playwright, options: Options, has_cookies: bool) -> Browser:
-    # A socket or a prefetch passes no gate, and would take a cookie to any port of its host.
-    start = partial(_start, playwright, options, _FLAGS + ["--enable-features=EnablePortBoundCookies"] * has_cookies)
-    if named := options.browser or os.environ.get("RENDER_EXTRACT_BROWSER"):
-        if not (path := shutil.which(Path(named).expanduser())):
-            raise SetupError(f"There is no browser at {named}.")
-        return await start(path)
+    """Start the named browser, else the first installed one that works, else Playwright's, which may be fetched."""
+    flags = list(_FLAGS)
+    if has_cookies:  # A socket does not pass our router, and would take a cookie to any port of its host.
+        flags.append("--enable-features=EnablePortBoundCookies")
+    named = options.browser or os.environ.get("RENDER_EXTRACT_BROWSER")
+    if named:
+        path = shutil.which(os.path.expanduser(named))
+        if path is None:
+            raise NoBrowser(f"There is no browser at {named}.")
+        return await _start(playwright, options, flags, path)
+
     failures = []
     for candidate in [*installed_browsers(), None]:
         try:
-            return await start(candidate)
-        except SetupError as error:
+            return await _start(playwright, options, flags, candidate)
+        except NoBrowser as error:
+            _log.debug("%s", error)
             failures.append(error)
-    if isinstance(failures[0], _NotDownloaded):
-        await _download()
-        return await start(None)
-    raise failures[0]
-
-
-class _NotDownloaded(SetupError):
-    pass
+    # Where the sandbox is the trouble, another browser would have the same.
+    if isinstance(failures[-1], _NotDownloaded) and not any(isinstance(each, _NoSandbox) for each in failures):
+        if await _download():
+            return await _start(playwright, options, flags, None)
+        if len(failures) == 1:
+            raise NoBrowser(
+                "No browser could be fetched. Install Chromium, Chrome or Edge, or name one with --browser."
+            )
+    raise next((each for each in failures if isinstance(each, _NoSandbox)), failures[0])
 
 
 async def _start(playwright: Playwright, options: Options, flags: list[str], path: str | None) -> Browser:
@@ -51,26 +77,23 @@ async def _start(playwright: Playwright, options: Options, flags: list[str], pat
             timeout=60_000,
         )
     except Error as error:
-        if path is None and "Executable doesn't exist" in error.message:
-            raise _NotDownloaded("No browser was found.") from None
-        complaints = [line for line in error.message.splitlines() if "[err]" in line]
-        if sandbox and any(word in line.lower() for line in complaints for word in ("sandbox", "namespace")):
-            raise SetupError(
-                "Chromium's sandbox cannot start here. For pages that you trust, --no-sandbox turns it off."
-            ) from None
-        detail = (
-            ([line for line in complaints if "FATAL" in line] or complaints[-1:] or error.message.splitlines())[0]
-            .rpartition("]")[2]
-            .strip()
-        )
-        raise SetupError(f"The browser {path or 'from Playwright'} did not start: {detail}") from None
+        raise _launch_failure(error.message, path, sandbox) from None
 
 
-async def _download() -> None:
-    print("No Chromium, Chrome or Edge was found. Fetching Playwright's, once.", file=sys.stderr)
+def _launch_failure(message: str, path: str | None, sandbox: bool) -> NoBrowser:
+    if path is None and "Executable doesn't exist" in message:
+        return _NotDownloaded("No browser was found.")
+    complaints = [line for line in message.splitlines() if "[err]" in line]
+    if sandbox and any(word in line.lower() for line in complaints for word in ("sandbox", "namespace")):
+        return _NoSandbox("Chromium's sandbox cannot start here. For pages that you trust, --no-sandbox turns it off.")
+    fatal = [line for line in complaints if "FATAL" in line]
+    telling = (fatal or complaints[-1:] or message.splitlines())[0]
+    return NoBrowser(f"The browser {path or 'from Playwright'} did not start: {telling.rpartition(']')[2].strip()}")
+
+
+async def _download() -> bool:
+    print("No working Chromium, Chrome or Edge was found. Fetching Playwright's, once.", file=sys.stderr)
     command = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
-    process = await asyncio.create_subprocess_exec(
-        *command, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.DEVNULL
-    )
-    if await process.wait():
-        raise SetupError("No browser could be fetched. Install Chromium, Chrome or Edge, or name one with --browser.")
+    quiet = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(*command, stdout=quiet, stderr=quiet)
+    return await process.wait() == 0

@@ -1,142 +1,146 @@
-"""One browser for all pages. It is watched, and replaced when it dies or freezes."""
+"""One browser for all pages. It is watched, and replaced with its driver when either dies or freezes."""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 
 import psutil
-from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
-from render_extract.extract.model.capture import Capture
-from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.browser.launch import launch
-from render_extract.renderer.net.gate import open_gate
+from render_extract.renderer.browser.switchboard import Switchboard
+from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.visit.settle import MeasuredStandin
-from render_extract.renderer.visit.visit import Visit
 
 MAX_PAGE_MEMORY = 2 * 2**30
-_FROZEN_AFTER = 6
-_TRIES = 3
+_FROZEN_AFTER_SECONDS = 6
+_WATCH_SECONDS = 0.4
+_log = logging.getLogger(__name__)
 
 
-class _Instance:
-    def __init__(self, browser: Browser, session: CDPSession) -> None:
+class RunningBrowser:
+    """A Chromium and the Playwright driver that started it. `lost` is set once it is of no more use."""
+
+    def __init__(self, playwright: Playwright, browser: Browser, session: CDPSession) -> None:
         self.browser = browser
+        self.switchboard = Switchboard(session)
         self.lost = asyncio.Event()
-        self.hog_killed_at = 0.0
-        self._session = session
+        self._playwright, self._session = playwright, session
         self._process: psutil.Process | None = None
+        self._hog_killed_at = 0.0
         browser.on("disconnected", lambda _: self.lost.set())
         self._watchdog = asyncio.create_task(self._watch())
 
+    @property
+    def has_just_killed_a_hog(self) -> bool:
+        """Whether a tab that has just crashed is likely to have been ended by us, for its memory."""
+        return time.monotonic() - self._hog_killed_at < 3
+
+    async def is_alive(self) -> bool:
+        """Ask the browser now. If it does not answer, it is lost."""
+        if not self.lost.is_set() and await self._processes() is None:
+            self.lost.set()
+        return not self.lost.is_set()
+
+    async def close(self) -> None:
+        """End the browser and its driver, whatever state they are in."""
+        self._watchdog.cancel()
+        try:
+            await asyncio.wait_for(self.browser.close(), 3)
+        except Exception as error:  # After Ctrl-C the driver may be gone already.
+            _log.debug("The browser did not close by itself: %r", error)
+        finally:
+            self._kill()
+        await _stop(self._playwright)
+
     async def _watch(self) -> None:
-        with suppress(Error, TimeoutError):
-            while True:
-                self._check(await self._ask_for_processes())
-                await asyncio.sleep(0.4)
+        while True:
+            processes = await self._processes()
+            if processes is None:
+                break
+            self._end_memory_hogs(processes)
+            await asyncio.sleep(_WATCH_SECONDS)
         self.lost.set()
         self._kill()
 
-    async def _ask_for_processes(self) -> list[dict[str, int | str]]:
+    async def _processes(self) -> list[Message] | None:
+        """The browser's processes. None if it, or its driver, is dead or frozen."""
         question = asyncio.ensure_future(self._session.send("SystemInfo.getProcessInfo"))
         try:
             # Counted in short waits, so that a pause on our own side is not held against the browser.
-            for _ in range(_FROZEN_AFTER * 2):
-                if (await asyncio.wait([question], timeout=0.5))[0]:
+            for _ in range(_FROZEN_AFTER_SECONDS * 2):
+                await asyncio.wait([question], timeout=0.5)
+                if question.done():
                     return list(question.result()["processInfo"])
+            _log.debug("The browser has not answered for %s s", _FROZEN_AFTER_SECONDS)
+        except Exception as error:  # A dead driver raises a plain Exception.
+            _log.debug("The browser is gone: %r", error)
         finally:
             question.cancel()
-        raise TimeoutError
+        return None
 
-    async def is_alive(self) -> bool:
-        with suppress(Error, TimeoutError):
-            return not self.lost.is_set() and bool(await self._ask_for_processes())
-        self.lost.set()
-        return False
-
-    def _check(self, listed: list[dict[str, int | str]]) -> None:
-        for each in listed:
-            with suppress(psutil.Error):
-                process = psutil.Process(int(each["id"]))
+    def _end_memory_hogs(self, processes: list[Message]) -> None:
+        for listed in processes:
+            with suppress(psutil.Error):  # It has ended since it was listed.
+                process = psutil.Process(int(listed["id"]))
                 # A browser in a container of its own reports numbers that mean other processes here.
-                if each["type"] == "browser" and not self._process and psutil.Process() in process.parents():
+                if listed["type"] == "browser" and not self._process and psutil.Process() in process.parents():
                     self._process = process
-                if each["type"] == "renderer" and self._process and process.memory_info().rss > MAX_PAGE_MEMORY:
-                    self.hog_killed_at = time.monotonic()
+                most = MAX_PAGE_MEMORY if listed["type"] == "renderer" else 2 * MAX_PAGE_MEMORY
+                if self._process and process.memory_info().rss > most:
+                    self._hog_killed_at = time.monotonic()
                     process.kill()
 
     def _kill(self) -> None:
+        if self._process is None:
+            return
         with suppress(psutil.Error):
-            for process in [*self._process.children(recursive=True), self._process] if self._process else []:
+            for process in [*self._process.children(recursive=True), self._process]:
                 with suppress(psutil.Error):
                     process.kill()
 
-    async def close(self) -> None:
-        self._watchdog.cancel()
-        try:
-            with suppress(Exception):  # After Ctrl-C the driver may be gone already.
-                await asyncio.wait_for(self.browser.close(), 3)
-        finally:
-            self._kill()
 
+class BrowserKeeper:
+    """Starts a browser when one is first needed, and another whenever that one is lost."""
 
-class Renderer:
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._playwright: Playwright | None = None
-        self._instance: _Instance | None = None
+    def __init__(self, options: Options, secrets: Secrets) -> None:
+        self._options = options
+        self._has_cookies = bool(secrets.cookies or secrets.storage_state)
+        self._running: RunningBrowser | None = None
         self._launching = asyncio.Lock()
-        self._last_try = asyncio.Lock()
-        self._measuring: set[str] = set()  # Sites whose scripts read the size of their images.
 
-    async def start(self, options: Options) -> _Instance:
+    async def get(self) -> RunningBrowser:
+        """The browser to use now. Raises NoBrowser where none starts."""
         async with self._launching:
-            if self._instance is None or self._instance.lost.is_set():
-                if self._instance:
-                    await self._instance.close()
-                self._playwright = self._playwright or await async_playwright().start()
-                browser = await launch(
-                    self._playwright, options, bool(self._secrets.cookies or self._secrets.storage_state)
-                )
-                session = await browser.new_browser_cdp_session()
-                await open_gate(session, self._secrets)
-                self._instance = _Instance(browser, session)
-            return self._instance
+            if self._running and self._running.lost.is_set():
+                _log.debug("Replacing the browser")
+                await self.close()
+            if self._running is None:
+                self._running = await self._launch()
+            return self._running
 
     async def close(self) -> None:
-        if self._instance:
-            await self._instance.close()
-        if self._playwright:
-            with suppress(Exception):
-                await asyncio.wait_for(self._playwright.stop(), 5)
+        """End the browser, if there is one."""
+        running, self._running = self._running, None
+        if running:
+            await running.close()
 
-    async def render(self, url: str, options: Options) -> Capture:
-        for _ in range(_TRIES - 1):
-            if capture := await self._try(url, options):
-                return capture
-        async with self._last_try:  # Apart from the other suspects, of which one may be the cause.
-            capture = await self._try(url, options)
-        return capture or Capture(url, "failed", "The browser crashed or froze each time that it had this page open.")
-
-    async def _try(self, url: str, options: Options) -> Capture | None:
-        """None where the page was lost with the browser."""
-        instance = await self.start(options)
-        visit = Visit(url, options, self._secrets, real_media=origin_of(url) in self._measuring)
-        running = asyncio.create_task(visit.run(instance.browser))
-        lost = asyncio.create_task(instance.lost.wait())
+    async def _launch(self) -> RunningBrowser:
+        playwright = await async_playwright().start()
         try:
-            await asyncio.wait([running, lost], return_when=asyncio.FIRST_COMPLETED)
-            capture = running.result() if running.done() else None
-        except MeasuredStandin:
-            self._measuring.add(origin_of(url))
-            return await self._try(url, options)
-        finally:
-            running.cancel()
-            lost.cancel()
-        if capture and visit.crashed and time.monotonic() - instance.hog_killed_at < 3:
-            return Capture(url, "failed", f"The page used more than {MAX_PAGE_MEMORY // 2**30} GB of memory.")
-        if capture and capture.outcome != "ok" and not await instance.is_alive():
-            return None
-        return capture
+            browser = await launch(playwright, self._options, self._has_cookies)
+            running = RunningBrowser(playwright, browser, await browser.new_browser_cdp_session())
+            await running.switchboard.start()
+        except BaseException:
+            await _stop(playwright)
+            raise
+        return running
+
+
+async def _stop(playwright: Playwright) -> None:
+    try:
+        await asyncio.wait_for(playwright.stop(), 5)
+    except Exception as error:
+        _log.debug("The driver did not stop by itself: %r", error)

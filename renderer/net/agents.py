@@ -1,8 +1,15 @@
-"""User agents: an ordinary Chrome's with our token added, and presets for common crawlers."""
+"""Who we say we are: an ordinary Chrome with our token added, or one of the common crawlers.
 
-from render_extract.renderer.options import Options
+The user agent, the client hints and the language all come from one Visitor, so that they agree.
+"""
+
+import re
+from typing import Any
+
+from render_extract.extract.model.capture import Device, Visitor
 from render_extract.version import VERSION
 
+DEFAULT_DEVICE: Device = "desktop"
 TOKEN = "render-extract"
 _GECKO = "AppleWebKit/537.36 (KHTML, like Gecko"
 _DESKTOP = f"Mozilla/5.0 (X11; Linux x86_64) {_GECKO}) Chrome/{{chrome}}.0.0.0 Safari/537.36"
@@ -25,13 +32,59 @@ PRESETS = {
     "linkedinbot": "LinkedInBot/1.0 (compatible; Mozilla/5.0; Apache-HttpClient +http://www.linkedin.com)",
     "slackbot": "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
 }
+_PLATFORMS = {"Android": "Android", "Windows": "Windows", "Macintosh": "macOS", "CrOS": "Chrome OS", "": "Linux"}
 
 
-def is_mobile(options: Options) -> bool:
-    return options.device == "mobile" or (options.user_agent or "").lower() == "googlebot"
+def device_of(agent: str | None, asked: Device | None) -> Device:
+    """The device that was asked for, else the one that the agent names. Googlebot is always a phone."""
+    if (agent or "").lower() == "googlebot":
+        return "mobile"
+    if asked:
+        return asked
+    if agent:
+        return "mobile" if "Mobile" in agent else "desktop"
+    return DEFAULT_DEVICE
 
 
-def user_agent(options: Options, browser_version: str = _RECENT_CHROME) -> str:
-    ordinary = f"{_MOBILE if is_mobile(options) else _DESKTOP} {TOKEN}/{VERSION}"
-    agent = PRESETS.get((options.user_agent or "").lower(), options.user_agent or ordinary)
+def user_agent(visitor: Visitor, browser_version: str = _RECENT_CHROME) -> str:
+    """The User-Agent header."""
+    if visitor.user_agent:
+        agent = PRESETS.get(visitor.user_agent.lower(), visitor.user_agent)
+    else:
+        agent = f"{_MOBILE if visitor.device == 'mobile' else _DESKTOP} {TOKEN}/{VERSION}"
     return agent.replace("{chrome}", browser_version.partition(".")[0])
+
+
+def language(visitor: Visitor) -> str:
+    """The Accept-Language header. Empty for Googlebot, which sends none."""
+    is_googlebot = (visitor.user_agent or "").lower().startswith("googlebot")
+    return visitor.locale or ("" if is_googlebot else "en-US")
+
+
+def client_hints(visitor: Visitor, browser_version: str = _RECENT_CHROME) -> dict[str, Any] | None:
+    """What a Chrome with this agent says of itself, in the DevTools protocol's form. None for any other agent."""
+    agent = user_agent(visitor, browser_version)
+    chrome = re.search(r"Chrome/(\d+)", agent)
+    if chrome is None or "compatible;" in agent:
+        return None
+    return {
+        "brands": [{"brand": "Chromium", "version": chrome[1]}],
+        "fullVersionList": [{"brand": "Chromium", "version": f"{chrome[1]}.0.0.0"}],
+        "platform": next(platform for mark, platform in _PLATFORMS.items() if mark in agent),
+        "platformVersion": "",
+        "architecture": "",
+        "model": "",
+        "mobile": "Mobile" in agent,
+    }
+
+
+def hint_headers(visitor: Visitor) -> dict[str, str]:
+    """The client hints as headers, for a request that no browser makes."""
+    hints = client_hints(visitor)
+    if hints is None:
+        return {}
+    return {
+        "sec-ch-ua": f'"Chromium";v="{hints["brands"][0]["version"]}"',
+        "sec-ch-ua-mobile": "?1" if hints["mobile"] else "?0",
+        "sec-ch-ua-platform": f'"{hints["platform"]}"',
+    }

@@ -2,44 +2,134 @@
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import logging
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
 Message = dict[str, Any]
-_running: set[asyncio.Task[None]] = set()
+Command = tuple[str, Message]
+
+_log = logging.getLogger(__name__)
+_running: set[asyncio.Task[None]] = set()  # The event loop itself keeps no task alive.
 
 
 def on(session: CDPSession, event: str, handle: Callable[[Message], Awaitable[None]]) -> None:
-    """A request or a page may be gone before it is answered. Playwright would raise that in an unrelated call."""
+    """Handle each event in a task of its own. Playwright would raise a handler's error in some unrelated call."""
 
-    async def quietly(message: Message) -> None:
-        with suppress(Error):
+    async def logged(message: Message) -> None:
+        try:
             await handle(message)
+        except Error as error:  # The request or its page has gone, as they often do.
+            _log.debug("%s came to nothing: %s", event, error.message.splitlines()[0])
+        except Exception:
+            _log.debug("A fault of our own in %s", event, exc_info=True)
 
     def start(message: Message) -> None:
-        task = asyncio.create_task(quietly(message))
+        task = asyncio.create_task(logged(message))
         _running.add(task)
         task.add_done_callback(_running.discard)
 
     session.on(event, start)
 
 
-def header_list(headers: dict[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "value": value} for name, value in headers.items()]
+async def read_stream(session: CDPSession, handle: str, most: int) -> bytes:
+    """A stream's bytes. It stops at the first piece that takes it past `most`."""
+    body = bytearray()
+    while len(body) <= most:
+        piece = await session.send("IO.read", {"handle": handle, "size": min(most + 1, 2**20)})
+        body += base64.b64decode(piece["data"]) if piece.get("base64Encoded") else piece["data"].encode()
+        if piece["eof"]:
+            break
+    return bytes(body)
 
 
-async def fulfil(session: CDPSession, paused: Message, kind: str, body: bytes) -> None:
-    """Answer a request ourselves, in a way that any origin may read."""
-    asked = {name.lower(): value for name, value in paused["request"]["headers"].items()}
-    headers = {
-        "Content-Type": kind,
-        "Access-Control-Allow-Origin": asked.get("origin", "*"),
-        "Access-Control-Allow-Credentials": "true",
-        "Access-Control-Allow-Headers": asked.get("access-control-request-headers", "*"),
-        "Cross-Origin-Resource-Policy": "cross-origin",
-    }
-    reply = {"responseCode": 200, "responseHeaders": header_list(headers), "body": base64.b64encode(body).decode()}
-    await session.send("Fetch.fulfillRequest", {"requestId": paused["requestId"], **reply})
+class Paused:
+    """A request that the browser holds until we decide on it: before it is sent, or once its reply has begun."""
+
+    def __init__(self, session: CDPSession, event: Message) -> None:
+        self._session = session
+        request = event["request"]
+        self.id: str = event["requestId"]
+        self.network_id: str | None = event.get("networkId")
+        self.frame: str = event["frameId"]
+        self.kind: str = event["resourceType"]
+        self.url: str = request["url"]
+        self.fragment: str = request.get("urlFragment", "")
+        self.method: str = request["method"]
+        self.post_data: str = request.get("postData", "")
+        self.headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
+        self.status: int | None = event.get("responseStatusCode")
+        self.error: str | None = event.get("responseErrorReason")
+        self.reply_lines: list[tuple[str, str]] = [
+            (each["name"].lower(), each["value"]) for each in event.get("responseHeaders", ())
+        ]
+
+    @property
+    def has_reply(self) -> bool:
+        """Whether the server has answered, or the network has failed."""
+        return self.status is not None or self.error is not None
+
+    @property
+    def reply_headers(self) -> dict[str, str]:
+        """The reply's headers, with any that repeat joined by commas."""
+        headers: dict[str, str] = {}
+        for name, value in self.reply_lines:
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        return headers
+
+    async def send(self, headers: Mapping[str, str], see_reply: bool) -> None:
+        """Let it go to the server. The headers hold for this hop alone: a redirect comes by again."""
+        changed = {"headers": _header_list(list(headers.items()))} if headers != self.headers else {}
+        await self._call("continueRequest", interceptResponse=see_reply, **changed)
+
+    async def deliver(self, lines: list[tuple[str, str]] | None = None) -> None:
+        """Let the reply go to the page, as it is or with other headers."""
+        if lines is None:
+            await self._call("continueRequest")
+        else:
+            await self._call("continueResponse", **self._head(self.status or 200, lines))
+
+    async def answer(self, status: int, lines: list[tuple[str, str]], body: bytes | str) -> None:
+        """Answer it ourselves. A body that is text is already in base64."""
+        encoded = base64.b64encode(body).decode() if isinstance(body, bytes) else body
+        await self._call("fulfillRequest", **self._head(status, lines), body=encoded)
+
+    async def answer_anyone(self, content_type: str, body: bytes, cache_control: str = "no-store") -> None:
+        """Answer it ourselves, in a way that any origin may read."""
+        lines = [
+            ("content-type", content_type),
+            ("cache-control", cache_control),
+            ("access-control-allow-origin", self.headers.get("origin", "*")),
+            ("access-control-allow-credentials", "true"),
+            ("access-control-allow-headers", self.headers.get("access-control-request-headers", "*")),
+            ("cross-origin-resource-policy", "cross-origin"),
+        ]
+        await self.answer(200, lines, body)
+
+    async def abort(self) -> None:
+        """End it as if the page had changed its mind."""
+        await self._call("failRequest", errorReason="Aborted")
+
+    async def read_reply(self) -> str:
+        """The reply's whole body, in base64. The reply can still be delivered."""
+        reply = await self._call("getResponseBody")
+        body: str = reply["body"]
+        return body if reply["base64Encoded"] else base64.b64encode(body.encode()).decode()
+
+    async def take_reply(self, most: int) -> bytes:
+        """The reply's body, or a little over `most` bytes of it. We must then answer or abort the request."""
+        stream = await self._call("takeResponseBodyAsStream")
+        return await read_stream(self._session, stream["stream"], most)
+
+    async def _call(self, method: str, **parameters: object) -> Message:
+        return await self._session.send(f"Fetch.{method}", {"requestId": self.id, **parameters})
+
+    @staticmethod
+    def _head(status: int, lines: list[tuple[str, str]]) -> Message:
+        return {"responseCode": status, "responsePhrase": "OK", "responseHeaders": _header_list(lines)}
+
+
+def _header_list(lines: list[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in lines]

@@ -1,30 +1,52 @@
-"""Why a page could not be had, in one sentence."""
+"""Why a page could not be had: a code for programs, and one sentence for people."""
 
+import logging
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
-from render_extract.extract.model.capture import Capture, Outcome
+from render_extract.extract.model.capture import Capture, Code, Outcome
 
-NOT_HTML = "This is not an HTML page"
-_NETWORK = [
-    (r"CONNECTION_REFUSED|refused|All connection attempts failed", "The server refused the connection.", True),
-    (
+_log = logging.getLogger(__name__)
+
+
+class PageFault(Exception):
+    """Ends one page's load, and no other's. A `transient` fault may be gone on the next try."""
+
+    def __init__(self, code: Code, reason: str, outcome: Outcome = "failed", transient: bool = False) -> None:
+        super().__init__(reason)
+        self.code, self.outcome, self.transient = code, outcome, transient
+
+    def applied_to(self, capture: Capture) -> Capture:
+        """What was seen so far, marked with this fault."""
+        return replace(capture, outcome=self.outcome, code=self.code, reason=str(self), passing=self.transient)
+
+
+class _Known(NamedTuple):
+    pattern: str
+    reason: str
+    transient: bool = False
+    code: Code = "network"
+
+
+_NETWORK_FAULTS = [
+    _Known(r"CONNECTION_REFUSED|refused|All connection attempts failed", "The server refused the connection.", True),
+    _Known(
         r"NAME_NOT_RESOLVED|not known|nodename|getaddrinfo|name resolution",
         "The host name was not found. Check its spelling.",
-        False,
     ),
-    (r"ERR_CERT|CERTIFICATE_VERIFY", "The server's certificate is not trusted. --insecure accepts it.", False),
-    (r"SSL", "No secure connection could be made. If the site has none, start its address with http://.", False),
-    (r"TOO_MANY_REDIRECTS", "The server keeps redirecting.", False),
-    (r"PROXY|TUNNEL|Proxy", "The proxy could not be reached, or would not connect to the site.", True),
-    (r"UNSAFE_PORT", "Browsers refuse to use this port.", False),
-    (
+    _Known(r"ERR_CERT|CERTIFICATE_VERIFY", "The server's certificate is not trusted. --insecure accepts it."),
+    _Known(r"SSL", "No secure connection could be made. If the site has none, start its address with http://."),
+    _Known(r"TOO_MANY_REDIRECTS", "The server keeps redirecting.", code="bad-redirect"),
+    _Known(r"PROXY|TUNNEL|Proxy", "The proxy could not be reached, or would not connect to the site.", True),
+    _Known(r"UNSAFE_PORT", "Browsers refuse to use this port."),
+    _Known(
         r"UNSAFE_REDIRECT|UNKNOWN_URL_SCHEME|INVALID_REDIRECT",
         "The server redirects to something that is not a web address.",
-        False,
+        code="bad-redirect",
     ),
-    (r"DECODING|Decoding", "The server's reply is compressed wrongly.", False),
-    (
+    _Known(r"DECODING|Decoding", "The server's reply is compressed wrongly."),
+    _Known(
         r"EMPTY_RESPONSE|RESET|CLOSED|MISMATCH|INCOMPLETE|Read|disconnected|closed",
         "The server broke off the connection.",
         True,
@@ -32,32 +54,33 @@ _NETWORK = [
 ]
 
 
-class PageFault(Exception):
-    def __init__(self, reason: str, outcome: Outcome = "failed", passing: bool = False) -> None:
-        super().__init__(reason)
-        self.outcome, self.passing = outcome, passing
-
-    def applied_to(self, capture: Capture) -> Capture:
-        return replace(capture, outcome=self.outcome, reason=str(self), passing=self.passing)
-
-
 def network_fault(error: str) -> PageFault:
-    """From Chromium's or the HTTP client's own words."""
-    for pattern, reason, passing in _NETWORK:
-        if re.search(pattern, error):
-            return PageFault(reason, passing=passing)
-    return PageFault(f"The page could not be loaded ({error.splitlines()[0].removeprefix('net::')}).", passing=True)
+    """The fault for Chromium's or the HTTP client's own words."""
+    for known in _NETWORK_FAULTS:
+        if re.search(known.pattern, error):
+            return PageFault(known.code, known.reason, transient=known.transient)
+    detail = error.splitlines()[0].removeprefix("net::")
+    return PageFault("network", f"The page could not be loaded ({detail}).", transient=True)
+
+
+def not_html(detail: str) -> PageFault:
+    """The fault for a reply that is no page."""
+    return PageFault("not-html", f"This is not an HTML page: {detail}.")
 
 
 def server_too_slow(timeout: float, answered: bool) -> PageFault:
-    return PageFault(
-        f"The server {'was still sending the page after' if answered else 'did not answer within'} {timeout:g} s."
-    )
+    """The fault for a server that is silent, or that never finishes the page."""
+    what = "was still sending the page after" if answered else "did not answer within"
+    return PageFault("timeout", f"The server {what} {timeout:g} s.")
 
 
-def own_fault(error: Exception) -> str:
-    return f"render-extract failed on this page, which is a bug in it ({type(error).__name__}: {str(error)[:200]!r})."
+def own_fault(error: Exception) -> PageFault:
+    """The fault for an exception that we did not expect. Its traceback is logged."""
+    _log.debug("A fault of our own", exc_info=error)
+    detail = f"{type(error).__name__}: {str(error)[:200]!r}"
+    return PageFault("internal", f"render-extract failed on this page, which is a bug in it ({detail}). See --debug.")
 
 
-def is_passing_status(status: int) -> bool:
+def is_transient_status(status: int) -> bool:
+    """Whether a server that answers so may answer better later."""
     return status in (408, 429) or status >= 500

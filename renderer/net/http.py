@@ -1,47 +1,52 @@
 """Requests with no browser: pages under --no-render, robots.txt and sitemaps."""
 
 import asyncio
+import logging
 import ssl
+import urllib.request
 from collections.abc import Callable
 from dataclasses import replace
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 
-from render_extract.extract.model.capture import Capture, Hop, Response
+from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.text import resolve
-from render_extract.extract.model.urls import origin_of, without_password
-from render_extract.renderer.net.agents import user_agent
+from render_extract.extract.model.urls import is_loopback, origin_of, without_password
+from render_extract.renderer.net.agents import hint_headers, language, user_agent
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
-from render_extract.renderer.net.responses import REDIRECTS, check_body, check_headers, check_size, kept_headers
+from render_extract.renderer.net.private import PrivateGuard
+from render_extract.renderer.net.responses import (
+    REDIRECTS,
+    check_body,
+    check_headers,
+    check_size,
+    kept_headers,
+    server_tokens,
+)
 from render_extract.renderer.options import Options
-from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.secrets import Keyring
 
 _MAX_REDIRECTS = 20
+_HeaderCheck = Callable[[int, dict[str, str]], None]
+_log = logging.getLogger(__name__)
 
 
 class Http:
-    def __init__(self, options: Options, secrets: Secrets) -> None:
-        self._options, self._secrets = options, secrets
-        self._headers = {
-            "user-agent": user_agent(options),
-            "accept": "text/html,application/xhtml+xml,*/*;q=0.8",
-            "accept-encoding": "gzip, deflate",
-            "accept-language": options.locale or "en-US",
-        }
-        self._client = httpx2.AsyncClient(
-            verify=not options.insecure,
-            proxy=secrets.proxy,
-            timeout=None,
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # Each visit has a jar of its own.
-            limits=httpx2.Limits(max_connections=None),
-        )
+    """An HTTP client whose every request is a first visit, and whose every fault comes back in a Capture."""
+
+    def __init__(self, options: Options, keyring: Keyring, guard: PrivateGuard) -> None:
+        self._options, self._keyring, self._guard = options, keyring, guard
+        self._clients: dict[str | None, httpx2.AsyncClient] = {}  # By proxy.
 
     async def close(self) -> None:
-        await self._client.aclose()
+        """Close the connections."""
+        for client in self._clients.values():
+            await client.aclose()
 
-    async def page(self, url: str) -> Capture:
-        capture = await self.get(url, check_headers)
+    async def page(self, url: str, visitor: Visitor | None = None) -> Capture:
+        """Fetch what has to be an HTML page."""
+        capture = await self.get(url, visitor, check_headers)
         if capture.outcome == "ok" and capture.response and capture.response.status < 300:
             try:
                 check_body(capture.response.body, capture.response.headers)
@@ -49,46 +54,95 @@ class Http:
                 return fault.applied_to(capture)
         return capture
 
-    async def get(self, url: str, check: Callable[[int, dict[str, str]], None] = lambda *_: None) -> Capture:
-        capture, jar = Capture(url), self._first_cookies()
+    async def get(self, url: str, visitor: Visitor | None = None, check: _HeaderCheck | None = None) -> Capture:
+        """Fetch anything, through its redirects. `check` may refuse the last reply before its body is read."""
+        capture = Capture(url)
         try:
-            async with asyncio.timeout(self._options.timeout):
-                while True:
-                    reply = await self._client.send(self._request(url, jar), stream=True)
-                    try:
-                        headers = kept_headers(reply.headers.multi_items())
-                        if reply.status_code not in REDIRECTS or "location" not in headers:
-                            response = Response(url, reply.status_code, headers, b"")
-                            capture = replace(capture, response=response)
-                            check(reply.status_code, headers)
-                            return replace(capture, response=replace(response, body=await _read(reply)))
-                    finally:
-                        await reply.aclose()
-                    jar.extract_cookies(reply)
-                    capture.hops.append(Hop(url, url := without_password(resolve(url, headers["location"])), "http"))
-                    if len(capture.hops) > _MAX_REDIRECTS or not origin_of(url):
-                        raise network_fault("TOO_MANY_REDIRECTS" if origin_of(url) else "UNSAFE_REDIRECT")
+            async with asyncio.timeout(self._options.deadline):
+                url, reply = await self._last_reply(capture, visitor or self._options.visitor)
+                try:
+                    response = Response(url, reply.status_code, kept_headers(reply.headers.multi_items()), b"")
+                    capture = replace(capture, response=response)
+                    if check:
+                        check(response.status, response.headers)
+                    return replace(capture, response=replace(response, body=await _read(reply)))
+                finally:
+                    await reply.aclose()
         except TimeoutError:
-            return server_too_slow(self._options.timeout, capture.response is not None).applied_to(capture)
+            fault = server_too_slow(self._options.deadline, answered=capture.response is not None)
         except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError, UnicodeError) as error:
-            return network_fault(f"{type(error).__name__} {error}").applied_to(capture)
-        except PageFault as fault:
-            return fault.applied_to(capture)
+            _log.debug("%s: %r", url, error)
+            fault = network_fault(f"{type(error).__name__} {error}")
+        except PageFault as raised:
+            fault = raised
+        return fault.applied_to(capture)
+
+    async def _last_reply(self, capture: Capture, visitor: Visitor) -> tuple[str, httpx2.Response]:
+        """Follow redirects, noting each in the capture. Gives the last address, and its reply still unread."""
+        url, jar = capture.url, self._first_cookies()
+        while True:
+            reply = await self._client_for(url).send(self._request(url, visitor, jar), stream=True)
+            capture.server_tokens.extend(server_tokens(reply.headers.get_list("set-cookie"), capture.url))
+            if reply.status_code not in REDIRECTS or "location" not in reply.headers:
+                return url, reply
+            await reply.aclose()
+            jar.extract_cookies(reply)
+            destination = without_password(resolve(url, reply.headers["location"]))
+            capture.hops.append(Hop(url, destination, "http"))
+            if not origin_of(destination):
+                raise network_fault("UNSAFE_REDIRECT")
+            if len(capture.hops) > _MAX_REDIRECTS:
+                raise network_fault("TOO_MANY_REDIRECTS")
+            await self._guard.check(capture.url, destination)
+            url = destination
+
+    def _client_for(self, url: str) -> httpx2.AsyncClient:
+        proxy = self._keyring.secrets.proxy or _proxy_from_environment(url)
+        if proxy not in self._clients:
+            limits = httpx2.Limits(max_connections=None)
+            try:
+                transport = httpx2.AsyncHTTPTransport(verify=not self._options.insecure, proxy=proxy, limits=limits)
+            except ValueError:
+                raise PageFault("network", "The proxy that the environment names is of no known kind.") from None
+            no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # Each visit has a jar of its own.
+            self._clients[proxy] = httpx2.AsyncClient(transport=transport, timeout=None, cookies=no_cookies)
+        return self._clients[proxy]
 
     def _first_cookies(self) -> httpx2.Cookies:
         jar = httpx2.Cookies()
-        for cookie in (self._secrets.storage_state or {}).get("cookies", ()):
+        for cookie in self._keyring.secrets.stored_cookies:
             domain = cookie["domain"] if "." in cookie["domain"] else f"{cookie['domain']}.local"
             jar.set(cookie["name"], cookie["value"], domain, cookie.get("path", "/"))
         return jar
 
-    def _request(self, url: str, jar: httpx2.Cookies) -> httpx2.Request:
-        request = httpx2.Request("GET", url, headers=self._headers | self._secrets.headers_for(url), cookies=jar)
-        cookies = [f"{name}={value}" for name, value in self._secrets.cookies_for(url).items()]
-        cookies += self._secrets.allowed_cookies(url, request.headers.pop("cookie", ""))
+    def _request(self, url: str, visitor: Visitor, jar: httpx2.Cookies) -> httpx2.Request:
+        headers = {
+            "user-agent": user_agent(visitor),
+            "accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+            "accept-encoding": "gzip, deflate",
+        }
+        if language(visitor):
+            headers["accept-language"] = language(visitor)
+        if url.startswith("https:") or is_loopback(url):  # As a browser does.
+            headers |= hint_headers(visitor)
+        request = httpx2.Request("GET", url, headers=headers | self._keyring.headers_for(url), cookies=jar)
+        cookies = [f"{name}={value}" for name, value in self._keyring.cookies_for(url).items()]
+        cookies += self._keyring.allowed_cookies(url, request.headers.pop("cookie", ""))
         if cookies:
             request.headers["cookie"] = "; ".join(cookies)
         return request
+
+
+def _proxy_from_environment(url: str) -> str | None:
+    """The proxy that Chromium would take from `http_proxy` and the like. It never takes one for this machine."""
+    if is_loopback(url):
+        return None
+    scheme, _, host = origin_of(url).partition("://")
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(host):
+        return None
+    return proxy.replace("socks://", "socks5://") if "://" in proxy else f"http://{proxy}"
 
 
 async def _read(reply: httpx2.Response) -> bytes:

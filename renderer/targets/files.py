@@ -1,65 +1,135 @@
-"""Serves a saved page from loopback, so that the scripts beside it run as they would on a site."""
+"""The files of a saved page or a build folder, as the browser is given them. No server is started for it."""
 
-import asyncio
 import mimetypes
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from urllib.parse import unquote
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
 
 from frostwork import detect_encoding
 
+from render_extract.extract.load.completeness import is_hosts_own
+from render_extract.extract.model.urls import origin_of
+from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.targets.parse import Target, is_inside
 
-SERVING: set[str] = set()  # The origins in use, which no proxy could reach.
+FILE_ORIGIN = "http://localhost"
+# A saved page's absolute addresses are its real site's, so it cannot be served under that site's name.
+_STAND_IN_ORIGIN = "http://saved-page.localhost"
 _TYPES = mimetypes.MimeTypes()  # Python's own table, not the machine's, which may call a script plain text.
+_RUN_OR_APPLIED = {"Script": (".js", ".mjs"), "Worker": (".js", ".mjs"), "Stylesheet": (".css",)}
 
 
-def html_type(body: bytes) -> str:
+@dataclass(frozen=True)
+class File:
+    """A reply from the folder. One that is `withheld` is there, but is not a lone page's to read."""
+
+    status: int
+    content_type: str = "text/plain"
+    body: bytes = b"Not found"
+    withheld: bool = False
+
+
+class Mount:
+    """One page and its folder, standing at an origin. A build folder with a base URL stands where it is deployed."""
+
+    def __init__(self, target: Target, body: bytes, base_url: str | None) -> None:
+        self._target, self._body = target, body
+        self._folder = Path(target.folder) if target.folder else None
+        self.is_build = target.in_build
+        self.origin = FILE_ORIGIN
+        self.base_path = ""
+        if base_url and target.in_build:
+            self.origin, self.base_path = origin_of(base_url), urlsplit(base_url).path.rstrip("/")
+        elif base_url:
+            self.origin = _STAND_IN_ORIGIN
+        self.url = self.origin + self.base_path + target.route
+
+    def serves(self, url: str) -> bool:
+        """Whether requests for this address are answered from the folder."""
+        return origin_of(url) == self.origin
+
+    def holds(self, url: str) -> bool:
+        """Whether this address is within the build, as against elsewhere on its host or beyond."""
+        return self.serves(url) and self._relative(url) is not None
+
+    def get(self, url: str, kind: str = "Document") -> File:
+        """The reply to a request of this kind."""
+        if unquote(urlsplit(url).path) == unquote(urlsplit(self.url).path):
+            return File(200, _html_type(self._body), self._body)
+        path = self._find(url)
+        if path is None:
+            return File(404)
+        if not (self.is_build or self._belongs_to_the_page(path, kind)):
+            return File(404, withheld=True)
+        body = path.read_bytes()
+        return File(200, _content_type(path.name, body, kind), body)
+
+    def misserved(self, url: str) -> PageFault | None:
+        """The fault for a script that is missing only because the build does not stand where it is deployed."""
+        held_at = self._other_place_of(url)
+        if held_at is None:
+            return None
+        asked = unquote(urlsplit(url).path)
+        reason = f"The page asks for {asked}, which the build holds as {held_at}, so it is not served as deployed."
+        if asked.endswith(f"/{held_at}"):
+            origin = "https://example.com" if self.origin == FILE_ORIGIN else self.origin
+            reason += f" Give its address with --base-url, such as {origin}{asked.removesuffix(held_at)}"
+        return PageFault("misserved-build", reason, "inconclusive")
+
+    def _other_place_of(self, url: str) -> str | None:
+        """Where the build holds a file that was asked for under a longer or a shorter path."""
+        asked = PurePosixPath(unquote(urlsplit(url).path).lstrip("/"))
+        if not (self.is_build and self._folder and asked.name) or is_hosts_own(url):
+            return None
+        for folder, subfolders, names in os.walk(self._folder):
+            subfolders[:] = [name for name in subfolders if name != "node_modules" and not name.startswith(".")]
+            if asked.name in names:
+                held = Path(folder, asked.name).relative_to(self._folder)
+                shared = min(len(asked.parts), len(held.parts))
+                if asked.parts[-shared:] == held.parts[-shared:]:
+                    return held.as_posix()
+        return None
+
+    def _relative(self, url: str) -> str | None:
+        path, base = unquote(urlsplit(url).path), unquote(self.base_path)
+        return path.removeprefix(base).strip("/") if f"{path}/".startswith(f"{base}/") else None
+
+    def _find(self, url: str) -> Path | None:
+        relative = self._relative(url)
+        if self._folder is None or relative is None or "/." in f"/{relative}".replace("\\", "/") or "\0" in relative:
+            return None
+        names = (relative, f"{relative}.html", f"{relative}/index.html".lstrip("/"))
+        try:
+            return next((self._folder / name for name in names if is_inside(self._folder / name, self._folder)), None)
+        except OSError:  # Too long for a file's name.
+            return None
+
+    def _belongs_to_the_page(self, path: Path, kind: str) -> bool:
+        """A lone page may sit among anything. It may run scripts and use styles, and read only its own `_files`."""
+        assert self._folder is not None and self._target.file is not None
+        top = path.relative_to(self._folder).parts[0]
+        if re.fullmatch(rf"{re.escape(Path(self._target.file).stem)}[_-](?:files|Dateien|fichiers|archivos)", top):
+            return True
+        return path.name.lower().removesuffix(".download").endswith(_RUN_OR_APPLIED.get(kind, ()))
+
+
+def leaves_the_build(url: str) -> PageFault:
+    """The fault for a page of a build that redirects out of it. The core skips it if it is a mere stub."""
+    return PageFault("off-site", f"It redirects out of the build, to {url}.", "inconclusive")
+
+
+def _html_type(body: bytes) -> str:
     """Name the encoding that `--no-render` would find, or the browser may guess another."""
     return f"text/html; charset={detect_encoding(body)}"
 
 
-@asynccontextmanager
-async def serve(target: Target, body: bytes) -> AsyncIterator[str]:
-    """Give the origin at which the page and its folder are served."""
-
-    async def reply(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(OSError, ValueError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError):
-            request = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1")
-            _, path, _ = request.split(" ", 2)
-            # A name that an outside site has pointed at this machine gets nothing.
-            is_ours = f"\r\nhost: {origin.removeprefix('http://')}\r\n" in request.lower()
-            status, headers, content = _lookup(target, body, path) if is_ours else _NOT_FOUND
-            head = f"HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {len(content)}\r\nConnection: close\r\n\r\n"
-            writer.write(head.encode("latin-1") + content)
-            await writer.drain()
-        writer.close()
-
-    server = await asyncio.start_server(reply, "127.0.0.1", 0)
-    origin = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-    SERVING.add(origin)
-    try:
-        yield origin
-    finally:
-        SERVING.discard(origin)
-        server.close()
-
-
-_NOT_FOUND = "404 Not Found", "Content-Type: text/plain", b"Not found"
-
-
-def _lookup(target: Target, body: bytes, path: str) -> tuple[str, str, bytes]:
-    route = unquote(path.partition("?")[0])
-    if route == unquote(target.route):
-        return "200 OK", f"Content-Type: {html_type(body)}", body
-    if target.folder is None or "/." in route.replace("\\", "/"):
-        return _NOT_FOUND
-    folder, relative = Path(target.folder), route.strip("/")
-    for name in (relative, f"{relative}.html", f"{relative}/index.html".lstrip("/")):
-        if is_inside(folder / name, folder):
-            content = (folder / name).read_bytes()
-            kind = _TYPES.guess_type(name)[0] or "application/octet-stream"
-            kind = html_type(content) if kind == "text/html" else f"{kind}; charset=utf-8" if "script" in kind else kind
-            return "200 OK", f"Content-Type: {kind}", content
-    return _NOT_FOUND
+def _content_type(name: str, body: bytes, kind: str) -> str:
+    # Chrome saves a page's scripts as app.js.download.
+    guessed = _TYPES.guess_type(name.removesuffix(".download"))[0]
+    if guessed is None:
+        return "text/css" if kind == "Stylesheet" else "application/octet-stream"
+    if guessed == "text/html":
+        return _html_type(body)
+    return f"{guessed}; charset=utf-8" if "script" in guessed else guessed

@@ -12,6 +12,7 @@ from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.urls import origin_of, without_password
 
 CAPTURE_SUFFIX = ".capture.json"
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
 _PAGE_SUFFIXES = (".html", ".htm")
 _FILE_NAME = re.compile(
     r"(?i)[./~\\].*|[a-z]:[\\/].*|[^/]*\.(?:x?html?|json|txt|csv|xml|gz)|(?!localhost\b)[^.:/]*(?:/.*)?"
@@ -24,7 +25,10 @@ _NOT_A_PAGE = re.compile(
 
 @dataclass(frozen=True)
 class Target:
-    """`name` is safe to show. A file is served at `route`, with the rest of `folder` beside it."""
+    """One page to audit: a `url`, a `file` or a `body` in hand. Where it can be none of these, `problem` says why.
+
+    `name` is safe to show, unlike `url`, which may hold a login. A file is served at `route`, within `folder`.
+    """
 
     name: str
     url: str | None = None
@@ -34,6 +38,11 @@ class Target:
     in_build: bool = False
     body: bytes | None = None
     problem: str | None = None
+
+    @property
+    def is_capture(self) -> bool:
+        """Whether it is a saved capture, which gives the same however often it is loaded."""
+        return self.file is not None and self.file.lower().endswith(".json")
 
 
 def parse_target(text: str) -> list[Target]:
@@ -56,6 +65,7 @@ def parse_target(text: str) -> list[Target]:
 
 
 def url_target(text: str) -> Target:
+    """A target that can only be a web address. Where the scheme is left out it is https."""
     text = text.strip()
     has_scheme = re.match(r"(?i)[a-z][a-z+-]*:/|https?\W+/|(?:data|javascript|mailto|about):", text)
     url = text if has_scheme else f"https://{text}"
@@ -71,30 +81,22 @@ def url_target(text: str) -> Target:
 
 
 def _folder(folder: Path) -> list[Target]:
-    files = {
-        relative: path
-        for path in sorted(folder.rglob("*"))
-        if not re.search(r"(?:^|/)(?:\.|node_modules/)", relative := well_formed(path.relative_to(folder).as_posix()))
-    }
-    pages = []
-    for relative, path in files.items():
-        name, is_page = (
-            well_formed(str(path)),
-            path.suffix.lower() in _PAGE_SUFFIXES and not _NOT_A_PAGE.fullmatch(relative),
-        )
+    """A build's pages, or else the captures that were saved there."""
+    pages, captures = [], []
+    for path in sorted(folder.rglob("*")):
+        relative = well_formed(path.relative_to(folder).as_posix())
+        if _HIDDEN.search(relative):
+            continue
+        name, route = well_formed(str(path)), _clean_route(relative)
+        is_page = path.suffix.lower() in _PAGE_SUFFIXES and not _NOT_A_PAGE.fullmatch(relative)
         leads_out = path.is_symlink() and not path.resolve().is_relative_to(folder.resolve())
         if leads_out and (is_page or (path.is_dir() and any(path.rglob("*.html")))):
-            pages.append(
-                Target(
-                    name,
-                    route=_clean_route(relative),
-                    in_build=True,
-                    problem="It links to something outside the folder, which is not served.",
-                )
-            )
+            problem = "It links to something outside the folder, which is not served."
+            pages.append(Target(name, route=route, in_build=True, problem=problem))
         elif is_page and is_inside(path, folder):
-            pages.append(Target(name, None, str(path), str(folder), _clean_route(relative), in_build=True))
-    captures = [Target(str(path), file=str(path)) for name, path in files.items() if name.endswith(CAPTURE_SUFFIX)]
+            pages.append(Target(name, file=str(path), folder=str(folder), route=route, in_build=True))
+        elif relative.endswith(CAPTURE_SUFFIX):
+            captures.append(Target(name, file=str(path)))
     return pages or captures or [Target(str(folder), problem="This folder holds no HTML pages and no captures.")]
 
 

@@ -4,17 +4,17 @@ import asyncio
 
 from playwright.async_api import CDPSession, Error, Page
 
-from render_extract.renderer.browser.contexts import viewport_command
 from render_extract.renderer.options import Options
+from render_extract.renderer.visit.emulation import viewport_command
 
 _SCREEN_HEIGHT = 900
 _MOST_SCREENS = 40
 
 
 async def interact(page: Page, session: CDPSession, options: Options) -> list[str]:
-    """Gives a note for each thing that could not be done."""
+    """Click and scroll as the options ask. Gives a note for each thing that could not be done."""
     notes = []
-    await session.send(*viewport_command(options, drawn=True))
+    await session.send(*viewport_command(options.visitor, drawn=True))
     for selector in options.click:
         # Consent banners often live in a frame.
         matches = [frame.locator(selector).filter(visible=True).first for frame in page.frames]
@@ -25,12 +25,13 @@ async def interact(page: Page, session: CDPSession, options: Options) -> list[st
             notes.append(f"Nothing that matches {selector} could be clicked.")
     if options.scroll:
         # In the tall viewport most pages have nothing to scroll.
-        await session.send(*viewport_command(options, _SCREEN_HEIGHT, drawn=True))
+        await session.send(*viewport_command(options.visitor, _SCREEN_HEIGHT, drawn=True))
         await page.mouse.move(100, 100)
         position = None
         for _ in range(_MOST_SCREENS):
             await page.mouse.wheel(0, _SCREEN_HEIGHT)
             await asyncio.sleep(0.1)
-            if position == (position := await page.evaluate("scrollY")):
+            earlier, position = position, await page.evaluate("scrollY")
+            if position == earlier:
                 break
     return notes

@@ -1,128 +1,243 @@
-"""Wait until the page holds what it would hold at the end of the window, and no longer."""
+"""Wait until the page holds what it would hold at the end of its window, and no longer.
+
+We look at the page again and again. After each look one of four things is so:
+
+    the window is over      nothing that fell due or was asked for in it is left       done
+    work is open            a request, storage, a worker: see `_waiting_for`           wait, in real time
+    only timers are left    and some are due within the window                         run a slice of them early
+    nothing is left         on two looks, with a drawn frame between them              done
+
+For `setTimeout(() => fetch("/api").then(addMarkup), 8000)`: we wait for the load, skip to 8 s, wait for /api in real
+time, find nothing left, draw a frame, find nothing again, and are done, in about a second.
+"""
 
 import asyncio
-import re
+import logging
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from playwright.async_api import Error, Page
+from playwright.async_api import CDPSession, Error
 
 from render_extract.extract.model.capture import Hop, Settling
 from render_extract.extract.model.text import resolve
-from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.extract.model.urls import without_password
+from render_extract.renderer.net.cdp import Message
+from render_extract.renderer.net.refresh import Refresh, first_refresh
 from render_extract.renderer.options import Options
 from render_extract.renderer.visit.documents import Documents
+from render_extract.renderer.visit.polling import Polling
+from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
-from render_extract.renderer.visit.world import World, late_ms
+from render_extract.renderer.visit.world import World
 
 _GRACE_MS = 600  # Real time for the work that a page starts with and that nothing shows.
 _PAUSE_SECONDS = 0.1
-_BUSY_SECONDS = 0.25
-_Step = Literal["look", "frame", "skip"]
-_REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*(?:[\s;,]+(?:url\s*=\s*)?["']?([^"']*)|$)""", re.IGNORECASE)
+_SHORT_PAUSE_SECONDS = 0.02
+_NETWORK_PAUSE_SECONDS = 0.25
+_REFRESH_SLACK_MS = 2000
+_LAST_SECONDS = 2  # So near the deadline we take what there is, if the page has had its plain window.
+_LEAST_PATIENCE_SECONDS = 2
+_YOUNG_SECONDS = 3
 
-
-class MeasuredStandin(Exception):
-    """A script read the size of an image that was not loaded, so the page needs its real ones."""
+Step = Literal["look", "draw", "skip"]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _State:
-    """From visitor.js. Times are milliseconds on the page's clock since its HTML was parsed; `real` is not skipped."""
+class State:
+    """How the page stands, from `visitor.look`. Times are in milliseconds since its HTML was parsed."""
 
-    age: float
+    age: float  # On the page's own clock: with skipped time, and without lost time.
     real: float
+    lost: float
     skipped: float
-    due: float | None
-    busy: bool
-    activity: int
-    inert: bool
-    found: bool
+    due: float | None  # The age at which its next timer or animation event comes.
+    work: list[str]  # The names of what is under way in it, its frames and its workers.
+    activity: int  # Grows whenever anything runs.
+    is_inert: bool  # It has no script at all.
+    is_found: bool  # Something matches `wait_for`, or that was not given.
     hears_frames: bool
+    loading_scripts: list[str]
     refreshes: list[str]
-    measured: list[str]
+    measured_media: list[str]
+
+
+class _Activity(NamedTuple):
+    """Equal on two looks if nothing has happened between them."""
+
+    documents: int
+    in_page: int
+    requests: int
 
 
 @dataclass
 class Settler:
-    page: Page
+    """Waits for one page. `on_look` sees each state, and may end the wait by raising."""
+
+    session: CDPSession
     world: World
     documents: Documents
     traffic: Traffic
-    standins: set[str]
+    polling: Polling
+    stopwatch: Stopwatch
     options: Options
-    state: _State | None = None
-    late_refresh: Hop | None = None
+    seconds_left: Callable[[], float]
+    on_look: Callable[[State], None]
+    state: State | None = None
+    window_ended: float | None = None  # In real time.
+    _waited_for: tuple[str, ...] = ()
+    _has_frame_elsewhere: bool = False
+
+    def __post_init__(self) -> None:
+        self.session.on("Page.frameDetached", self._on_frame_detached)
+        self.stopwatch.is_loading = self._is_loading
 
     async def settle(self) -> None:
-        """Done at the window's end, or when two looks with a real frame between them find nothing left to run."""
-        window = self.options.window * 1000
-        step: _Step = "look"
-        last_quiet = None
+        """Return once the page has settled."""
+        step: Step = "look"
+        quiet_at: _Activity | None = None
         while True:
-            state, looked_after_frame, step = await self._poll(step), step == "frame", "look"
+            state = await self._look(step)
+            has_drawn, step = step == "draw", "look"
             if state is None:
                 continue
-            if state.found and state.age >= window:
+            waiting_for = self._waiting_for(state)
+            if await self._window_is_over(state):
                 return
-            idle = self.traffic.idle and not (state.busy or self._frames_matter(state))
-            idle = not self._refresh_is_coming(state) and idle
-            nothing_due = state.found and (state.due is None or state.due > window)
-            quiet = (self.documents.commits, state.activity, self.traffic.count) if idle and nothing_due else None
-            if quiet and (state.inert or (looked_after_frame and quiet == last_quiet)):
-                return
-            last_quiet = quiet
-            if not self.traffic.idle:
-                await self.traffic.wait(_BUSY_SECONDS)
-            elif not idle:
-                await asyncio.sleep(0.02 if state.real < 100 or state.skipped else _PAUSE_SECONDS)
-            elif state.real < _GRACE_MS or quiet:
-                await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
-                step = "frame"
-            elif state.due is None or not self.options.skip_time:
-                await asyncio.sleep(_PAUSE_SECONDS)
+            if waiting_for:
+                quiet_at = None
+                await self._pause(state)
+            elif self._has_timers_left(state):
+                quiet_at = None
+                step = await self._let_time_pass(state)
             else:
-                step = "skip"
+                activity = _Activity(self.documents.commits, state.activity, self.traffic.count)
+                if state.is_inert or (has_drawn and activity == quiet_at):
+                    return
+                quiet_at = activity
+                await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
+                step = "draw"
 
-    async def _poll(self, step: _Step) -> _State | None:
+    def settling(self, real_seconds: float, hit_deadline: bool, parsed: bool) -> Settling:
+        """How the wait ended, for the report."""
+        ended: Literal["idle", "window", "deadline"] = "idle"
+        if hit_deadline:
+            ended = "deadline"
+        elif self._waited_for:
+            ended = "window"
+        return Settling(
+            ended=ended,
+            real_ms=round(real_seconds * 1000),
+            skipped_ms=round(self.state.skipped) if self.state else 0,
+            parsed=parsed,
+            lost_ms=round(self.stopwatch.crowded_out * 1000),
+            cpu_ms=round(self.stopwatch.cpu * 1000),
+        )
+
+    def late_refresh(self) -> Hop | None:
+        """A refresh that would come within the window, but too late to be followed."""
+        refresh, response = self._refresh(), self.documents.response
+        if refresh and response and self.options.late_ms < refresh.delay_ms <= self._window_ms:
+            destination = without_password(resolve(response.url, refresh.url))
+            return Hop(response.url, destination, "refresh", followed=False, at_ms=refresh.delay_ms)
+        return None
+
+    @property
+    def _window_ms(self) -> float:
+        return self.options.window * 1000
+
+    async def _look(self, step: Step) -> State | None:
+        """Take a step and look. None where there is no parsed document to look at just now."""
         await self.documents.ready.wait()
+        commits = self.documents.commits
+        orders = {
+            "step": step,
+            "waitFor": self.options.wait_for,
+            "losses": [vars(loss) for loss in self.stopwatch.take_losses()],
+            "deadScripts": self.traffic.dead_scripts(self.state.loading_scripts) if self.state else [],
+        }
         try:
             if self.documents.stayed:
                 self.documents.stayed = False
                 await self.world.call("stay")
-            commits = self.documents.commits
-            reported = await self.world.call("poll", step, self.options.wait_for)
-        except Error:  # The document went away.
-            await asyncio.sleep(0.02)
+            reported = await self.world.call("look", orders)
+        except Error as error:
+            _log.debug("The document went away: %s", error.message.splitlines()[0])
+            await asyncio.sleep(_SHORT_PAUSE_SECONDS)
             return None
         if reported is None or commits != self.documents.commits or not self.documents.ready.is_set():
             return None
-        self.state = _State(**reported)
-        if self.standins.intersection(self.state.measured):
-            raise MeasuredStandin
+        self.state = State(**reported)
+        self.polling.skipped_ms = self.state.skipped
+        self.on_look(self.state)
         return self.state
 
-    def _frames_matter(self, state: _State) -> bool:
-        """A frame has a clock of its own, so one that can reach the page makes us wait in real time."""
-        urls = [frame.url for frame in self.page.frames if frame.parent_frame]
-        own = origin_of(self.page.url)
-        return any(state.hears_frames or url.startswith(("about:", "blob:")) or origin_of(url) == own for url in urls)
+    def _waiting_for(self, state: State) -> tuple[str, ...]:
+        """All that takes real time and is under way."""
+        waiting = list(state.work)
+        if not self.traffic.is_idle:
+            waiting.append("the network")
+        if self._has_frame_elsewhere and state.hears_frames:
+            waiting.append("a frame in another process")
+        refresh = self._refresh()
+        if refresh and refresh.delay_ms <= self.options.late_ms and state.real < refresh.delay_ms + _REFRESH_SLACK_MS:
+            waiting.append("a refresh")
+        if waiting and tuple(waiting) != self._waited_for and self.documents.response:
+            what, requests = ", ".join(waiting), " ".join(self.traffic.open_urls[:3])
+            _log.debug("%s at %.1f s waits for %s %s", self.documents.response.url, state.age / 1000, what, requests)
+        self._waited_for = tuple(waiting)
+        return self._waited_for
 
-    def _refresh_is_coming(self, state: _State) -> bool:
-        response = self.documents.response
-        written = [*state.refreshes, response.headers.get("refresh", "") if response else ""]
-        found = min(filter(None, map(_REFRESH.match, written)), key=lambda each: int(each[1]), default=None)
-        self.late_refresh = None
-        if not (response and found):
+    async def _window_is_over(self, state: State) -> bool:
+        """The page has had its time, the timers that fell due in it have run, and its requests have had theirs."""
+        is_last_chance = self.seconds_left() < _LAST_SECONDS
+        age = state.age + (self.stopwatch.excused * 1000 if is_last_chance else 0)
+        if age < self._window_ms or not state.is_found:
+            self.window_ended = None
             return False
-        delay = int(found[1]) * 1000
-        if late_ms(self.options) < delay <= self.options.window * 1000:
-            self.late_refresh = Hop(
-                response.url, without_password(resolve(response.url, found[2] or "")), "refresh", False, delay
-            )
-        return delay <= late_ms(self.options) and state.real < delay + 2000
+        self.window_ended = self.window_ended or time.monotonic()
+        if is_last_chance:
+            return True
+        patience = max(self.options.window, _LEAST_PATIENCE_SECONDS)
+        if self._has_timers_left(state) or self.traffic.has_young_request(patience, self.window_ended):
+            return False
+        # The latest loss may be one that the page has not been given back yet.
+        await self.stopwatch.sample()
+        return state.age - self.stopwatch.owed_ms >= self._window_ms
 
-    def settling(self, real_seconds: float, hit_deadline: bool, parsed: bool) -> Settling:
-        busy = self.state is None or self.state.busy or not self.traffic.idle or self._frames_matter(self.state)
-        ended: Literal["idle", "window", "deadline"] = "deadline" if hit_deadline else "window" if busy else "idle"
-        return Settling(ended, round(real_seconds * 1000), round(self.state.skipped) if self.state else 0, parsed)
+    def _has_timers_left(self, state: State) -> bool:
+        return not state.is_found or (state.due is not None and state.due <= self._window_ms)
+
+    async def _pause(self, state: State) -> None:
+        if not self.traffic.is_idle:
+            await self.traffic.wait(_NETWORK_PAUSE_SECONDS)
+        elif state.real < 100 or state.skipped:
+            await asyncio.sleep(_SHORT_PAUSE_SECONDS)
+        else:
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _let_time_pass(self, state: State) -> Step:
+        """The next step for a page that only waits for its timers."""
+        if state.real < _GRACE_MS:
+            await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
+            return "draw"
+        if state.due is None or not self.options.skip_time or self.polling.url:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            return "look"
+        return "skip"
+
+    def _refresh(self) -> Refresh | None:
+        response = self.documents.response
+        if self.state is None or response is None:
+            return None
+        return first_refresh([*self.state.refreshes, response.headers.get("refresh", "")])
+
+    def _is_loading(self) -> bool:
+        is_computing = self.state is not None and "a worker" in self.state.work
+        return is_computing or self.traffic.has_young_request(_YOUNG_SECONDS)
+
+    def _on_frame_detached(self, event: Message) -> None:
+        if event.get("reason") == "swap":  # Our clock cannot follow it there.
+            self._has_frame_elsewhere = True

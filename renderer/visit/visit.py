@@ -2,143 +2,266 @@
 
 import asyncio
 import json
+import logging
 import re
 import time
 from collections.abc import Coroutine
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Browser, BrowserContext, CDPSession, Dialog, Error
+from playwright.async_api import CDPSession, Dialog, Error
 
-from render_extract.extract.model.capture import Capture, Hop, Snapshot
+from render_extract.extract.model.capture import Capture, Hop
 from render_extract.extract.model.text import shorten, well_formed
-from render_extract.extract.model.tree import Element, Visible
-from render_extract.extract.model.urls import without_password
-from render_extract.renderer.browser.contexts import cookies_command, first_visit, viewport_command
-from render_extract.renderer.net import standins
-from render_extract.renderer.net.cdp import Message, on
+from render_extract.extract.model.urls import origin_of, without_password, without_query
+from render_extract.extract.page import html_of
+from render_extract.renderer.browser.process import RunningBrowser
+from render_extract.renderer.browser.tabs import Tab, Tabs
+from render_extract.renderer.net.cache import ScriptCache
+from render_extract.renderer.net.cdp import Command, Message
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
+from render_extract.renderer.net.private import PrivateGuard
+from render_extract.renderer.net.responses import server_tokens
 from render_extract.renderer.options import Options
-from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.visit import documents
+from render_extract.renderer.secrets import Keyring
+from render_extract.renderer.targets.files import Mount
+from render_extract.renderer.visit.documents import Documents
+from render_extract.renderer.visit.emulation import agent_command, cookies_command, viewport_command
 from render_extract.renderer.visit.interact import interact
+from render_extract.renderer.visit.polling import Polling
 from render_extract.renderer.visit.provenance import read_steps
-from render_extract.renderer.visit.settle import Settler
+from render_extract.renderer.visit.router import Router
+from render_extract.renderer.visit.scripts import CHANNEL, install_commands
+from render_extract.renderer.visit.settle import Settler, State
+from render_extract.renderer.visit.standins import Size, Standins
+from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
-from render_extract.renderer.visit.world import World, install_commands
+from render_extract.renderer.visit.world import World, snapshot_of
 
 _MOST_DIALOGS = 25
 _MOST_ERRORS = 20
-_CLOSED_ROOT = re.compile(rb"""(?i)shadowrootmode\s*=\s*["']?closed""")
+_MOST_DEADLINES_LOST = 3  # A busy machine puts the deadline off by at most this many times its length.
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Shared:
+    """What one audit's visits have in common, and what they learn about its sites."""
+
+    keyring: Keyring
+    guard: PrivateGuard
+    tabs: Tabs
+    cache: ScriptCache = field(default_factory=ScriptCache)
+    image_sizes: dict[str, Size] = field(default_factory=dict)
+    polls: set[str] = field(default_factory=set)
+    need_real_media: set[str] = field(default_factory=set)  # Origins whose scripts can tell a stand-in.
+
+
+class LoadAgain(Exception):
+    """A short cut that we took has shown to be unsafe for this page. It is to be loaded with these `options`."""
+
+    def __init__(self, reason: str, options: Options) -> None:
+        super().__init__(reason)
+        self.options = options
 
 
 class Visit:
-    def __init__(self, url: str, options: Options, secrets: Secrets, real_media: bool) -> None:
+    """Opens a page in a tab, waits for it to settle, and reads it. `crashed` says that its tab died."""
+
+    def __init__(self, url: str, options: Options, shared: Shared, mount: Mount | None) -> None:
         self.crashed = False
-        self._url, self._options, self._secrets, self._real_media = url, options, secrets, real_media
-        self._started = time.monotonic()
-        self._fault: asyncio.Future[PageFault] = asyncio.get_running_loop().create_future()
-        self._context: BrowserContext | None = None
+        self._url, self._options, self._shared, self._mount = url, options, shared, mount
+        self._started = self._clock_started = time.monotonic()
+        self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._tab: Tab | None = None
+        self._router: Router | None = None
         self._settler: Settler | None = None
-        self._session: CDPSession
+        self._sampling: asyncio.Task[None] | None = None
         self._errors: dict[str, None] = {}
         self._dialogs = 0
 
-    async def run(self, browser: Browser) -> Capture:
-        timeout = self._options.timeout
-        rescue = min(1.5, timeout / 8)
+    async def run(self, browser: RunningBrowser) -> Capture:
+        """Gives all that was seen, whatever went wrong with the page. Raises LoadAgain."""
+        capture = None
         try:
-            try:
-                capture = await self._within(timeout - rescue, self._load(browser))
-            except TimeoutError:
-                return await self._rescue(rescue)
-            except PageFault as fault:
-                return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
-            if self._options.click or self._options.scroll:
-                try:
-                    return await self._within(timeout, self._interact(capture))
-                except (TimeoutError, PageFault):
-                    return replace(capture, notes=["The page did not settle after it was clicked or scrolled."])
+            capture = await self._visit(browser)
             return capture
         finally:
-            if self._context:
-                with suppress(Exception):  # The browser, or after Ctrl-C its driver, may be gone.
-                    await asyncio.wait_for(self._context.close(), 5)
+            await self._leave(browser, is_clean=capture is not None and capture.rendered is not None)
 
-    async def _within(self, seconds: float, work: Coroutine[Any, Any, Capture]) -> Capture:
-        task = asyncio.create_task(work)
+    @property
+    def _rescue_seconds(self) -> float:
+        return min(1.5, self._options.deadline / 8)
+
+    def _seconds_left(self) -> float:
+        """Until the deadline, less the time that a rescue needs."""
+        deadline = self._options.deadline
+        lost = min(self._settler.stopwatch.crowded_out, _MOST_DEADLINES_LOST * deadline) if self._settler else 0
+        return self._clock_started + deadline + lost - self._rescue_seconds - time.monotonic()
+
+    async def _visit(self, browser: RunningBrowser) -> Capture:
         try:
-            either: list[asyncio.Future[Any]] = [task, self._fault]
-            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-            if self._fault.done():
-                raise self._fault.result()
+            capture = await self._by_the_deadline(self._load(browser))
+        except TimeoutError:
+            return await self._rescue()
+        except PageFault as fault:
+            return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
+        if not (self._options.click or self._options.scroll):
+            return capture
+        self._clock_started = time.monotonic()
+        try:
+            return await self._by_the_deadline(self._interact(capture))
+        except (TimeoutError, PageFault) as error:
+            _log.debug("%s after interaction: %r", self._url, error)
+            self._spoil("it did not settle")
+            return replace(capture, notes=["The page did not settle after it was clicked or scrolled."])
+
+    async def _by_the_deadline(self, work: Coroutine[Any, Any, Capture]) -> Capture:
+        """Raises TimeoutError at the deadline, or whatever else ends the visit first."""
+        task = asyncio.create_task(work)
+        either: list[asyncio.Future[Any]] = [task, self._ending]
+        try:
+            while not task.done() and not self._ending.done() and self._seconds_left() > 0:
+                await asyncio.wait(either, timeout=self._seconds_left(), return_when=asyncio.FIRST_COMPLETED)
+            if self._ending.done():
+                raise self._ending.result()
             if not task.done():
                 raise TimeoutError
             return task.result()
         except Error as error:
-            raise PageFault(f"The browser failed: {error.message.splitlines()[0]}", passing=True) from None
+            raise PageFault("crash", f"The browser failed: {error.message.splitlines()[0]}", transient=True) from error
         finally:
-            if not task.cancel() and not task.cancelled():
-                task.exception()
+            if task.done() and not task.cancelled():
+                task.exception()  # Or asyncio would complain that nobody looked.
+            task.cancel()
 
-    def _fail(self, fault: PageFault) -> None:
-        if not self._fault.done():
-            self._fault.set_result(fault)
+    def _end(self, reason: Exception) -> None:
+        if not self._ending.done():
+            self._ending.set_result(reason)
 
-    async def _load(self, browser: Browser) -> Capture:
-        self._context = await first_visit(browser, self._url, self._options, self._secrets)
-        self._settler = settler = await self._open(self._context)
-        navigation = await self._session.send("Page.navigate", {"url": self._url})
+    def _spoil(self, reason: str) -> None:
+        if self._tab:
+            self._tab.spoil(reason)
+
+    async def _load(self, browser: RunningBrowser) -> Capture:
+        settler = await self._prepare(browser)
+        self._clock_started = time.monotonic()  # Waiting for a tab was no fault of the page's.
+        self._sampling = asyncio.create_task(settler.stopwatch.run())
+        navigation = await settler.session.send("Page.navigate", {"url": self._url})
         if navigation.get("errorText"):
-            self._fail(network_fault(navigation["errorText"]))
-        return await self._settled(settler)
+            self._end(network_fault(navigation["errorText"]))
+        return await self._settle_and_read(settler)
 
-    async def _open(self, context: BrowserContext) -> Settler:
-        page = await context.new_page()
-        page.on("crash", lambda _: self._on_crash())
-        page.on("dialog", self._on_dialog)
-        page.on("pageerror", self._on_error)
-        self._session = session = await context.new_cdp_session(page)
-        commands: list[tuple[str, Message]] = [
-            ("Page.getFrameTree", {}),
+    async def _prepare(self, browser: RunningBrowser) -> Settler:
+        """Take a tab, and set up all that watches it."""
+        options, shared, url = self._options, self._shared, self._url
+        key = (origin_of(url), options.visitor, options.insecure, tuple(shared.keyring.headers_for(url).items()))
+        self._tab = tab = await shared.tabs.take(browser.browser, options, key)
+        tab.page.on("crash", self._on_crash)
+        tab.page.on("dialog", self._on_dialog)
+        tab.page.on("pageerror", self._on_error)
+        session = await tab.context.new_cdp_session(tab.page)
+        commands: list[Command] = [
+            ("Target.getTargetInfo", {}),
             ("Page.enable", {}),
-            viewport_command(self._options),
-            *install_commands(self._options),
+            ("Performance.enable", {}),
             ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
-            cookies_command(self._url, self._secrets),
-            ("Network.setBypassServiceWorker", {"bypass": True}),
-            ("Fetch.enable", {"patterns": [documents.PATTERN, *([] if self._real_media else standins.PATTERNS)]}),
+            viewport_command(options.visitor),
+            agent_command(options.visitor, browser.browser.version),
+            cookies_command(url, shared.keyring),
+            *install_commands(options),
         ]
-        frame = (await asyncio.gather(*(session.send(*each) for each in commands)))[0]["frameTree"]["frame"]["id"]
+        replies = await asyncio.gather(*(session.send(*command) for command in commands))
+        target = replies[0]["targetInfo"]
+        frame = target["targetId"]  # A tab's main frame has the tab's own id.
+
         world = World(session, frame)
-        loader = documents.Documents(session, context, frame, self._fail)
-
-        async def watched_sources() -> list[str]:
-            with suppress(Error, PageFault):
-                return list(await world.call("watchedSources"))
-            return []
-
-        stand_in = standins.Standins(session, watched_sources)
-        on(
-            session,
-            "Fetch.requestPaused",
-            lambda each: (loader if each["resourceType"] == "Document" else stand_in).handle(each),
+        documents = Documents(session, tab, frame, self._end)
+        stopwatch = Stopwatch(session, most_excused=options.window)
+        polling = Polling(url, shared.polls)
+        traffic = Traffic(session, frame, polling, stopwatch)
+        has_standins = origin_of(url) not in shared.need_real_media
+        self._router = router = Router(
+            url=url,
+            visitor=options.visitor,
+            context_id=target["browserContextId"],
+            frames={frame},
+            tab=tab,
+            keyring=shared.keyring,
+            guard=shared.guard,
+            cache=shared.cache,
+            mount=self._mount,
+            documents=documents,
+            traffic=traffic,
+            standins=Standins(session, frame, world, shared.image_sizes, self._mount) if has_standins else None,
         )
-        return Settler(page, world, loader, Traffic(session, frame), stand_in.answered, self._options)
+        session.on("Page.frameAttached", lambda event: router.frames.add(event["frameId"]))
+        browser.switchboard.owners.append(router)
+        self._settler = Settler(
+            session, world, documents, traffic, polling, stopwatch, options, self._seconds_left, self._on_look
+        )
+        return self._settler
 
-    def _on_crash(self) -> None:
+    async def _leave(self, browser: RunningBrowser, is_clean: bool) -> None:
+        if self._sampling:
+            self._sampling.cancel()
+        if self._router:
+            browser.switchboard.owners.remove(self._router)
+            self._router.close()
+        if self._tab is None:
+            return
+        if not is_clean or self._options.click or self._options.scroll:
+            self._tab.spoil("its visit was no plain one")
+        if self._settler and self._settler.traffic.may_outlive_the_page:
+            self._tab.spoil("a request is still open")
+        await self._shared.tabs.give_back(self._tab, self._settler.session if self._settler else None)
+        self._tab.page.remove_listener("crash", self._on_crash)
+        self._tab.page.remove_listener("dialog", self._on_dialog)
+        self._tab.page.remove_listener("pageerror", self._on_error)
+
+    def _on_look(self, state: State) -> None:
+        assert self._settler is not None and self._router is not None
+        polling, standins = self._settler.polling, self._router.standins
+        if polling.was_hurried:
+            raise LoadAgain(f"it polls {polling.url}", replace(self._options, skip_time=False))
+        if standins and not standins.answered.isdisjoint(state.measured_media):
+            raise self._needs_real_media()
+
+    def _needs_real_media(self) -> LoadAgain:
+        self._shared.need_real_media.add(origin_of(self._url))
+        return LoadAgain("a script can tell a stand-in from the real thing", self._options)
+
+    def _on_crash(self, _: object) -> None:
         self.crashed = True
-        self._fail(PageFault("The page crashed its browser tab.", passing=True))
+        self._end(PageFault("crash", "The page crashed its browser tab.", transient=True))
 
     async def _on_dialog(self, dialog: Dialog) -> None:
-        self._dialogs += 1
-        if self._dialogs > _MOST_DIALOGS:
-            self._fail(PageFault("The page keeps opening dialogs.", "inconclusive"))
-            return
-        with suppress(Error):
-            await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
+        try:
+            if dialog.message == CHANNEL:
+                await dialog.accept(json.dumps(await self._image_size(dialog.default_value)))
+                return
+            self._dialogs += 1
+            if self._dialogs > _MOST_DIALOGS:
+                self._end(PageFault("unsettled", "The page keeps opening dialogs.", "inconclusive"))
+            elif dialog.type == "beforeunload":
+                await dialog.accept()
+            else:
+                await dialog.dismiss()
+        except Error as error:
+            _log.debug("A dialog went away: %s", error.message.splitlines()[0])
+
+    async def _image_size(self, url: str) -> Size | None:
+        """A script has measured an image of one pixel, and stands still until we say what it would have found."""
+        assert self._settler is not None and self._router is not None
+        standins, asked_at = self._router.standins, time.monotonic()
+        if standins is None or url not in standins.answered:
+            return None
+        size = await standins.real_size(url)
+        if size is None:
+            self._end(self._needs_real_media())
+        self._settler.stopwatch.excuse_wait(since=asked_at)
+        return size
 
     def _on_error(self, error: Error) -> None:
         place = re.search(r"https?://[^\s)]+", (error.stack or "").partition("\n    at ")[2])
@@ -146,98 +269,114 @@ class Visit:
         if len(self._errors) < _MOST_ERRORS:
             self._errors[without_password(well_formed(text))] = None
 
-    async def _settled(self, settler: Settler) -> Capture:
+    async def _settle_and_read(self, settler: Settler) -> Capture:
         while True:
             await settler.settle()
             commits = settler.documents.commits
-            with suppress(Error):  # It may leave at the last moment.
+            try:
                 capture = await self._read(settler, hit_deadline=False)
-                if commits == settler.documents.commits and settler.documents.ready.is_set():
-                    return capture
+            except Error as error:
+                _log.debug("%s left as it was being read: %s", self._url, error.message.splitlines()[0])
+                continue
+            if commits == settler.documents.commits and settler.documents.ready.is_set():
+                return capture
 
     def _so_far(self) -> Capture:
-        if self._settler is None:
+        """All that is known without reading the page."""
+        settler = self._settler
+        if settler is None:
             return Capture(self._url)
+        set_cookies = [line for lines in settler.traffic.set_cookies.values() for line in lines]
         return Capture(
             self._url,
-            response=self._settler.documents.response,
-            hops=list(self._settler.documents.hops),
+            response=settler.documents.response,
+            hops=list(settler.documents.hops),
             script_errors=list(self._errors),
-            failed_requests=sorted(
-                self._settler.traffic.failed + self._settler.traffic.unfinished_scripts(), key=lambda each: each.url
-            ),
+            failed_requests=settler.traffic.failures(settler.window_ended, settler.state.work if settler.state else []),
+            server_tokens=server_tokens(set_cookies, self._url),
         )
 
     async def _read(self, settler: Settler, hit_deadline: bool) -> Capture:
         capture = self._so_far()
-        response = capture.response
-        assert response is not None
-        if _CLOSED_ROOT.search(response.body):
-            await settler.world.find_closed_roots()
-        if (text := await settler.world.call("read")) is None:
-            raise PageFault("The rendered page's markup is larger than the limit of 100 MB.")
-        seen = json.loads(text)
-        late = [
-            Hop(response.url, without_password(each["url"]), "script", False, each["at"]) for each in seen["cancelled"]
+        assert capture.response is not None
+        seen = await settler.world.read(capture.response.body)
+        response = replace(capture.response, encoding=seen["encoding"])
+        address = without_password(seen["address"])
+        has_moved = urlsplit(address).path.rstrip("/") != urlsplit(response.url).path.rstrip("/")
+        notes = [f"{each.url} gave nothing ({each.problem})." for each in capture.failed_requests if each.still_open][
+            :3
         ]
-        if refresh := settler.late_refresh:
-            late = [*(hop for hop in late if hop.to != refresh.to), refresh]
+        if has_moved:
+            notes.append(f"A script moved the address to {address} without loading that page.")
+        page_html = html_of(response) if seen["scripts"] else ""
         return replace(
             capture,
-            notes=_notes(response.url, without_password(seen["address"]), settler.traffic.unanswered()),
-            response=replace(response, encoding=seen["encoding"]),
-            hops=capture.hops + late,
-            rendered=Snapshot([Element(*row) for row in seen["elements"]], Visible(**seen["visible"]), seen["links"]),
-            steps=read_steps(seen, settler.traffic.initiators, response.url),
+            notes=notes,
+            moved_to=address if has_moved else None,
+            response=response,
+            hops=capture.hops + _late_redirects(response.url, seen, settler.late_refresh()),
+            rendered=snapshot_of(seen),
+            steps=read_steps(seen, settler.traffic.initiators, response.url, page_html),
             settling=settler.settling(time.monotonic() - self._started, hit_deadline, seen["parsed"]),
         )
 
-    async def _rescue(self, seconds: float) -> Capture:
-        """Stop the page's scripts and take what it holds."""
-        capture, settler, timeout = self._so_far(), self._settler, self._options.timeout
+    async def _rescue(self) -> Capture:
+        """At the deadline: stop the page's scripts, and take what it holds."""
+        capture, settler, deadline = self._so_far(), self._settler, self._options.deadline
+        self._spoil("it hit its deadline")
         if settler is None:
-            return PageFault(f"The browser did not open a tab within {timeout:g} s.", passing=True).applied_to(capture)
+            reason = f"The browser did not open a tab within {deadline:g} s."
+            return PageFault("crash", reason, transient=True).applied_to(capture)
         if not settler.documents.ready.is_set():
-            return server_too_slow(timeout, answered=bool(capture.response and not capture.response.body)).applied_to(
-                capture
-            )
-        stuck = not (
-            await asyncio.wait(
-                [asyncio.ensure_future(self._quietly("Runtime.evaluate", {"expression": "0"}))], timeout=seconds / 4
-            )
-        )[0]
-        with suppress(TimeoutError, Error, PageFault):
-            async with asyncio.timeout(seconds * 3 / 4):
-                if stuck:
-                    stop = self._quietly("Emulation.setScriptExecutionDisabled", {"value": True})
-                    await asyncio.gather(stop, self._quietly("Runtime.terminateExecution", {}))
-                capture = await self._read(settler, hit_deadline=True)
-        if stuck:
-            cause = "a script never stopped running"
-        elif settler.state and not settler.state.found:
-            cause = f"nothing matched {self._options.wait_for}"
-        else:
-            cause = (
-                "it was still at work" if settler.state else "its HTML was still waiting for a script or a style sheet"
-            )
-        return PageFault(f"The page hit its deadline of {timeout:g} s: {cause}.", "inconclusive").applied_to(capture)
+            has_begun = bool(capture.response and not capture.response.body)
+            return server_too_slow(deadline, answered=has_begun).applied_to(capture)
 
-    async def _quietly(self, method: str, parameters: Message) -> None:
-        with suppress(Error):
-            await self._session.send(method, parameters)
+        is_stuck = not await _answers(settler.session, self._rescue_seconds / 4)
+        try:
+            async with asyncio.timeout(self._rescue_seconds * 3 / 4):
+                if is_stuck:
+                    await asyncio.gather(
+                        settler.session.send("Emulation.setScriptExecutionDisabled", {"value": True}),
+                        settler.session.send("Runtime.terminateExecution"),
+                        return_exceptions=True,
+                    )
+                capture = await self._read(settler, hit_deadline=True)
+        except (TimeoutError, Error, PageFault) as error:
+            _log.debug("%s could not be read at its deadline: %r", self._url, error)
+        reason = f"The page hit its deadline of {deadline:g} s: {self._cause_of_delay(settler.state, is_stuck)}."
+        return PageFault("unsettled", reason, "inconclusive").applied_to(capture)
+
+    def _cause_of_delay(self, state: State | None, is_stuck: bool) -> str:
+        if is_stuck:
+            return "a script never stopped running"
+        if state is None:
+            return "its HTML was still waiting for a script or a style sheet"
+        return "it was still at work" if state.is_found else f"nothing matched {self._options.wait_for}"
 
     async def _interact(self, untouched: Capture) -> Capture:
-        assert self._settler is not None and untouched.response is not None
+        assert self._settler is not None and self._tab is not None and untouched.response is not None
         await self._settler.world.call("interact")
-        notes = untouched.notes + await interact(self._settler.page, self._session, self._options)
-        later = await self._settled(self._settler)
-        if later.response and later.response.url.partition("?")[0] != untouched.response.url.partition("?")[0]:
+        notes = untouched.notes + await interact(self._tab.page, self._settler.session, self._options)
+        later = await self._settle_and_read(self._settler)
+        if later.response and without_query(later.response.url) != without_query(untouched.response.url):
             return replace(untouched, notes=[*notes, f"A click led to another page, {later.response.url}."])
         return replace(untouched, after_interaction=later.rendered, notes=notes)
 
 
-def _notes(url: str, address: str, unanswered: list[str]) -> list[str]:
-    notes = [f"{each} had not answered when the window ended." for each in unanswered[:3]]
-    if urlsplit(address).path.rstrip("/") != urlsplit(url).path.rstrip("/"):
-        notes.append(f"A script moved the address to {address} without loading that page.")
-    return notes
+async def _answers(session: CDPSession, seconds: float) -> bool:
+    """Whether the page's main thread is free within that time."""
+    try:
+        await asyncio.wait_for(session.send("Runtime.evaluate", {"expression": "0"}), seconds)
+    except TimeoutError:
+        return False
+    except Error as error:
+        _log.debug("The page answered with an error: %s", error.message.splitlines()[0])
+    return True
+
+
+def _late_redirects(url: str, seen: Message, refresh: Hop | None) -> list[Hop]:
+    """The redirects that were cancelled, or never reached, for coming late."""
+    hops = [Hop(url, without_password(each["url"]), "script", False, each["at"]) for each in seen["cancelled"]]
+    if refresh is None:
+        return hops
+    return [*(hop for hop in hops if hop.to != refresh.to), refresh]

@@ -1,101 +1,116 @@
-"""Our scripts in the page, and calls to them."""
+"""Calls to our scripts in the page's isolated world.
+
+Each is written as a conversation: a generator that yields DevTools commands and is sent their replies. So the same
+steps serve a visit of ours, and a page that a caller holds through Playwright's sync or async API.
+"""
 
 import json
-import secrets
-from functools import cache
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Generator
+from typing import Any, TypeVar
 
 from playwright.async_api import CDPSession, Error
 
-from render_extract.extract.model.limits import MAX_BYTES
-from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS
-from render_extract.extract.syntaxes.parse import LEAD_LENGTH
-from render_extract.renderer.net.cdp import Message
+from render_extract.extract.load.links import Anchor, sort_links
+from render_extract.extract.model.capture import Snapshot
+from render_extract.extract.model.tree import Element, Visible
+from render_extract.renderer.net.cdp import Command, Message
 from render_extract.renderer.net.faults import PageFault
-from render_extract.renderer.options import Options
+from render_extract.renderer.visit.scripts import WORLD_NAME
 
-SCRIPT_NAME = "render-extract:page"
-_WORLD = "render-extract"
-_CHANNEL = secrets.token_hex(6)
-_IN_PAGE = ("bridge", "wrap", "clock", "work", "writes")
-_ISOLATED = ("bridge", "markup", "journal", "visitor")
+_CLOSED_ROOT = re.compile(rb"""(?i)shadowrootmode\s*=\s*["']?closed""")
 
-
-def late_ms(options: Options) -> float:
-    """A redirect counts in the first half of the window, with room for one that is set for the very middle."""
-    return options.window * 500 + 500
+Answer = TypeVar("Answer")
+Conversation = Generator[Command, Message, Answer]
 
 
-@cache
-def _script(names: tuple[str, ...], options: Options) -> str:
-    config = {
-        "channel": _CHANNEL,
-        "scriptName": SCRIPT_NAME,
-        "markup": MARKUP,
-        "textHolders": TEXT_HOLDERS,
-        "notText": NOT_TEXT,
-        "attributes": sorted(ATTRIBUTES),
-        "leadLength": LEAD_LENGTH,
-        "maxCharacters": 2 * MAX_BYTES,
-        "windowMs": options.window * 1000,
-        "lateMs": late_ms(options),
-        "links": options.links,
+async def converse(session: CDPSession, conversation: Conversation[Answer]) -> Answer:
+    """Carry a conversation through, and give what it returns."""
+    try:
+        command = next(conversation)
+        while True:
+            command = conversation.send(await session.send(*command))
+    except StopIteration as end:
+        answer: Answer = end.value
+        return answer
+
+
+def enter_world(frame: str) -> Conversation[int]:
+    """The id of our world in a frame's current document."""
+    made = yield "Page.createIsolatedWorld", {"frameId": frame, "worldName": WORLD_NAME}
+    return int(made["executionContextId"])
+
+
+def call(world: int, name: str, *arguments: Message) -> Conversation[Any]:
+    """Call a function of `visitor`. Each argument is in the protocol's form, such as `{"value": 1}`."""
+    parameters = {
+        "functionDeclaration": f"(...given) => visitor.{name}(...given)",
+        "arguments": list(arguments),
+        "executionContextId": world,
+        "awaitPromise": True,
+        "returnByValue": True,
     }
-    code = "\n".join(Path(__file__).with_name("page").joinpath(f"{name}.js").read_text("utf-8") for name in names)
-    body = f"'use strict'; const CONFIG = {json.dumps(config)};\n{code}"
-    return f"if (window === top) (() => {{{body}}})();\n//# sourceURL={SCRIPT_NAME}"
+    reply = yield "Runtime.callFunctionOn", parameters
+    details = reply.get("exceptionDetails")
+    if details:
+        problem = details.get("exception", {}).get("description", details["text"]).splitlines()[0]
+        raise PageFault("internal", f"The page could not be read: {problem}")
+    return reply["result"].get("value")
 
 
-def install_commands(options: Options) -> list[tuple[str, Message]]:
-    add = "Page.addScriptToEvaluateOnNewDocument"
-    return [
-        (add, {"source": _script(_IN_PAGE, options)}),
-        (add, {"source": _script(_ISOLATED, options), "worldName": _WORLD}),
-    ]
-
-
-class World:
-    """The isolated world of the main frame's current document. A call raises Error if the document goes."""
-
-    def __init__(self, session: CDPSession, frame: str) -> None:
-        self._session, self._frame = session, frame
-        self._context: int | None = None
-        session.on("Page.frameNavigated", self._forget)
-
-    def _forget(self, event: Message) -> None:
-        if event["frame"]["id"] == self._frame:
-            self._context = None
-
-    async def _context_id(self) -> int:
-        if self._context is None:
-            made = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame, "worldName": _WORLD})
-            self._context = int(made["executionContextId"])
-        return self._context
-
-    async def call(self, name: str, *arguments: object) -> Any:
-        return await self._call(name, [{"value": each} for each in arguments])
-
-    async def _call(self, name: str, arguments: list[Message]) -> Any:
-        call = {"functionDeclaration": f"(...given) => visitor.{name}(...given)", "arguments": arguments}
-        try:
-            where = {"executionContextId": await self._context_id(), "awaitPromise": True, "returnByValue": True}
-            reply = await self._session.send("Runtime.callFunctionOn", call | where)
-        except Error:
-            self._context = None
-            raise
-        if details := reply.get("exceptionDetails"):
-            problem = details.get("exception", {}).get("description", details["text"]).splitlines()[0]
-            raise PageFault(f"The page could not be read: {problem}")
-        return reply["result"].get("value")
-
-    async def find_closed_roots(self) -> None:
-        """No script can reach a closed shadow root that the parser made."""
-        pending = [(await self._session.send("DOM.getDocument", {"depth": -1, "pierce": True}))["root"]]
+def read(world: int, find_closed_roots: bool) -> Conversation[Message]:
+    """All that the page holds now. Only the protocol can reach a closed shadow root that we did not see being made."""
+    if find_closed_roots:
+        document = yield "DOM.getDocument", {"depth": -1, "pierce": True}
+        pending = [document["root"]]
         while pending:
             node = pending.pop()
             pending += node.get("children", []) + node.get("shadowRoots", [])
             if node.get("shadowRootType") == "closed":
-                wanted = {"backendNodeId": node["backendNodeId"], "executionContextId": await self._context_id()}
-                found = await self._session.send("DOM.resolveNode", wanted)
-                await self._call("addShadowRoot", [{"objectId": found["object"]["objectId"]}])
+                found = yield "DOM.resolveNode", {"backendNodeId": node["backendNodeId"], "executionContextId": world}
+                yield from call(world, "addShadowRoot", {"objectId": found["object"]["objectId"]})
+    text = yield from call(world, "read")
+    if text is None:
+        raise PageFault("too-large", "The rendered page's markup is larger than the limit of 100 MB.")
+    seen: Message = json.loads(text)
+    return seen
+
+
+def snapshot_of(seen: Message) -> Snapshot:
+    """The Snapshot in what `read` gave."""
+    links = sort_links(dict.fromkeys(Anchor(*anchor) for anchor in seen["anchors"]))
+    elements = [Element(*row) for row in seen["elements"]]
+    return Snapshot(elements, Visible(**seen["visible"]), links.followed, links.left, seen["html"])
+
+
+class World:
+    """Our world in the main frame's current document. A call raises Playwright's Error if the document goes."""
+
+    def __init__(self, session: CDPSession, frame: str) -> None:
+        self._session, self._frame = session, frame
+        self._id: int | None = None
+        session.on("Page.frameNavigated", self._on_navigated)
+
+    async def call(self, name: str, *arguments: object) -> Any:
+        """Call a function of `visitor` with plain values."""
+        return await self._converse(call(await self._enter(), name, *({"value": each} for each in arguments)))
+
+    async def read(self, raw_html: bytes) -> Message:
+        """All that the page holds now, with its journal."""
+        return await self._converse(read(await self._enter(), bool(_CLOSED_ROOT.search(raw_html))))
+
+    async def _enter(self) -> int:
+        if self._id is None:
+            self._id = await converse(self._session, enter_world(self._frame))
+        return self._id
+
+    async def _converse(self, conversation: Conversation[Answer]) -> Answer:
+        try:
+            return await converse(self._session, conversation)
+        except Error:
+            self._id = None
+            raise
+
+    def _on_navigated(self, event: Message) -> None:
+        if event["frame"]["id"] == self._frame:
+            self._id = None

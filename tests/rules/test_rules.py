@@ -6,10 +6,10 @@ from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Response
 from render_extract.extract.model.vocabulary import DOMAINS, TYPES
 from render_extract.rules.catalog import RULES
-from render_extract.rules.conditions import own_paths
+from render_extract.rules.checks.rendering import says_noindex
 from render_extract.rules.contracts import checked_path
-from render_extract.rules.rendering import says_noindex
-from render_extract.rules.rich_results import FEATURES
+from render_extract.rules.features.assess import FEATURES
+from render_extract.rules.features.conditions import own_paths
 
 GOOD = ld(KETTLE)
 RATING = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": 3}

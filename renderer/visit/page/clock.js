@@ -1,41 +1,91 @@
-// Page's world. Timers run in real time, and can also be run early by moving the page's clocks forward.
-const { setTimeout: nativeTimeout, clearTimeout: nativeClear, cancelAnimationFrame: nativeCancelFrame } = window;
-const { DOMException, AbortController, Date: NativeDate } = window;
-const { abort } = AbortController.prototype;
-const { floor, max } = Math;
+// The clock of one page, frame or worker. Timers run in real time, and can also be run early by moving it forward.
+const { setTimeout: nativeTimeout, clearTimeout: nativeClear, cancelAnimationFrame: nativeCancelFrame } = scope;
+const { cancelIdleCallback: nativeCancelIdle, AbortController: NativeController, Date: NativeDate } = scope;
+const { abort: nativeAbort } = AbortController.prototype;
+const NativeException = DOMException;
 const nativeNow = performance.now.bind(performance);
 const nativeDateNow = Date.now;
 const FRAME_MS = 1000 / 60;
+const IDLE_PERIOD_MS = 50;
+const LONGEST_DELAY = 2 ** 31 - 1;
 
-const timers = Object.create(null);
+// Pages borrow unpatched timer functions from a frame and call them on themselves, so realms can find each other's.
+const REALM = Symbol.for(CONFIG.channel);
+const realm = table();
+defineProperty(scope, REALM, { value: realm });
+
+/**
+ * @typedef {object} Timer
+ * @property {string | number} key What the page knows it by.
+ * @property {number} native The id of the browser's own timer, which runs it in real time.
+ * @property {"timeout" | "frame" | "idle"} kind
+ * @property {any} handler
+ * @property {any[]} args
+ * @property {number} due On this clock.
+ * @property {number} setAt In real time.
+ * @property {number | null} interval
+ * @property {number} depth How many timers led to this one.
+ * @property {number} serial
+ * @property {string | null} cause See requests.js.
+ */
+/** @type {Record<string, Timer>} */
+const timers = table();
 let skipped = 0;
 let fired = 0;
 let nesting = 0;
 let serial = 0;
+
+// A frame or a worker sets this, to tell its page.
+let onChange = () => {};
 
 const now = () => nativeNow() + skipped;
 const dateNow = () => nativeDateNow() + floor(skipped);
 // The standard slows a chain of timers that have no delay.
 const dueAfter = (delay, depth) => now() + (depth > 5 ? max(delay, 4) : delay);
 
-function arm(timer) {
-  nativeClear(timer.native);
-  timer.native = nativeTimeout(() => fire(timer), timer.due - now() + 0.999);
+/** @returns {Timer} */
+function newTimer(kind, handler, args, due) {
+  const setAt = nativeDateNow();
+  return { key: 0, native: 0, kind, handler, args, due, setAt, interval: null, depth: 0, serial: serial++, cause };
 }
 
+function keep(timer, prefix) {
+  timer.key = prefix + timer.native;
+  timers[timer.key] = timer;
+  onChange();
+  return timer.native;
+}
+
+function forget(key) {
+  const timer = timers[key];
+  if (!timer) return;
+  if (timer.kind === "timeout") nativeClear(timer.native);
+  if (timer.kind === "frame") nativeCancelFrame(timer.native);
+  if (timer.kind === "idle") nativeCancelIdle(timer.native);
+  delete timers[key];
+  onChange();
+}
+
+function arm(timer) {
+  nativeClear(timer.native);
+  timer.native = nativeTimeout(() => fire(timer), min(timer.due - now() + 0.999, LONGEST_DELAY));
+}
+
+/** @param {Timer} timer */
 function fire(timer) {
   fired++;
-  if (timer.isFrame) nativeCancelFrame(timer.native);
-  else nativeClear(timer.native);
-  if (timer.repeats) {
-    timer.due = dueAfter(timer.delay, ++timer.depth);
-    arm(timer);
+  if (timer.interval === null) {
+    forget(timer.key);
   } else {
-    delete timers[timer.key];
+    timer.due = dueAfter(timer.interval, ++timer.depth);
+    timer.setAt = nativeDateNow();
+    arm(timer);
+    onChange();
   }
   nesting = timer.depth;
+  setCause(timer.cause);
   try {
-    if (typeof timer.handler === "function") apply(timer.handler, window, timer.args);
+    if (typeof timer.handler === "function") apply(timer.handler, scope, timer.args);
     else nativeTimeout(timer.handler); // Code as a string stays under the page's own CSP.
   } finally {
     nesting = 0;
@@ -44,14 +94,15 @@ function fire(timer) {
 
 function schedule(repeats, handler, wait, ...args) {
   const delay = max(wait | 0, 0);
-  const depth = nesting + 1;
-  const timer = { handler, args, delay, repeats, depth, due: dueAfter(delay, depth), serial: serial++, isFrame: false };
-  timer.key = timer.native = nativeTimeout(() => fire(timer), delay);
-  timers[timer.key] = timer;
-  return timer.key;
+  const timer = newTimer("timeout", handler, args, dueAfter(delay, nesting + 1));
+  timer.depth = nesting + 1;
+  timer.interval = repeats ? delay : null;
+  timer.native = nativeTimeout(() => fire(timer), delay);
+  return keep(timer, "");
 }
 
-function earliest() {
+function earliestTimer() {
+  /** @type {Timer | null} */
   let first = null;
   for (const key in timers) {
     const timer = timers[key];
@@ -60,35 +111,68 @@ function earliest() {
   return first;
 }
 
+// After the clock has moved, the browser's own timers are set too late.
+function rearmTimers() {
+  for (const key in timers) if (timers[key].kind === "timeout") arm(timers[key]);
+}
+
+// `loss.ms` were taken from the page between two real times. Each timer gets back the share that it lived through.
+function postponeTimers(loss) {
+  for (const key in timers) {
+    const timer = timers[key];
+    const share = min((loss.until - timer.setAt) / max(loss.until - loss.since, 1), 1);
+    if (timer.kind !== "timeout" || share <= 0) continue;
+    timer.due += loss.ms * share;
+    arm(timer);
+  }
+  onChange();
+}
+
 const scheduleOnce = schedule.bind(null, false);
 const scheduleRepeats = schedule.bind(null, true);
-wrap(window, "setTimeout", (_, __, args) => apply(scheduleOnce, null, args));
-wrap(window, "setInterval", (_, __, args) => apply(scheduleRepeats, null, args));
-wrapAll({ window: "clearTimeout clearInterval" }, (_, __, args) => {
-  const timer = timers[args[0] | 0];
-  if (!timer) return;
-  nativeClear(timer.native);
-  delete timers[timer.key];
-});
-wrap(window, "requestAnimationFrame", (native, _, args) => {
-  if (typeof args[0] !== "function") return apply(native, window, args);
+realm.setTimeout = (args) => apply(scheduleOnce, null, args);
+realm.setInterval = (args) => apply(scheduleRepeats, null, args);
+realm.clearTimeout = realm.clearInterval = (args) => forget(args[0] | 0);
+realm.cancelAnimationFrame = (args) => forget(`frame${args[0]}`);
+realm.cancelIdleCallback = (args) => forget(`idle${args[0]}`);
+
+const { requestAnimationFrame: nativeRequestFrame, requestIdleCallback: nativeRequestIdle } = scope;
+
+realm.requestAnimationFrame = (args) => {
+  if (typeof args[0] !== "function") return apply(nativeRequestFrame, scope, args);
   const due = (floor(now() / FRAME_MS + 1e-6) + 1) * FRAME_MS;
-  const timer = { handler: args[0], args: [due], repeats: false, depth: 0, due, serial: serial++, isFrame: true };
-  timer.native = native((time) => {
+  const timer = newTimer("frame", args[0], [due], due);
+  timer.native = nativeRequestFrame((time) => {
     timer.args = [time + skipped];
     fire(timer);
   });
-  timers[(timer.key = "frame" + timer.native)] = timer;
-  return timer.native;
-});
-wrap(window, "cancelAnimationFrame", (native, _, args) => {
-  delete timers["frame" + args[0]];
-  return apply(native, window, args);
-});
+  return keep(timer, "frame");
+};
+
+// Time is only skipped while the page is idle, so a callback that is run early gets a whole idle period.
+realm.requestIdleCallback = (args) => {
+  const callback = args[0];
+  if (typeof callback !== "function") return apply(nativeRequestIdle, scope, args);
+  const runEarly = () => {
+    const end = now() + IDLE_PERIOD_MS;
+    callback({ didTimeout: false, timeRemaining: () => max(end - now(), 0) });
+  };
+  const timer = newTimer("idle", runEarly, [], now() + FRAME_MS);
+  timer.native = nativeRequestIdle((deadline) => {
+    timer.handler = () => callback(deadline);
+    fire(timer);
+  }, args[1]);
+  return keep(timer, "idle");
+};
+
+for (const name of Object.keys(realm)) {
+  wrapAll({ global: name }, (_, self, args) => (self?.[REALM] ?? realm)[name](args));
+}
+
 wrap(AbortSignal, "timeout", (_, __, args) => {
-  const controller = new AbortController();
-  const timeOut = () => apply(abort, controller, [new DOMException("signal timed out", "TimeoutError")]);
-  schedule(false, timeOut, args[0] > 2 ** 31 - 1 ? 2 ** 31 - 1 : args[0]);
+  const controller = new NativeController();
+  const timeOut = () => apply(nativeAbort, controller, [new NativeException("signal timed out", "TimeoutError")]);
+  schedule(false, timeOut, min(args[0], LONGEST_DELAY));
   return controller.signal;
 });
 
@@ -96,14 +180,5 @@ wrap(Performance.prototype, "now", now);
 wrap(Date, "now", dateNow);
 wrapConstructor("Date", {
   apply: () => `${new NativeDate(dateNow())}`,
-  construct: (target, args, newTarget) => construct(target, args.length ? args : [dateNow()], newTarget),
-});
-
-hear("skip-to", (time) => {
-  skipped += max(time - now(), 0);
-  const timer = earliest();
-  if (timer && timer.due <= time) fire(timer);
-});
-hear("rearm", () => {
-  for (const key in timers) if (!timers[key].isFrame) arm(timers[key]);
+  construct: (type, args, newTarget) => construct(type, args.length ? args : [dateNow()], newTarget),
 });

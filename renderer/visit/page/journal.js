@@ -1,25 +1,19 @@
 // Isolated world. For each write to the markup: who made it, and how to undo it.
 const MAX_STEPS = 20_000;
 const MAX_CHARACTERS = 20_000_000;
-const rows = new Map();
+const rows = new Map(); // Each markup element, as it was after the last write.
+/** @type {Set<Document | ShadowRoot>} */
 const knownRoots = new Set([document]);
+/** @type {any[]} */
 const steps = [];
 const insertedScripts = new Map();
-const loadingScripts = new Set();
+const loadingScripts = new Set(); // Inserted with an address, and neither run nor failed yet.
 const observer = new MutationObserver(absorbUnclaimed);
 let characters = 0;
-let run = 0;
+let run = 0; // Counts the stretches of script that ran with no pause.
 let runIsOpen = false;
-let stale = true;
+let stale = true; // The parser has added elements that `rows` lacks.
 let anyWrite = false;
-let reply;
-
-hear("reply", (detail) => (reply = detail));
-function ask(name, detail) {
-  reply = null;
-  tell(name, detail);
-  return reply;
-}
 
 function observe(root) {
   knownRoots.add(root);
@@ -42,6 +36,7 @@ function refresh(elements) {
   return before;
 }
 
+// The elements whose rows these mutations may have changed.
 function touchedBy(records) {
   const touched = new Set();
   for (const record of records) {
@@ -56,8 +51,14 @@ function touchedBy(records) {
   return touched;
 }
 
+function endRun() {
+  run++;
+  runIsOpen = false;
+}
+
+// Writes in a row from one place in one run are one step.
 function addStep(before, author) {
-  if (!runIsOpen) queueMicrotask(() => (run++, (runIsOpen = false)));
+  if (!runIsOpen) queueMicrotask(endRun);
   runIsOpen = true;
   const site = JSON.stringify(author?.frames);
   if (steps.at(-1)?.run !== run || steps.at(-1).site !== site) steps.push({ author, site, run, before: new Map(), size: 0 });
@@ -93,10 +94,14 @@ document.addEventListener("readystatechange", () => {
   catchUp();
 });
 
+function willRun(script) {
+  const isCode = /^(?:|module|(?:text|application)\/(?:x-)?(?:java|ecma|j)script[\d.]*)$/i.test(script.type.trim());
+  return isCode && !script.noModule && Boolean(script.src || script.text);
+}
+
 function scriptsIn(records) {
   const nodes = records.flatMap((record) => [record.target, ...record.addedNodes]);
   const inside = records.flatMap((record) => [...record.addedNodes].flatMap((node) => (node instanceof Element ? [...select(node, "script")] : [])));
-  const willRun = (script) => /^$|^module$|script/i.test(script.type.trim()) && !script.noModule && (script.src || script.text);
   return [...nodes, ...inside].filter((node) => node instanceof HTMLScriptElement && !insertedScripts.has(node) && willRun(node));
 }
 
@@ -104,7 +109,7 @@ function noteScript(script, author) {
   insertedScripts.set(script, { url: script.src, text: script.src ? "" : script.text, author });
   if (!script.src) return;
   loadingScripts.add(script);
-  for (const name of ["load", "error"]) script.addEventListener(name, () => loadingScripts.delete(script));
+  for (const name of ["load", "error"]) listen(script, name, () => loadingScripts.delete(script));
 }
 
 // `level` is 0 before a write, and otherwise says which write on the stack made the waiting records.

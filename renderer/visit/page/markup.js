@@ -1,4 +1,4 @@
-// Isolated world. Reads the live DOM into the elements that extract/tree.py describes.
+// Isolated world. Reads the live DOM into the elements that extract/model/tree.py describes.
 const ATTRIBUTES = new Set(CONFIG.attributes);
 const ids = new WeakMap();
 const hiddenRoots = new WeakMap();
@@ -6,9 +6,10 @@ let nextId = 0;
 let selector = CONFIG.markup;
 
 // A form's fields shadow its own properties, so go through the prototypes.
-const parentNodeOf = getter(Node, "parentNode");
-const attributesOf = getter(Element, "attributes");
+const parentNodeOf = getterOf(Node, "parentNode");
+const attributesOf = getterOf(Element, "attributes");
 const matches = (element, pattern) => Element.prototype.matches.call(element, pattern);
+/** @returns {any} */
 const select = (root, pattern) => (root instanceof Element ? Element.prototype : root).querySelectorAll.call(root, pattern);
 const shadowRootOf = (element) => (element.shadowRoot instanceof ShadowRoot ? element.shadowRoot : hiddenRoots.get(element));
 const clean = (text) => text.toWellFormed();
@@ -24,6 +25,7 @@ function idOf(element) {
 }
 
 // Markup elements in page order, through shadow roots.
+/** @param {any[]} found */
 function findMarkup(root, onShadowRoot, found = []) {
   const kept = new Set(select(root, selector));
   if (root instanceof Element && matches(root, selector)) kept.add(root);
@@ -38,6 +40,7 @@ function findMarkup(root, onShadowRoot, found = []) {
   return found;
 }
 
+/** @param {(root: ShadowRoot) => void} onShadowRoot */
 function findAllMarkup(onShadowRoot = () => {}) {
   const found = findMarkup(document, onShadowRoot);
   if (selector !== CONFIG.markup || !found.some((element) => matches(element, "[itemref]"))) return found;
@@ -49,10 +52,12 @@ function textOf(element) {
   if (matches(element, CONFIG.notText) || !select(element, CONFIG.notText).length) return element.textContent;
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_CDATA_SECTION);
   let text = "";
-  while (walker.nextNode()) if (!matches(walker.currentNode.parentNode, CONFIG.notText)) text += walker.currentNode.data;
+  while (walker.nextNode()) if (!matches(walker.currentNode.parentNode, CONFIG.notText)) text += walker.currentNode.nodeValue;
   return text;
 }
 
+// An element as [id, parent's id, tag, attributes, text].
+/** @returns {[number, number | null, string, object, string]} */
 function rowOf(element, isKept) {
   let parent = parentOf(element);
   while (parent && !isKept(parent)) parent = parentOf(parent);
@@ -62,9 +67,19 @@ function rowOf(element, isKept) {
   return [idOf(element), parent && idOf(parent), clean(`${element.localName}`), attributes, text];
 }
 
+// The nodes that are drawn inside an element.
+function shownChildren(element) {
+  if (element instanceof HTMLDetailsElement && !element.open) return select(element, ":scope > summary");
+  const slotted = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return slotted.length ? slotted : (shadowRootOf(element) ?? element).childNodes;
+}
+
 function readVisible() {
+  /** @type {{text: string[], struck: string[], headings: string[][]}} */
   const seen = { text: [], struck: [], headings: [] };
+  /** @type {number | null} */
   let leadStart = null;
+  /** @type {any[]} */
   const pending = document.body ? [[document.body, seen.text, null]] : [];
   while (pending.length) {
     let [node, sink, heading] = pending.pop();
@@ -77,9 +92,7 @@ function readVisible() {
       if (style.display === "none" || style.visibility === "hidden") continue;
       if (style.textDecorationLine.includes("line-through")) sink = seen.struck;
       if (node.localName === "h1") seen.headings.push((heading = []));
-      const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-      const isFolded = node instanceof HTMLDetailsElement && !node.open;
-      const children = isFolded ? select(node, ":scope > summary") : slotted.length ? slotted : (shadowRootOf(node) ?? node).childNodes;
+      const children = shownChildren(node);
       for (let index = children.length - 1; index >= 0; index--) pending.push([children[index], sink, heading]);
     }
   }
@@ -88,12 +101,40 @@ function readVisible() {
   return { text: join(seen.text), lead, struck: join(seen.struck), headings: seen.headings.map(join).filter(Boolean) };
 }
 
+// A link as extract/load/links.py describes it.
+function anchorOf(link) {
+  const acting = CONFIG.actingAttributes.find((name) => link.hasAttribute(name));
+  const text = link.textContent.trim().slice(0, CONFIG.linkTextLength);
+  return [link.href, link.rel, acting ? link.getAttribute(acting) : null, text];
+}
+
+// The whole document as HTML, with its shadow roots written as templates.
+function readHtml(shadowRoots) {
+  const root = document.documentElement;
+  if (!root) return "";
+  const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+  const shell = /** @type {Element} */ (root.cloneNode(false)).outerHTML;
+  const end = shell.lastIndexOf("</");
+  return doctype + shell.slice(0, end) + root.getHTML({ shadowRoots }) + shell.slice(end);
+}
+
 function readSnapshot() {
-  const roots = [document];
-  const kept = new Set(findAllMarkup((root) => roots.push(root)));
-  const elements = [...kept].map((element) => rowOf(element, (each) => kept.has(each)));
-  const anchors = CONFIG.links ? roots.flatMap((root) => [...select(root, "a[href], area[href]")]) : [];
-  const links = new Set(anchors.map((anchor) => anchor.href).filter((url) => typeof url === "string"));
+  const shadowRoots = new Set();
+  const kept = new Set(findAllMarkup((root) => shadowRoots.add(root)));
   const makesClaims = [...kept].some((each) => matches(each, 'script, [itemscope], [typeof], meta[property*="price"]'));
-  return { elements, visible: makesClaims ? readVisible() : {}, links: [...links] };
+  const links = CONFIG.links ? [document, ...shadowRoots].flatMap((root) => [...select(root, "a[href], area[href]")]) : [];
+  return {
+    elements: [...kept].map((element) => rowOf(element, (each) => kept.has(each))),
+    visible: makesClaims ? readVisible() : {},
+    anchors: links.filter((link) => typeof link.href === "string").map(anchorOf),
+    html: CONFIG.html ? readHtml([...shadowRoots]) : null,
+    address: location.href,
+    encoding: document.characterSet,
+  };
+}
+
+// One string, because the driver's pipe is slow with many small values. Null where it is past the limit.
+function asText(seen) {
+  const text = JSON.stringify(seen, (_, value) => (typeof value === "string" ? clean(value) : value));
+  return text.length > CONFIG.maxCharacters ? null : text;
 }

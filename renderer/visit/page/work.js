@@ -1,134 +1,153 @@
-// Page's world. Work that takes real time: while any is open, no timer may be run early.
-const { then } = Promise.prototype;
-const idleCallbacks = Object.create(null);
-let open = 0;
+// Work that takes real time. While any is open no timer may be run early, or the page's own deadlines would trip.
+const { then: nativeThen } = Promise.prototype;
+/** @type {Record<string, number>} How much work of each name is open. */
+const openWork = table();
 let started = 0;
 let messages = 0;
-let hearsFrames = false;
-let readsOtherClock = false;
 
-function begin() {
-  let done = false;
-  open++;
+// Something has begun that the next look or the next drawn frame will know more about.
+function noteStart() {
   started++;
+  onChange();
+}
+
+// A page that passes messages is working in slices, and is not done until they stop.
+function noteMessage() {
+  messages++;
+  onChange();
+}
+
+// Gives the function that ends the work.
+function begin(name) {
+  let isOpen = true;
+  openWork[name] = (openWork[name] ?? 0) + 1;
+  noteStart();
   return () => {
-    if (!done) open--;
-    done = true;
+    if (!isOpen) return;
+    isOpen = false;
+    if (--openWork[name] === 0) delete openWork[name];
+    onChange();
   };
 }
 
-function untilEvent(target, ...names) {
-  const end = begin();
-  for (let index = 0; index < names.length; index++) apply(listen, target, [names[index], end]);
-  return target;
+function untilEvent(name, target, ...events) {
+  const end = begin(name);
+  for (let index = 0; index < events.length; index++) listen(target, events[index], end);
+  return end;
 }
 
-const BODY = "arrayBuffer blob bytes formData json text";
-wrapAll(
-  {
-    window: "fetch createImageBitmap",
-    Response: BODY,
-    Request: BODY,
-    Blob: "arrayBuffer bytes text",
-    ReadableStream: "pipeTo",
-    ReadableStreamDefaultReader: "read",
-    ReadableStreamBYOBReader: "read",
+// Gives the promise to hand to the page.
+/** @param {(value: any) => void} onValue */
+function untilSettled(name, promise, onValue = () => {}) {
+  const end = begin(name);
+  const succeed = (value) => {
+    end();
+    onValue(value);
+    return value;
+  };
+  // A promise chained in a frame would never settle once the frame is removed, though the page may still hold it.
+  if (CONFIG.role === "frame") {
+    apply(nativeThen, promise, [succeed, end]);
+    return promise;
+  }
+  const fail = (error) => {
+    end();
+    throw error;
+  };
+  return apply(nativeThen, promise, [succeed, fail]);
+}
+
+const PROMISES = {
+  "a stream": { ReadableStream: "pipeTo", ReadableStreamDefaultReader: "read", ReadableStreamBYOBReader: "read" },
+  crypto: {
     SubtleCrypto: "decrypt deriveBits deriveKey digest encrypt exportKey generateKey importKey sign unwrapKey verify wrapKey",
-    WebAssembly: "compile compileStreaming instantiate instantiateStreaming",
+  },
+  WebAssembly: { WebAssembly: "compile compileStreaming instantiate instantiateStreaming" },
+  storage: {
+    Blob: "arrayBuffer bytes text",
+    Request: "arrayBuffer blob bytes formData json text",
     CacheStorage: "delete has keys match open",
     Cache: "add addAll delete keys match matchAll put",
     CookieStore: "delete get getAll set",
     StorageManager: "estimate getDirectory persist persisted",
     IDBFactory: "databases",
     LockManager: "query request",
-    Permissions: "query",
-    Scheduler: "postTask yield",
+  },
+  "fonts or media": {
+    global: "createImageBitmap",
     FontFace: "load",
     FontFaceSet: "load",
     HTMLImageElement: "decode",
     OffscreenCanvas: "convertToBlob",
     OfflineAudioContext: "startRendering",
     BaseAudioContext: "decodeAudioData",
+  },
+  "the browser": {
+    Permissions: "query",
+    Scheduler: "postTask yield",
     MediaDevices: "enumerateDevices",
     Navigator: "getBattery",
     NavigatorUAData: "getHighEntropyValues",
     ServiceWorkerContainer: "getRegistration getRegistrations",
   },
-  (native, self, args) => {
-    const promise = apply(native, self, args);
-    const end = begin();
-    const fail = (error) => {
-      end();
-      throw error;
-    };
-    return apply(then, promise, [(value) => (end(), value), fail]);
-  },
-);
-
-wrapAll({ IDBFactory: "open deleteDatabase" }, (native, self, args) => untilEvent(apply(native, self, args), "success", "error"));
-wrapAll({ IDBDatabase: "transaction" }, (native, self, args) => untilEvent(apply(native, self, args), "complete", "abort"));
-wrapAll({ FileReader: "readAsArrayBuffer readAsBinaryString readAsDataURL readAsText" }, (native, self, args) => {
-  apply(native, self, args);
-  untilEvent(self, "loadend");
-});
-wrapConstructor("WebSocket", { construct: (type, args, newTarget) => untilEvent(construct(type, args, newTarget), "close") });
-
-wrapAll({ window: "requestIdleCallback", HTMLCanvasElement: "toBlob" }, (native, self, args) => {
-  const callback = args[0];
-  if (typeof callback !== "function") return apply(native, self, args);
-  args[0] = (value) => (end(), callback(value));
-  const id = apply(native, self, args);
-  const end = (idleCallbacks[id] = begin());
-  return id;
-});
-wrap(window, "cancelIdleCallback", (native, self, args) => (idleCallbacks[args[0]]?.(), apply(native, self, args)));
-
-// Nothing tells when these are done, so the rest of the window passes in real time.
-for (const name of ["Worker", "SharedWorker", "RTCPeerConnection", "WebTransport"]) {
-  wrapConstructor(name, { construct: (type, args, newTarget) => (begin(), construct(type, args, newTarget)) });
+};
+for (const [name, members] of Object.entries(PROMISES)) {
+  wrapAll(members, (native, self, args) => untilSettled(name, apply(native, self, args)));
 }
-wrapAll(
-  { ReadableStream: "values", ServiceWorkerContainer: "register", Geolocation: "getCurrentPosition watchPosition", Document: "startViewTransition" },
-  (native, self, args) => (begin(), apply(native, self, args)),
-);
-wrap(ReadableStream.prototype, Symbol.asyncIterator, (native, self, args) => (begin(), apply(native, self, args)));
-const readOtherClock = (native, self, args) => ((readsOtherClock = true), apply(native, self, args));
-wrapAll({ AnimationTimeline: "currentTime?" }, readOtherClock);
-for (const name of ["instant", "zonedDateTimeISO", "plainDateTimeISO", "plainTimeISO"]) wrap(window.Temporal?.Now, name, readOtherClock);
+
+const streamIterator = Reflect.getPrototypeOf(new scope.ReadableStream().values());
+wrap(streamIterator, "next", (native, self, args) => untilSettled("a stream", apply(native, self, args)));
+
+// These give an object, or act on one, whose events tell when they are done.
+function untilEventsOf(members, targetOf, ...events) {
+  wrapAll(members, (native, self, args) => {
+    const result = apply(native, self, args);
+    untilEvent("storage", targetOf(result, self), events[0], events[1]);
+    return result;
+  });
+}
+untilEventsOf({ IDBFactory: "open deleteDatabase" }, (request) => request, "success", "error");
+untilEventsOf({ IDBDatabase: "transaction" }, (transaction) => transaction, "complete", "abort");
+untilEventsOf({ FileReader: "readAsArrayBuffer readAsBinaryString readAsDataURL readAsText" }, (_, reader) => reader, "loadend", "abort");
+
+// These take a callback first, and geolocation a second one for failure.
+wrapAll({ HTMLCanvasElement: "toBlob", Geolocation: "getCurrentPosition watchPosition" }, (native, self, args) => {
+  let end = () => {};
+  const ending = (callback) => (value) => {
+    end();
+    callback?.(value);
+  };
+  if (typeof args[0] === "function") args[0] = ending(args[0]);
+  if (native.name !== "toBlob") args[1] = ending(args[1]);
+  const result = apply(native, self, args);
+  end = begin("the browser");
+  return result;
+});
+
+wrapAll({ Document: "startViewTransition" }, (native, self, args) => {
+  const transition = apply(native, self, args);
+  const end = begin("a view transition");
+  apply(nativeThen, transition.finished, [end, end]);
+  return transition;
+});
+
+// These keep times that we cannot move, or end in no way that we can see. The rest of the window passes in real time.
+const readOtherClock = () => openWork["a clock that cannot be moved"] || begin("a clock that cannot be moved");
+watchAll({ AnimationTimeline: "currentTime?" }, readOtherClock);
+for (const name of ["instant", "zonedDateTimeISO", "plainDateTimeISO", "plainTimeISO"]) {
+  wrap(scope.Temporal?.Now, name, (native, self, args) => {
+    readOtherClock();
+    return apply(native, self, args);
+  });
+}
+watchNew("SharedWorker", () => begin("a shared worker"));
+watchNew("WebTransport", () => begin("a socket"));
+// A peer connection that is only made to fingerprint the browser never gets a peer.
+watchAll({ RTCPeerConnection: "setRemoteDescription" }, () => begin("a socket"));
 
 // The driver sees the requests that these start, and the next frame delivers what the observers saw.
-wrapAll(
-  { XMLHttpRequest: "send", HTMLImageElement: "src=", IntersectionObserver: "observe", ResizeObserver: "observe" },
-  (native, self, args) => (started++, apply(native, self, args)),
-);
-wrapAll({ MessagePort: "postMessage", BroadcastChannel: "postMessage" }, (native, self, args) => (messages++, apply(native, self, args)));
-apply(listen, window, ["message", () => messages++]);
-
-// Another origin's frame can only matter to a page that talks to it.
-wrapAll({ window: "onmessage=", HTMLIFrameElement: "contentWindow?" }, (native, self, args) => ((hearsFrames = true), apply(native, self, args)));
-
-// Images and media get a stand-in, unless a script would notice.
-const { HTMLImageElement, HTMLMediaElement, SVGAnimationElement } = window;
-wrap(EventTarget.prototype, "addEventListener", (native, self, args) => {
-  if (args[0] === "message" && (self ?? window) === window) hearsFrames = true;
-  if (self instanceof HTMLMediaElement || (args[0] === "error" && self instanceof HTMLImageElement)) tellOf("watched", self);
-  if (self instanceof SVGAnimationElement) readsOtherClock = true;
-  apply(native, self, args);
-  if (args[0] === "navigate") tell("router");
+watchAll({ HTMLImageElement: "src=", IntersectionObserver: "observe", ResizeObserver: "observe" }, noteStart);
+watchAll({ MessagePort: "postMessage", BroadcastChannel: "postMessage" }, () => {
+  noteMessage();
+  setCause(cause); // Frameworks render in a later slice what the data brought.
 });
-wrapAll({ Navigation: "onnavigate=" }, (native, self, args) => (apply(native, self, args), tell("router")));
-wrapAll({ NavigateEvent: "intercept" }, (native, self, args) => (apply(native, self, args), tell("intercepted")));
-wrapAll({ HTMLElement: "onerror= onended= ontimeupdate=", HTMLMediaElement: "play" }, (native, self, args) => {
-  if (self instanceof HTMLImageElement || self instanceof HTMLMediaElement) tellOf("watched", self);
-  return apply(native, self, args);
-});
-wrapAll(
-  { HTMLImageElement: "naturalWidth? naturalHeight? width? height?", HTMLMediaElement: "duration?", HTMLVideoElement: "videoWidth? videoHeight?" },
-  (native, self, args) => {
-    const value = apply(native, self, args);
-    if (value <= 1) tellOf("measured", self); // A stand-in is one pixel, or under a second.
-    return value;
-  },
-);
-
-answer("state", () => ({ now: now(), due: earliest()?.due ?? null, busy: open > 0 || readsOtherClock, skipped, fired, started, messages, hearsFrames }));

@@ -1,24 +1,27 @@
-// Page's world. Tells the journal before and after each write to the document, and on request who is writing.
-const NativeError = Error;
-const { captureStackTrace } = Error;
-const { set } = Reflect;
-const isConnectedGetter = getter(Node, "isConnected");
-const { Node: NativeNode } = window;
+// The page's own world. Tells the journal before and after each write to the document, and on request who is writing.
+const NativeError = scope.Error;
+const { captureStackTrace } = NativeError;
+const { set: setProperty } = Reflect;
+const isConnectedOf = getterOf(Node, "isConnected");
+const NativeNode = Node;
 const { toLowerCase } = String.prototype;
-const markupAttributes = Object.create(null);
+const MOST_FRAMES = 12;
+const markupAttributes = table();
 for (const name of CONFIG.attributes) markupAttributes[name] = true;
-let depth = 0;
+let writeDepth = 0;
 
-const isDetached = (value) => !(value instanceof NativeNode) || !apply(isConnectedGetter, value, []);
+const isDetached = (value) => !(value instanceof NativeNode) || !apply(isConnectedOf, value, []);
 
+// The number says which write on the stack made the waiting mutations: 1 this one, 2 the one around it, 0 none of ours.
+/** @type {Wrapper} */
 function announcedWrite(native, self, args) {
   // A script that runs as it is inserted writes from inside the write that inserted it.
-  tell("write", depth ? 2 : 0);
-  depth++;
+  tell("write", writeDepth ? 2 : 0);
+  writeDepth++;
   try {
     return apply(native, self, args);
   } finally {
-    depth--;
+    writeDepth--;
     tell("write", 1);
   }
 }
@@ -44,13 +47,16 @@ const WRITES = {
   HTMLDataElement: "value=",
 };
 const ATTRIBUTE_WRITES = "setAttribute removeAttribute toggleAttribute";
-const writeNames = Object.create(null);
+const writeNames = table();
 for (const name of [...Object.values(WRITES), ATTRIBUTE_WRITES].join(" ").split(/[ =]+/)) writeNames[name] = true;
 
-wrapAll(WRITES, (native, self, args) => (isDetached(self) && isDetached(args[0]) ? apply : announcedWrite)(native, self, args));
+wrapAll(WRITES, (native, self, args) => {
+  const touchesDocument = !isDetached(self) || !isDetached(args[0]);
+  return touchesDocument ? announcedWrite(native, self, args) : apply(native, self, args);
+});
 wrapAll({ Element: ATTRIBUTE_WRITES }, (native, self, args) => {
-  const matters = !isDetached(self) && typeof args[0] === "string" && markupAttributes[apply(toLowerCase, args[0], [])];
-  return (matters ? announcedWrite : apply)(native, self, args);
+  const isMarkup = typeof args[0] === "string" && markupAttributes[apply(toLowerCase, args[0], [])];
+  return isMarkup && !isDetached(self) ? announcedWrite(native, self, args) : apply(native, self, args);
 });
 wrapAll({ Attr: "value=", Range: "insertNode deleteContents extractContents surroundContents" }, announcedWrite);
 wrap(Element.prototype, "attachShadow", (native, self, args) => {
@@ -62,38 +68,46 @@ wrap(Element.prototype, "attachShadow", (native, self, args) => {
 // A page may have frozen Error, and then nobody is named.
 function callSites() {
   const { prepareStackTrace, stackTraceLimit } = NativeError;
-  const holder = {};
-  set(NativeError, "prepareStackTrace", (_, sites) => sites);
-  set(NativeError, "stackTraceLimit", 40);
+  const holder = table();
+  setProperty(NativeError, "prepareStackTrace", (_, sites) => sites);
+  setProperty(NativeError, "stackTraceLimit", 40);
   captureStackTrace(holder);
   const sites = holder.stack;
-  set(NativeError, "prepareStackTrace", prepareStackTrace);
-  set(NativeError, "stackTraceLimit", stackTraceLimit);
+  setProperty(NativeError, "prepareStackTrace", prepareStackTrace);
+  setProperty(NativeError, "stackTraceLimit", stackTraceLimit);
   return typeof sites === "object" ? sites : [];
 }
 
 // Monitoring and consent scripts put functions of their own in place of the DOM's.
-const isStandInForWrite = (site) => writeNames[site.getMethodName()] && window[site.getTypeName()]?.prototype instanceof NativeNode;
+function isStandInForWrite(site) {
+  return Boolean(writeNames[site.getMethodName()]) && scope[site.getTypeName()]?.prototype instanceof NativeNode;
+}
+
+function frameOf(site) {
+  const url = site.getFileName() || "";
+  return {
+    url,
+    wraps: isStandInForWrite(site),
+    line: site.getLineNumber(),
+    column: site.getColumnNumber(),
+    origin: site.isEval() ? `${site.getEvalOrigin()}` : "",
+    hash: url || site.isEval() ? "" : site.getScriptHash(),
+  };
+}
 
 // The callers of the innermost write (1), or of the one around it (2).
 answer("who", (level) => {
   const sites = callSites();
   const frames = [];
-  for (let index = 0; index < sites.length && frames.length < 12; index++) {
+  let writesToPass = level;
+  for (let index = 0; index < sites.length && frames.length < MOST_FRAMES; index++) {
     const site = sites[index];
     if (site.getScriptNameOrSourceURL() === CONFIG.scriptName) {
-      if (site.getFunctionName() === "announcedWrite") level--;
-    } else if (level <= 0 && site.getLineNumber()) {
-      const url = site.getFileName() || "";
-      frames[frames.length] = {
-        url,
-        wraps: !!isStandInForWrite(site),
-        line: site.getLineNumber(),
-        column: site.getColumnNumber(),
-        origin: site.isEval() ? `${site.getEvalOrigin()}` : "",
-        hash: url || site.isEval() ? "" : site.getScriptHash(),
-      };
+      if (site.getFunctionName() === "announcedWrite") writesToPass--;
+    } else if (writesToPass <= 0 && site.getLineNumber()) {
+      frames[frames.length] = frameOf(site);
     }
   }
-  return { frames, at: floor(now()) };
+  // A script that is just starting to run owes nothing to an answer that came a moment before.
+  return { frames, at: floor(now()), cause: document.currentScript ? null : cause };
 });

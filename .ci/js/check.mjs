@@ -1,0 +1,37 @@
+// Lints and type-checks the scripts that run in a page. The files of a bundle share one scope, so each is checked whole.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import js from "@eslint/js";
+import { Linter } from "eslint";
+import globals from "globals";
+
+const FOLDER = "../../renderer/visit/page";
+const bundles = JSON.parse(readFileSync(`${FOLDER}/bundles.json`, "utf8"));
+const COMPILER = "--noEmit --allowJs --checkJs --strict --noImplicitAny false --target esnext --lib esnext,dom".split(" ");
+const STYLE = { eqeqeq: "error", "no-sequences": "error", "no-nested-ternary": "error", "no-var": "error" };
+
+// Each problem as `file:line message`.
+function lint(files) {
+  const lines = files.flatMap((file) => readFileSync(file, "utf8").split("\n").map((text, index) => ({ file, line: index + 1, text })));
+  const config = {
+    languageOptions: { sourceType: "script", globals: { ...globals.browser, CONFIG: "readonly" } },
+    // A file's top-level names are for the other files, of which not every bundle has all.
+    rules: { ...js.configs.recommended.rules, ...STYLE, "no-unused-vars": ["error", { vars: "local", argsIgnorePattern: "^_" }] },
+  };
+  const problems = new Linter().verify(lines.map(({ text }) => text).join("\n"), config);
+  return problems.map(({ line, message }) => `${lines[line - 1].file}:${lines[line - 1].line} ${message}`);
+}
+
+function typeCheck(files) {
+  try {
+    execFileSync("node_modules/.bin/tsc", [...COMPILER, "config.d.ts", ...files], { encoding: "utf8" });
+    return [];
+  } catch (error) {
+    return (error.stdout || error.message).trim().split("\n");
+  }
+}
+
+const programs = Object.values(bundles).map((names) => names.map((name) => `${FOLDER}/${name}.js`));
+const problems = new Set(programs.flatMap((files) => [...lint(files), ...typeCheck(files)]));
+for (const problem of problems) console.error(problem);
+process.exitCode = problems.size ? 1 : 0;

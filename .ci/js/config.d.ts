@@ -1,0 +1,19 @@
+/** What renderer/visit/scripts.py puts before the scripts that run in a page. */
+declare const CONFIG: {
+  role: "page" | "frame" | "worker" | "isolated";
+  channel: string;
+  scriptName: string;
+  workerScript: string | null;
+  markup: string;
+  textHolders: string;
+  notText: string;
+  attributes: string[];
+  actingAttributes: string[];
+  leadLength: number;
+  linkTextLength: number;
+  maxCharacters: number;
+  windowMs: number;
+  lateMs: number;
+  links: boolean;
+  html: boolean;
+};

@@ -1,0 +1,1 @@
+"""Google's rich results: what each asks for, as data, and whether a view has it."""

@@ -1,0 +1,246 @@
+"""AsyncSession: from targets to results, with one browser for all of them."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from functools import cache
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from render_extract.errors import UsageError
+from render_extract.extract.load.completeness import writers_of
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.page import read_page
+from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.extras import Extra
+from render_extract.renderer.capturer import Capturer
+from render_extract.renderer.net.faults import own_fault
+from render_extract.renderer.options import Options
+from render_extract.renderer.redact import Redactor, tokens_in
+from render_extract.renderer.secrets import Keyring, Secrets
+from render_extract.renderer.targets.parse import Target, parse_target
+from render_extract.rules.catalog import RULES
+from render_extract.rules.judge import judge, with_doubts
+from render_extract.rules.policy import Policy
+
+from .loader import Loader
+from .pace import Pacer
+from .slots import Slots, most_pages
+from .tasks import Result, as_done, each
+
+if TYPE_CHECKING:
+    from render_extract.renderer.browser.process import BrowserKeeper
+
+Location = str | PathLike[str]
+_MOST_WRITERS = 100_000
+
+
+class Remote(Protocol):
+    """Somewhere else to render URLs, such as a pool of workers."""
+
+    slots: int
+
+    async def capture(self, url: str, options: Options, keyring: Keyring) -> Capture:
+        """Load a page once."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A page's result, which is redacted, and the Capture that it was made from, which is not."""
+
+    page: PageResult
+    capture: Capture
+
+
+class AsyncSession:
+    """Audits pages in one browser, with the command's pace, retries, rules and contracts.
+
+        async with AsyncSession(Options(device="desktop")) as session:
+            page = await session.audit("https://shop.example.com/p/kettle")
+
+    `policy` holds contracts and choices about rules. With `gate`, a page that would fail it for something missing is
+    first loaded again in real time, as `render-extract check` does. `remote` is where URLs are rendered if not here,
+    and `keeper` lends a browser that other sessions use too.
+    """
+
+    def __init__(
+        self,
+        options: Options | None = None,
+        secrets: Secrets | None = None,
+        policy: Policy | None = None,
+        *,
+        gate: bool = False,
+        remote: Remote | None = None,
+        keeper: "BrowserKeeper | None" = None,
+    ) -> None:
+        self.options = expect(options, Options, "options")
+        self.keyring = Keyring(expect(secrets, Secrets, "secrets"))
+        policy = expect(policy, Policy, "policy")
+        self.policy = replace(policy, baseline=replace(policy.baseline, redact=lambda path: self.redactor.redact(path)))
+        self.is_gate = gate
+        self.capturer = Capturer(self.options, self.keyring, keeper)
+        self.pacer = Pacer(self.options.pace)
+        self.writers: set[str] = set()  # The scripts and hosts that have written markup so far.
+        self._remote = remote
+        self._most_here = cache(most_pages)
+        self._slots = Slots(
+            most=lambda: self.most_at_once,
+            adapts=self.options.concurrency is None,
+            renders_here=self.options.render and remote is None,
+        )
+        self._loader = Loader(self.load_once, self._slots, self.pacer)
+        self._redactors: dict[object, Redactor] = {}
+        self._has_seen_items = False
+        self._is_closed = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """End the browser and the connections."""
+        if not self._is_closed:
+            self._is_closed = True
+            await self.capturer.close()
+
+    async def audit(self, target: Location) -> PageResult:
+        """Audit a URL, a saved page or a saved capture. A page that fails says so in its `outcome`."""
+        return (await self.audit_target(self.one_target(target))).page
+
+    async def capture(self, target: Location) -> Capture:
+        """Load a page and give all that was seen, to be saved with `dumps` and audited later with `audit_capture`."""
+        capture = await self._loader.load(self.one_target(target), self.options)
+        return self.redacted(capture)
+
+    def stream(self, targets: Iterable[Location] | AsyncIterable[Location]) -> AsyncIterator[PageResult]:
+        """Audit many targets, yielding each page as it is done. The input is read only as fast as there is room."""
+        check_many(targets)
+        return self._stream(targets)
+
+    @property
+    def most_at_once(self) -> int:
+        """The most pages that are ever open at once."""
+        if self.options.concurrency:
+            return self.options.concurrency
+        return 2 * self._remote.slots if self._remote else self._most_here()
+
+    @property
+    def redactor(self) -> Redactor:
+        """The redactor for the secrets as they stand. A target's URL may add a login to them."""
+        key = (tuple(self.keyring.logins.items()), min(len(self.keyring.origins), 50))
+        if key not in self._redactors:
+            self._redactors = {key: Redactor(self.keyring)}
+        return self._redactors[key]
+
+    def targets_of(self, location: Location) -> list[Target]:
+        """The pages that one argument names. Its origin may from now on be sent the secrets."""
+        if not isinstance(location, str | PathLike):
+            raise UsageError(f"A target is a URL or a path, and not {type(location).__name__}.")
+        targets = parse_target(os.fspath(location))
+        self.keyring.trust(target.url for target in targets if target.url)
+        return targets
+
+    def one_target(self, location: Location) -> Target:
+        """The page that an argument names, where it must be only one."""
+        targets = self.targets_of(location)
+        if len(targets) != 1:
+            raise UsageError("This folder holds several pages. Use audit_many or stream for it.")
+        return targets[0]
+
+    async def audit_target(self, target: Target) -> Audit:
+        """Load, judge and redact one page."""
+        capture, page = await self._load_and_judge(target, self.options)
+        was_hurried = capture.settling is not None and capture.settling.skipped_ms > 0 and not target.is_capture
+        if self.is_gate and was_hurried and self._fails_for_absence(page):
+            capture, page = await self._load_and_judge(target, replace(self.options, skip_time=False))
+        self._has_seen_items |= page.has_items
+        if len(self.writers) < _MOST_WRITERS:
+            self.writers |= writers_of(page.changes)
+        if self.options.keep_html and capture.rendered:
+            page = replace(page, html=capture.rendered.html)
+        page = with_doubts(page, self.writers)
+        return Audit(self._redactor_for(capture, lambda: page.to_json() + (page.html or "")).redact(page), capture)
+
+    async def load_once(self, target: Target, options: Options) -> Capture:
+        """One load, with no pace and no retry, wherever this session renders. Only this machine has its files."""
+        if self._is_closed:
+            raise UsageError("This session is closed.")
+        if self._remote and target.url:
+            return self.redactor.unmask(await self._remote.capture(target.url, options, self.keyring))
+        return await self.capturer.capture(target, options)
+
+    async def fetch(self, url: str) -> Capture:
+        """Fetch something that is no page, such as a sitemap, at its host's pace."""
+        return await self._loader.fetch(url, self.capturer.http.get)
+
+    def redacted(self, capture: Capture) -> Capture:
+        """A capture that may be saved."""
+        return self._redactor_for(capture).redact(replace(capture, server_tokens=[]))
+
+    def masked(self, capture: Capture) -> Capture:
+        """A capture that may be sent to another session, which will unmask the secrets that it holds too."""
+        return self._redactor_for(capture).mask(replace(capture, server_tokens=[]))
+
+    def _redactor_for(self, capture: Capture, written: Callable[[], str] | None = None) -> Redactor:
+        """Most sites set a token and few print it, so only those that are in what is `written` are looked for."""
+        tokens = capture.server_tokens
+        if tokens and written:
+            text = written()
+            tokens = [token for token in tokens if any(part in text for part in tokens_in(token))]
+        return Redactor(self.keyring, tokens) if tokens else self.redactor
+
+    async def _load_and_judge(self, target: Target, options: Options) -> tuple[Capture, PageResult]:
+        capture = await self._loader.load(target, options)
+        if not options.render:
+            return capture, audit_capture(capture, self.policy, options.extras)
+        # The open pages need the event loop to answer their requests.
+        return capture, await asyncio.to_thread(audit_capture, capture, self.policy, options.extras)
+
+    def _fails_for_absence(self, page: PageResult) -> bool:
+        if page.outcome != "ok" or self.policy.fail_on == "never":
+            return False
+        if not (page.has_items or self._has_seen_items or self.policy.baseline.knows_as_empty(page)):
+            return True  # The whole site may turn out to have none.
+        return any(RULES[finding.rule].absence and finding.view != "raw" for finding in self.policy.failures(page))
+
+    async def _stream(self, locations: Iterable[Location] | AsyncIterable[Location]) -> AsyncIterator[PageResult]:
+        async def audits() -> AsyncIterator[Coroutine[Any, Any, Audit]]:
+            async for location in each(locations):
+                for target in self.targets_of(location):
+                    yield self.audit_target(target)
+
+        async with aclosing(as_done(audits(), lambda: self.most_at_once)) as done:
+            async for audit in done:
+                yield audit.page
+
+
+def audit_capture(capture: Capture, policy: Policy | None = None, extras: Iterable[Extra] = ()) -> PageResult:
+    """Audit a Capture, with no browser and no network."""
+    if not isinstance(capture, Capture):
+        raise UsageError("audit_capture takes a Capture. Capture.loads reads a saved one.")
+    policy = expect(policy, Policy, "policy")
+    try:
+        return with_doubts(judge(read_page(capture, tuple(extras)), capture, policy), ())
+    except Exception as error:  # One page must never cost the whole audit.
+        return read_page(own_fault(error).applied_to(capture))
+
+
+def expect(given: Result | None, kind: Callable[[], Result], name: str) -> Result:
+    """An optional argument, or its default. Raises UsageError where it is of another type."""
+    if given is None:
+        return kind()
+    if not isinstance(given, kind):  # type: ignore[arg-type]
+        raise UsageError(f"{name} must be {kind.__name__}(...), and not {type(given).__name__}.")
+    return given
+
+
+def check_many(targets: object) -> None:
+    """Refuse one target where several are meant. A string would be audited letter by letter."""
+    if isinstance(targets, str | bytes | PathLike):
+        raise UsageError("Give a list of targets, even of one.")
+    if not isinstance(targets, Iterable | AsyncIterable):
+        raise UsageError(f"The targets must be a list or another iterable, and not {type(targets).__name__}.")

@@ -1,0 +1,144 @@
+"""Loads a page until the load is worth judging: at its host's pace, and again where a fault may pass.
+
+    the page itself fails in a way that may pass       two more tries, after a pause
+    a script or data request of its does, or hangs     another try with no other page open
+    it times out while other pages are open            the same
+
+A try alone holds up the whole run. So once it has twice been in vain for one cause, such as a third party that is
+down or a long poll, that cause earns no more.
+"""
+
+import asyncio
+import logging
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from render_extract.extract.load.completeness import missing_requests
+from render_extract.extract.load.walls import CHALLENGE_HEADERS
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.urls import host_of, same_site, without_query
+from render_extract.extract.model.vendors import known_vendor
+from render_extract.renderer.net.faults import is_transient_status
+from render_extract.renderer.net.responses import retry_after
+from render_extract.renderer.options import Options
+from render_extract.renderer.targets.parse import Target
+
+from .pace import LONGEST_PAUSE, Pacer
+from .slots import Slots
+
+_TRIES = 3
+_MOST_TRIES_IN_VAIN = 2
+_PAUSE_BEFORE_ALONE = 0.5
+_LONGEST_PAUSE_FOR_A_REQUEST = 30
+_SATURATED = (429, 503)
+_log = logging.getLogger(__name__)
+
+
+class _Cause(NamedTuple):
+    """Something that kept a load from being complete, named so that it is the same on other pages."""
+
+    name: str
+    is_vital: bool
+    is_unanswered: bool
+
+
+class Loader:
+    """Gets Captures from a `source`, which may be this machine's browser or workers elsewhere."""
+
+    def __init__(self, source: Callable[[Target, Options], Awaitable[Capture]], slots: Slots, pacer: Pacer) -> None:
+        self._source, self._slots, self._pacer = source, slots, pacer
+        self._in_vain: Counter[str] = Counter()
+
+    async def load(self, target: Target, options: Options) -> Capture:
+        """The best Capture that can be had."""
+        capture, had_company = await self._with_retries(target.url, lambda: self._source(target, options))
+        causes = [] if target.is_capture else _causes(capture, had_company, options)
+        if not causes:
+            if capture.outcome == "ok":
+                self._slots.note_page(capture.settling)
+            return capture
+
+        _log.debug("%s is incomplete for: %s", target.name, ", ".join(cause.name for cause in causes))
+        pauses = [request.retry_after or 0 for request in missing_requests(capture.failed_requests)]
+        await asyncio.sleep(min(max([_PAUSE_BEFORE_ALONE, *pauses]), _LONGEST_PAUSE_FOR_A_REQUEST))
+        again = await self._alone(target, options, causes, had_company)
+        if again is None and any(cause.is_vital and not cause.is_unanswered for cause in causes):
+            again, _ = await self._with_retries(target.url, lambda: self._source(target, options))
+        return again if again and (again.rendered or not capture.rendered) else capture
+
+    async def fetch(self, url: str, get: Callable[[str], Awaitable[Capture]]) -> Capture:
+        """Something that is no page, such as a sitemap, with the same pace and retries."""
+        return (await self._with_retries(url, lambda: get(url)))[0]
+
+    async def _with_retries(self, url: str | None, load: Callable[[], Awaitable[Capture]]) -> tuple[Capture, bool]:
+        """The last try's Capture, and whether other pages were open during it."""
+        for attempt in range(1, _TRIES + 1):
+            async with self._slots.take() as slot:
+                if url:
+                    await self._pacer.turn(url)
+                capture = await load()
+            if url is None or not _may_pass(capture):
+                break
+            pause = 0.25 * 2**attempt
+            if capture.response and capture.response.status in _SATURATED:
+                pause = max(pause, retry_after(capture.response.headers) or 0)
+                self._pacer.pause(url, pause)
+                self._slots.note_saturated_site()
+            if attempt == _TRIES or pause > LONGEST_PAUSE:
+                break
+            problem = capture.reason or f"status {capture.response and capture.response.status}"
+            _log.debug("%s is tried again in %.1f s: %s", capture.url, pause, problem)
+            await asyncio.sleep(pause)
+        return capture, slot.had_company
+
+    async def _alone(self, target: Target, options: Options, causes: list[_Cause], had_company: bool) -> Capture | None:
+        """Load the page with no other open. None where that has proved to be in vain for all of these causes."""
+        if not self._may_help(causes):
+            return None
+        async with self._slots.take(alone=True):
+            if not self._may_help(causes):  # Other pages have had their tries while this one waited.
+                return None
+            # A server that we overloaded may still be working off our other pages' requests during the first try.
+            may_have_backlog = had_company and any(cause.is_vital and cause.is_unanswered for cause in causes)
+            for _ in range(2 if may_have_backlog else 1):
+                _log.debug("%s is tried again, alone", target.name)
+                if target.url:
+                    await self._pacer.turn(target.url)
+                capture = await self._source(target, options)
+                remaining = {cause.name for cause in _causes(capture, True, options)}
+                if not remaining or capture.steps:
+                    break
+        for cause in causes:
+            self._in_vain[cause.name] = self._in_vain[cause.name] + 1 if cause.name in remaining else 0
+        if had_company and any(cause.is_vital and cause.name not in remaining for cause in causes):
+            self._slots.note_saturated_site()
+        return capture
+
+    def _may_help(self, causes: list[_Cause]) -> bool:
+        return any(self._in_vain[cause.name] < _MOST_TRIES_IN_VAIN for cause in causes)
+
+
+def _may_pass(capture: Capture) -> bool:
+    """Whether the page itself failed in a way that may be gone on another try. A bot wall will not be."""
+    if capture.response is None:
+        return capture.passing
+    is_wall = not CHALLENGE_HEADERS.isdisjoint(capture.response.headers)
+    return not is_wall and (capture.passing or is_transient_status(capture.response.status))
+
+
+def _causes(capture: Capture, had_company: bool, options: Options) -> list[_Cause]:
+    """All that another try, alone, might mend."""
+    page_url = capture.response.url if capture.response else capture.url
+    was_starved = capture.settling is not None and capture.settling.lost_ms > options.deadline * 1000
+    if had_company and (capture.code == "timeout" or (capture.code == "unsettled" and was_starved)):
+        return [_Cause(f"time at {host_of(page_url)}", is_vital=False, is_unanswered=True)]
+    if capture.outcome == "failed":
+        return []
+    causes = []
+    for request in missing_requests(capture.failed_requests):
+        is_own = same_site(request.url, page_url)
+        name = re.sub(r"(?<=/)[^/]*\d[^/.:]*$", "*", without_query(request.url)) if is_own else host_of(request.url)
+        causes.append(_Cause(name, is_own or known_vendor(request.url) is not None, request.still_open))
+    return causes

@@ -1,0 +1,118 @@
+"""The end of a run: what can only be told once all of its pages are in."""
+
+from dataclasses import replace
+
+from render_extract.extract.load.completeness import writers_of
+from render_extract.extract.model.text import path_of
+from render_extract.extract.result import PageResult
+from render_extract.patterns import matches
+from render_extract.rules.baseline import Entry, key_of
+from render_extract.rules.catalog import RULES
+from render_extract.rules.judge import judge_site, with_doubts
+from render_extract.rules.policy import Policy
+from render_extract.rules.scopes import Site
+
+from .coverage import gone_from_builds, is_elsewhere, missed_keys
+from .plan import DEFAULT_MAX_PAGES, Plan
+from .store import Store
+
+
+def conclude(store: Store, plan: Plan, policy: Policy, is_gate: bool) -> None:
+    """Revise the results that depend on other pages, and find the faults that belong to the run."""
+    with store:
+        store.clear_site_findings()
+        _doubt_pages_that_missed_a_writer(store)
+        _follow_moved_pages(store, policy)
+        _drop_doubles(store)
+        problems = [_blocked(store), _cut_off(store, plan)]
+        if is_gate:
+            problems += _unused_globs(store, plan, policy)
+        gone = gone_pages(store, plan, policy)
+        store.add_site_findings(judge_site(Site(store.pages, policy, is_gate, gone)))
+
+        gone_keys = {key_of(page.path) for page in gone}
+        store.state.baseline_pages_missed = len(set(missed_keys(store, policy.baseline)) - gone_keys)
+        store.state.conclusions = list(filter(None, problems))
+        store.state.worked_through = True
+
+
+def gone_pages(store: Store, plan: Plan, policy: Policy) -> list[PageResult]:
+    """The baseline's pages that this run has shown to exist no longer."""
+    dead = [store.result(row) for row in store.marked("gone")]
+    if dead:  # A link with a stray slash may be dead while the page itself is not.
+        alive = {key_of(page.path) for page in store.pages() if page.outcome == "ok"}
+        dead = list({key_of(page.path): page for page in dead if key_of(page.path) not in alive}.values())
+    return dead + gone_from_builds(store, plan, policy.baseline)
+
+
+def _doubt_pages_that_missed_a_writer(store: Store) -> None:
+    """A third party that wrote markup on one page may have been about to on a page where it failed."""
+    rows = store.marked("misses a third party")
+    writers = {writer for page in store.pages() for writer in writers_of(page.changes)} if rows else set()
+    for row in rows:
+        store.revise(row, with_doubts(store.result(row), writers))
+
+
+def _follow_moved_pages(store: Store, policy: Policy) -> None:
+    """What the baseline knows of a page is known of the page that it now redirects to."""
+    inherited: dict[str, Entry] = {}
+    for row in store.marked("redirected") if policy.baseline.pages else ():
+        page = store.result(row)
+        entry, destination = policy.baseline.entry_of(page), key_of(path_of(page.final_url))
+        if entry and destination not in policy.baseline.pages:
+            inherited[destination] = entry
+    for row in store.rows("done") if inherited else ():
+        page = store.result(row)
+        entry = inherited.get(key_of(page.path))
+        if entry:
+            findings = [replace(each, known=each.known or entry.knows(each)) for each in page.findings]
+            store.revise(row, replace(page, findings=findings))
+
+
+def _drop_doubles(store: Store) -> None:
+    """A page that redirects to one that was audited anyway counts once. What it lost on the way still counts."""
+    for row in store.doubles():
+        page = store.result(row)
+        losses = [finding for finding in page.findings if RULES[finding.rule].regression]
+        if page.outcome == "ok" and not (losses or page.unverified):
+            store.revise(row, page.unaudited("skipped", "duplicate", "It redirects to a page that was audited anyway."))
+
+
+def _blocked(store: Store) -> str | None:
+    """A few pages that want a login are a site's own business. Many mean that we were not let in."""
+    rows = store.marked("turned away")
+    asked = sum(store.admitted().values()) or 1
+    share = len(rows) / asked
+    if not (len(rows) >= 25 or (len(rows) >= 5 and share >= 0.2) or (len(rows) >= 3 and share >= 0.5)):
+        return None
+    for row in rows:
+        page = store.result(row)
+        store.revise(row, replace(page, outcome="inconclusive" if page.code == "login" else "failed"))
+    return (
+        f"{len(rows):,} of the {asked:,} pages that were found were refused or led to a login, so the site may be "
+        "blocking the audit. Give it a login or a lower --pace, or leave private pages out with --exclude."
+    )
+
+
+def _cut_off(store: Store, plan: Plan) -> str | None:
+    """A limit that the user did not choose must not pass for the end of the site."""
+    if plan.scope.max_pages or "too many" not in store.counts():
+        return None
+    return f"The site has more than the default limit of {DEFAULT_MAX_PAGES:,} pages. Choose --max-pages or --sample."
+
+
+def _unused_globs(store: Store, plan: Plan, policy: Policy) -> list[str]:
+    """Contracts for pages that a whole site does not have would pass unseen."""
+    scope = plan.scope
+    is_narrowed = scope.include or scope.exclude or scope.sample or store.counts().keys() & {"too many", "too deep"}
+    unused = {glob for section in policy.pages for glob in section.match} - {"*"}
+    if is_narrowed or not (unused and (scope.crawl or plan.pages_of_builds)):
+        return []
+    for page in store.pages():
+        if not is_elsewhere(page):
+            unused = {glob for glob in unused if not matches(glob, page.path, page.url)}
+        if not unused:
+            break
+    return [
+        f'The settings have match = "{glob}", which fits no page. Mend it or take it out.' for glob in sorted(unused)
+    ]

@@ -1,0 +1,33 @@
+// A frame's or a worker's end of its link (see links.js): it reports each change, and does as its parent says.
+let answered = 0;
+let isReportQueued = false;
+/** @type {(report: object) => void} */
+let postToParent = () => {};
+const nativeMicrotask = queueMicrotask;
+
+function sendReport() {
+  const state = realmState();
+  isReportQueued = false;
+  postToParent({ ...state, timeOrigin, answered });
+}
+
+onChange = () => {
+  if (isReportQueued) return;
+  isReportQueued = true;
+  nativeMicrotask(sendReport);
+};
+
+function obey(given) {
+  skipped = max(skipped, given.skipped);
+  if (given.question > answered) {
+    answered = given.question;
+    onChange();
+  }
+  if (given.loss) postpone(given.loss);
+  try {
+    if (given.skipTo !== undefined) skipTo(given.skipTo);
+  } finally {
+    rearmTimers();
+    syncLinks();
+  }
+}

@@ -1,0 +1,44 @@
+// Runs in every frame, and links it to the page (see page.js for the other end).
+const NativeChannel = MessageChannel;
+
+// A frame's animations are not skipped, so one that ends is waited for.
+const awaitedAnimations = new WeakSet();
+function awaitAnimations() {
+  for (const animation of document.getAnimations()) {
+    const ends = animation.effect?.getComputedTiming().endTime !== Infinity;
+    if (!ends || animation.playState !== "running" || awaitedAnimations.has(animation)) continue;
+    awaitedAnimations.add(animation);
+    untilEvent("an animation in a frame", animation, "finish", "cancel");
+  }
+}
+
+function sayGoodbye() {
+  postToParent({ gone: true });
+}
+
+function listenToWindow() {
+  listen(scope, "message", noteMessage);
+  listen(scope, "load", awaitAnimations);
+  listen(scope, "animationstart", awaitAnimations, true);
+  listen(scope, "pagehide", sayGoodbye);
+}
+
+// A frame's first, empty document hands its window on to the real one, which calls this again.
+realm.greetPage = () => {
+  const { port1, port2 } = new NativeChannel();
+  const skippedBefore = skipped;
+  answered = 0;
+  port1.onmessage = ({ data }) => obey({ ...data, skipped: data.skipped + skippedBefore });
+  postToParent = (report) => apply(nativePortPost, port1, [report]);
+  scope.top.postMessage(CONFIG.channel, "*", [port2]);
+  listenToWindow();
+  sendReport();
+};
+realm.greetPage();
+
+// These remove every listener.
+wrapAll({ Document: "open write writeln" }, (native, self, args) => {
+  const result = apply(native, self, args);
+  listenToWindow();
+  return result;
+});

@@ -1,0 +1,38 @@
+// Isolated world. A redirect by script is followed early in the window, and cancelled later.
+const MOST_CANCELLED = 5;
+const cancelled = [];
+const refreshes = new Set();
+let isLeaving = false;
+let isIntercepted = false;
+
+function onNavigate(event) {
+  const staysHere = event.destination.sameDocument || event.defaultPrevented || isIntercepted;
+  isIntercepted = false;
+  if (staysHere) return;
+  const { now: time } = pageState();
+  const { url } = event.destination;
+  const isLate = windowStart !== null && time - windowStart - lostInWindow > CONFIG.lateMs;
+  if (isLate || !/^https?:/.test(url) || event.downloadRequest !== null) {
+    event.preventDefault();
+    if (cancelled.length < MOST_CANCELLED) cancelled.push({ url, at: floor(time) });
+  } else {
+    isLeaving = true;
+  }
+}
+
+// Last among the listeners, since the page's router may turn a navigation into a change of route.
+function listenLast() {
+  scope.navigation?.removeEventListener("navigate", onNavigate);
+  scope.navigation?.addEventListener("navigate", onNavigate);
+}
+listenLast();
+hear("router", listenLast);
+hear("intercepted", () => {
+  isIntercepted = true;
+});
+
+// A refresh stays scheduled when its tag is removed, so every one that was ever seen is kept.
+function noteRefreshes() {
+  for (const tag of select(document, 'meta[http-equiv="refresh" i]')) refreshes.add(tag.content);
+  return [...refreshes];
+}

@@ -1,0 +1,8 @@
+// Isolated world, in a page that somebody else has loaded. It can be read, and nothing more.
+scope.visitor = {
+  addShadowRoot(root) {
+    hiddenRoots.set(root.host, root);
+  },
+
+  read: () => asText(readSnapshot()),
+};

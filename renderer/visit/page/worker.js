@@ -1,0 +1,17 @@
+// Runs before a worker's own script, and links it to its maker (see workers.js for the other end).
+const { postMessage: nativeScopePost } = scope;
+postToParent = (report) => apply(nativeScopePost, scope, [{ [CONFIG.channel]: report }]);
+
+listen(scope, "message", (event) => {
+  const given = event.data?.[CONFIG.channel];
+  if (!given) return;
+  apply(nativeStop, event, []);
+  obey(given);
+});
+
+watchAll({ global: "close" }, () => postToParent({ gone: true }));
+
+// Hide the mark by which the driver knew this script for a worker's.
+wrapAll({ WorkerLocation: "href? hash? toString" }, (native, self, args) => apply(native, self, args).split(`#${CONFIG.channel}`)[0]);
+
+sendReport();

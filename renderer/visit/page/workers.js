@@ -1,0 +1,95 @@
+// Gets our clock into each worker, and links it to this realm's. Messages between the two ends are hidden from the page.
+// A worker that does not report, because our code could not be put in, counts as busy until it is ended.
+const { postMessage: nativeWorkerPost } = scope.Worker?.prototype ?? {};
+const { createObjectURL: nativeBlobAddress } = URL;
+const NativeBlob = Blob;
+const blobsByAddress = table();
+
+wrap(URL, "createObjectURL", (native, self, args) => {
+  const address = apply(native, self, args);
+  if (args[0] instanceof NativeBlob) blobsByAddress[address] = args[0];
+  return address;
+});
+wrap(URL, "revokeObjectURL", (native, self, args) => {
+  delete blobsByAddress[args[0]];
+  return apply(native, self, args);
+});
+
+// We put our code before a blob's here. The driver does so for a script whose address has our mark.
+function addressWithClock(address, options) {
+  const blob = blobsByAddress[address];
+  if (blob && CONFIG.workerScript) return nativeBlobAddress(new NativeBlob([CONFIG.workerScript, blob], { type: blob.type }));
+  if (/^(?:blob|data):|#/.test(address)) return address;
+  return `${address}#${CONFIG.channel}${options?.type === "module" ? "module" : "classic"}`;
+}
+
+function linkWorker(worker) {
+  const link = addLink("worker", worker, (given) => apply(nativeWorkerPost, worker, [{ [CONFIG.channel]: given }]));
+  listen(worker, "error", () => link.report || dropLink(worker)); // Its script did not load.
+  listen(worker, "message", (event) => {
+    const report = event.data?.[CONFIG.channel];
+    if (!report) return noteMessage();
+    apply(nativeStop, event, []);
+    return report.gone ? dropLink(worker) : takeReport(link, report);
+  });
+}
+
+wrapConstructor("Worker", {
+  construct(type, args, newTarget) {
+    let worker;
+    try {
+      // Trusted Types would refuse a plain text in place of the page's own address.
+      const isTrusted = scope.trustedTypes?.isScriptURL(args[0]);
+      worker = construct(type, isTrusted ? args : [addressWithClock(`${args[0]}`, args[1]), args[1]], newTarget);
+    } catch {
+      worker = construct(type, args, newTarget); // Any error is now the page's own.
+    }
+    linkWorker(worker);
+    return worker;
+  },
+});
+watchAll({ Worker: "terminate" }, dropLink);
+watchAll({ Worker: "postMessage" }, () => {
+  syncLinks();
+  noteMessage();
+});
+
+// A service worker is work until it is active. It has no clock of ours, so one that can send word is waited for.
+let hasServiceWorker = false;
+let hearsServiceWorker = false;
+
+function noteServiceWorker(isThere, isHeard) {
+  const wasAwaited = hasServiceWorker && hearsServiceWorker;
+  hasServiceWorker ||= isThere;
+  hearsServiceWorker ||= isHeard;
+  if (hasServiceWorker && hearsServiceWorker && !wasAwaited) begin("a service worker's messages");
+}
+
+function awaitActivation(registration) {
+  const worker = registration.installing ?? registration.waiting ?? registration.active;
+  if (!worker) return;
+  const end = begin("a service worker");
+  const check = () => {
+    if (worker.state === "activated") noteServiceWorker(true, false);
+    if (worker.state === "activated" || worker.state === "redundant") end();
+  };
+  listen(worker, "statechange", check);
+  check();
+}
+
+wrapAll({ ServiceWorkerContainer: "register" }, (native, self, args) =>
+  untilSettled("a service worker", apply(native, self, args), awaitActivation),
+);
+watchAll({ ServiceWorker: "postMessage" }, () => noteServiceWorker(true, true));
+watchAll({ ServiceWorkerContainer: "onmessage=" }, () => noteServiceWorker(false, true));
+
+// The page adds to this, for what else it needs to know of listeners.
+/** @type {(target: any, name: string) => void} */
+let onListener = () => {};
+wrap(EventTarget.prototype, "addEventListener", (native, self, args) => {
+  apply(native, self, args);
+  if (args[0] === "message" && scope.ServiceWorkerContainer && self instanceof scope.ServiceWorkerContainer) {
+    noteServiceWorker(false, true);
+  }
+  onListener(self ?? scope, args[0]);
+});

@@ -1,0 +1,230 @@
+"""The one place that decides what happens to each of a page's requests. The first row that fits decides.
+
+the main document        refused if it leaves a build or goes to a private address; else from the folder or server
+a hit or a prefetch      answered here, with nothing
+an image, font or video  a stand-in, unless a script is watching it
+a file of the folder     answered from the folder
+a script or a style      from the run's cache, or from the server and then kept if it may be
+anything else            passed to the server, with the secrets if it is their origin
+"""
+
+import base64
+import time
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from render_extract.extract.model.capture import Visitor
+from render_extract.extract.model.urls import origin_of
+from render_extract.renderer.browser.tabs import Tab
+from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
+from render_extract.renderer.net.cdp import Paused
+from render_extract.renderer.net.collectors import is_collector
+from render_extract.renderer.net.faults import PageFault
+from render_extract.renderer.net.private import PrivateGuard
+from render_extract.renderer.secrets import Keyring
+from render_extract.renderer.targets.files import Mount, leaves_the_build
+from render_extract.renderer.visit import standins
+from render_extract.renderer.visit.documents import Documents
+from render_extract.renderer.visit.scripts import CHANNEL, WORKER_MODULE_PATH, with_clock, worker_script
+from render_extract.renderer.visit.traffic import Request, Traffic
+
+_EMPTY_REPLIES = {
+    "Image": ("image/gif", standins.PIXEL),
+    "Script": ("text/javascript", b""),
+    "Document": ("text/html", b""),
+}
+_UNHEARD = ("Ping", "CSPViolationReport", "Prefetch")  # No script ever sees the reply to one of these.
+_SHARED_KINDS = ("Script", "Stylesheet")
+_WATCHED_REPLIES = ("XHR", "Fetch", "Other", "Image", *_SHARED_KINDS)
+_CONDITIONS = ("if-none-match", "if-modified-since", "range")
+
+
+@dataclass
+class Router:
+    """Routes one visit's requests. `frames` are the ids of its frames, and `asked` the addresses that it fetched."""
+
+    url: str
+    visitor: Visitor
+    context_id: str
+    frames: set[str]
+    tab: Tab
+    keyring: Keyring
+    guard: PrivateGuard
+    cache: ScriptCache
+    mount: Mount | None
+    documents: Documents
+    traffic: Traffic
+    standins: standins.Standins | None
+    asked: set[str] = field(default_factory=set)
+    origin: str = ""
+    _fetching: dict[str, tuple[Hashable, Stored | None]] = field(default_factory=dict)  # For the cache, by request.
+
+    async def route(self, request: Paused) -> None:
+        """Decide on a request, or on its reply."""
+        if request.frame not in self.frames:
+            self.tab.spoil("a worker may outlive the page")
+        await (self._on_reply(request) if request.has_reply else self._on_request(request))
+
+    def close(self) -> None:
+        """The visit is over, so no other page need wait for its fetches."""
+        for key, stale in self._fetching.values():
+            self.cache.end_fetch(key, stale)
+        self._fetching.clear()
+        self.tab.earlier_urls |= self.asked
+
+    async def _on_request(self, request: Paused) -> None:
+        if self._is_main_document(request):
+            await self._navigate(request)
+        elif _is_unheard(request) or is_collector(request.url):
+            await request.answer_anyone(*_EMPTY_REPLIES.get(request.kind, ("application/json", b"{}")))
+        elif urlsplit(request.url).path == WORKER_MODULE_PATH:
+            await request.answer_anyone("text/javascript", worker_script().encode())
+        elif self.standins and request.kind in standins.KINDS and not await self.standins.is_watched(request):
+            await self.standins.answer(request)
+        elif self.mount and self.mount.serves(request.url):
+            await self._from_folder(request, self.mount)
+        elif self._may_be_shared(request):
+            await self._from_cache_or_server(request)
+        else:
+            await self._pass(request)
+
+    async def _on_reply(self, request: Paused) -> None:
+        if self._is_main_document(request):
+            await self.documents.take_reply(request)
+            return
+        self.traffic.note_reply(request)
+        if request.id in self._fetching:
+            await self._keep(request)
+        elif _is_workers_script(request) and request.status == 200:
+            await _answer_script(request, request.reply_lines, await request.read_reply())
+        elif self.standins and request.status == 200 and _is_image(request):
+            await self.standins.answer(request)  # The script wanted to know that it is sound, and not its bytes.
+        else:
+            if request.frame not in self.frames:
+                await self.documents.keep_service_workers_reply(request)
+            await request.deliver()
+
+    def _is_main_document(self, request: Paused) -> bool:
+        return request.kind == "Document" and request.frame == self.documents.frame
+
+    async def _navigate(self, request: Paused) -> None:
+        try:
+            if self.mount and self.mount.is_build and not self.mount.holds(request.url):
+                raise leaves_the_build(request.url)
+            await self.guard.check(self.url, request.url)
+        except PageFault as fault:
+            self.documents.fail(fault)
+            await request.abort()
+            return
+        self.origin = origin_of(request.url)
+        if self.mount and self.mount.serves(request.url):
+            await self.documents.take_file(request, self.mount.get(request.url))
+        else:
+            await self._pass(request)
+
+    async def _from_folder(self, request: Paused, mount: Mount) -> None:
+        file = mount.get(request.url, "Worker" if _is_workers_script(request) else request.kind)
+        if file.withheld and request.kind in ("XHR", "Fetch"):
+            problem = "a lone saved page may not read it: audit its folder"
+            self.traffic.note_failure(Request(request.url, "fetch"), problem, transient=True, still_open=True)
+        misserved = mount.misserved(request.url) if file.status == 404 and request.kind == "Script" else None
+        if misserved:
+            self.documents.fail(misserved)
+        lines = [("content-type", file.content_type), ("cache-control", "no-store")]
+        if file.status == 200:
+            await _answer_script(request, lines, base64.b64encode(file.body).decode())
+        else:
+            await request.answer(file.status, lines, file.body)
+
+    def _may_be_shared(self, request: Paused) -> bool:
+        is_plain_get = request.method == "GET" and request.headers.keys().isdisjoint(_CONDITIONS)
+        return is_plain_get and (request.kind in _SHARED_KINDS or _is_workers_script(request))
+
+    async def _from_cache_or_server(self, request: Paused) -> None:
+        secrets = tuple(self.keyring.headers_for(request.url).items())
+        key = (request.url, request.kind, request.headers.get("origin"), self.visitor, secrets)
+        stored = await self.cache.get(key)
+        if stored and stored.is_fresh:
+            self.traffic.script_sizes[request.url] = len(stored.body) * 3 // 4
+            await _answer_script(request, stored.lines, stored.body)
+            return
+        self.cache.begin_fetch(key)
+        self._fetching[request.id] = key, stored
+        await self._pass(request, stored.conditions if stored else {})
+
+    async def _keep(self, request: Paused) -> None:
+        """Give the page a script or a style from its server, and the cache too if it may have it."""
+        key, stale = self._fetching[request.id]
+        kept = None
+        try:
+            if request.status == 304 and stale:
+                kept = stale
+                await _answer_script(request, stale.lines, stale.body)
+            elif request.status == 200:
+                kept = await self._deliver_whole(request)
+            else:
+                await request.deliver()
+        finally:
+            if self._fetching.pop(request.id, None):
+                self.cache.end_fetch(key, kept)
+
+    async def _deliver_whole(self, request: Paused) -> Stored | None:
+        lifetime = shared_lifetime(request.reply_headers, self.keyring.has_any_for(request.url))
+        if request.network_id in self.traffic.set_cookies:
+            lifetime = None
+        if lifetime is None and not _is_workers_script(request):
+            # Or the tab itself would keep it for the next page.
+            others = [line for line in request.reply_lines if line[0] != "cache-control"]
+            await request.deliver([*others, ("cache-control", "no-store")])
+            return None
+
+        body = await request.read_reply()
+        if _is_workers_script(request):
+            await _answer_script(request, request.reply_lines, body)
+            is_whole = request.reply_headers.get("content-length") == str(len(base64.b64decode(body)))
+        else:
+            await request.deliver()
+            is_whole = await self.traffic.arrived_whole(request.network_id)
+        if request.network_id in self.traffic.set_cookies and lifetime is not None:
+            self.tab.spoil("it holds a script that sets a cookie")
+            return None
+        return (
+            Stored(request.reply_lines, body, time.monotonic() + lifetime)
+            if is_whole and lifetime is not None
+            else None
+        )
+
+    async def _pass(self, request: Paused, conditions: dict[str, str] | None = None) -> None:
+        secret = self.keyring.headers_for(request.url)
+        headers = request.headers | secret | (conditions or {})
+        if "cookie" in request.headers:
+            cookies = f"{secret.get('cookie', '')};{request.headers['cookie']}"
+            headers["cookie"] = "; ".join(self.keyring.allowed_cookies(request.url, cookies))
+        if request.method == "GET":
+            if request.url in self.tab.earlier_urls and not conditions:
+                headers.setdefault("cache-control", "no-cache")  # The browser's own cache may hold an earlier page's.
+            self.asked.add(request.url)
+        self.traffic.note_sent(request)
+        await request.send(headers, see_reply=request.kind in _WATCHED_REPLIES or self._is_main_document(request))
+
+
+def _is_unheard(request: Paused) -> bool:
+    is_prefetch = request.kind == "Other" and "prefetch" in request.headers.get("sec-purpose", "")
+    return request.kind in _UNHEARD or is_prefetch
+
+
+def _is_image(request: Paused) -> bool:
+    return request.kind == "Image" and request.reply_headers.get("content-type", "").startswith("image/")
+
+
+def _is_workers_script(request: Paused) -> bool:
+    return request.fragment.startswith(f"#{CHANNEL}")
+
+
+async def _answer_script(request: Paused, lines: list[tuple[str, str]], body: str) -> None:
+    """Answer with a body in base64. A worker's script gets our clock put before it."""
+    if _is_workers_script(request):
+        await request.answer(200, lines, with_clock(base64.b64decode(body), request.fragment.endswith("module")))
+    else:
+        await request.answer(200, lines, body)
