@@ -11,6 +11,8 @@ from render_extract.extract.model.capture import Settling
 
 _MEMORY_A_PAGE = 300 * 2**20
 _MOST_PAGES = 32
+_BUSY_PERCENT = 85
+_HARMLESS_LOSS_MS = 2000
 _HEALTHY_PAGES_A_SLOT = 10  # After a site has been saturated, each slot is won back by this many.
 _log = logging.getLogger(__name__)
 
@@ -67,14 +69,21 @@ class Slots:
             await self._wake()
 
     def note_page(self, settling: Settling | None) -> None:
-        """Learn from a page that loaded well. One that waited for the CPU longer than it ran was crowded."""
+        """Learn from a page that loaded well.
+
+        One more may open while the machine has CPU to spare. One fewer may if this one waited for the CPU for much
+        longer than it ran, which also shows a container's limit, where the machine looks idle.
+        """
         if self._for_site is not None:
             self._for_site += 1 / _HEALTHY_PAGES_A_SLOT
         if settling is None or self._for_machine is None:
             return
-        if settling.lost_ms > 1.5 * settling.cpu_ms:
+        import psutil
+
+        is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, _HARMLESS_LOSS_MS)
+        if is_crowded:
             self._for_machine = max(self._for_machine - 1, cores())
-        elif settling.lost_ms < 0.5 * settling.cpu_ms:
+        elif psutil.cpu_percent() < _BUSY_PERCENT and self._open + 1 >= self.limit:
             self._for_machine = min(self._for_machine + 1, self._most())
 
     def note_saturated_site(self) -> None:

@@ -16,6 +16,7 @@ _FLAGS = [
     "--block-new-web-contents",
     "--disable-quic",
     "--mute-audio",
+    "--window-size=16,16",  # Pages are laid out in an emulated viewport. This is only how much of it is drawn.
     "--deny-permission-prompts",
     "--disable-site-isolation-trials",  # A page's frames must be in its own process for their clocks to be linked.
 ]

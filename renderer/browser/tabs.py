@@ -25,10 +25,13 @@ _log = logging.getLogger(__name__)
 
 
 class Tab:
-    """One page in a context of its own. `earlier_urls` were asked for on its earlier visits."""
+    """One page in a context of its own. `earlier_urls` were asked for on its earlier visits.
 
-    def __init__(self, key: Hashable, context: BrowserContext, page: Page) -> None:
-        self.key, self.context, self.page = key, context, page
+    It keeps one DevTools `session` for life, since detaching one empties the renderer's cache of scripts.
+    """
+
+    def __init__(self, key: Hashable, context: BrowserContext, page: Page, session: CDPSession) -> None:
+        self.key, self.context, self.page, self.session = key, context, page, session
         self.earlier_urls: set[str] = set()
         self.visits = 0
         self.is_spoilt = False
@@ -39,15 +42,14 @@ class Tab:
             _log.debug("The tab is not used again: %s", reason)
         self.is_spoilt = True
 
-    async def wipe(self, session: CDPSession) -> None:
+    async def wipe(self) -> None:
         """Leave the page, and forget all that it stored."""
-        await self.page.goto("about:blank", wait_until="commit")
+        await self.page.goto("about:blank")
         await asyncio.gather(
-            session.send("Runtime.evaluate", {"expression": "window.name = ''"}),
-            session.send("Page.resetNavigationHistory"),
-            session.send("Storage.clearDataForOrigin", {"origin": "*", "storageTypes": "all"}),
+            self.session.send("Runtime.evaluate", {"expression": "window.name = ''"}),
+            self.session.send("Page.resetNavigationHistory"),
+            self.session.send("Storage.clearDataForOrigin", {"origin": "*", "storageTypes": "all"}),
         )
-        await session.detach()
         if await self.context.cookies():
             self.spoil("its cookies could not be cleared")
 
@@ -79,14 +81,14 @@ class Tabs:
             tab.spoil("it has had its share of visits")
         return tab
 
-    async def give_back(self, tab: Tab, session: CDPSession | None) -> None:
+    async def give_back(self, tab: Tab) -> None:
         """Wipe the tab for its next visit, or close it."""
-        if session and not tab.is_spoilt:
+        if not tab.is_spoilt:
             try:
-                await asyncio.wait_for(tab.wipe(session), _WIPE_SECONDS)
+                await asyncio.wait_for(tab.wipe(), _WIPE_SECONDS)
             except (Error, TimeoutError) as error:
                 tab.spoil(f"it could not be wiped: {error!r}")
-        if session is None or tab.is_spoilt:
+        if tab.is_spoilt:
             await tab.close()
             return
         self._idle.append(tab)
@@ -111,7 +113,8 @@ class Tabs:
             storage_state=stored,
             proxy=_proxy_settings(self._secrets.proxy) if self._secrets.proxy else None,
         )
-        tab = Tab(key, context, await context.new_page())
+        page = await context.new_page()
+        tab = Tab(key, context, page, await context.new_cdp_session(page))
         if state:
             tab.spoil("wiping it would lose the storage state")
         return tab

@@ -15,6 +15,28 @@ _log = logging.getLogger(__name__)
 _running: set[asyncio.Task[None]] = set()  # The event loop itself keeps no task alive.
 
 
+class Line:
+    """One visit's use of its tab's DevTools session, which outlives it. Hanging up removes the visit's listeners."""
+
+    def __init__(self, session: CDPSession) -> None:
+        self._session = session
+        self._listeners: list[tuple[str, Callable[[Message], object]]] = []
+
+    async def send(self, method: str, parameters: Message | None = None) -> Message:
+        """Give a command, and wait for its reply."""
+        return await self._session.send(method, parameters)
+
+    def on(self, event: str, handle: Callable[[Message], object]) -> None:
+        """Call `handle` with each such event, until we hang up."""
+        self._session.on(event, handle)  # type: ignore[arg-type]
+        self._listeners.append((event, handle))
+
+    def hang_up(self) -> None:
+        """Stop listening."""
+        for event, handle in self._listeners:
+            self._session.remove_listener(event, handle)
+
+
 def on(session: CDPSession, event: str, handle: Callable[[Message], Awaitable[None]]) -> None:
     """Handle each event in a task of its own. Playwright would raise a handler's error in some unrelated call."""
 
@@ -34,7 +56,7 @@ def on(session: CDPSession, event: str, handle: Callable[[Message], Awaitable[No
     session.on(event, start)
 
 
-async def read_stream(session: CDPSession, handle: str, most: int) -> bytes:
+async def read_stream(session: CDPSession | Line, handle: str, most: int) -> bytes:
     """A stream's bytes. It stops at the first piece that takes it past `most`."""
     body = bytearray()
     while len(body) <= most:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import Error
 
 from render_extract.extract.model.capture import Hop, Response
 from render_extract.extract.model.limits import MAX_BYTES
@@ -14,7 +14,7 @@ from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import is_loopback, origin_of, without_password
 from render_extract.extract.page import status_sentence
 from render_extract.renderer.browser.tabs import Tab
-from render_extract.renderer.net.cdp import Message, Paused
+from render_extract.renderer.net.cdp import Line, Message, Paused
 from render_extract.renderer.net.faults import PageFault, network_fault
 from render_extract.renderer.net.responses import (
     REDIRECTS,
@@ -36,7 +36,7 @@ class Documents:
     `response` is the latest document's. `ready` is clear while the next one is on its way.
     """
 
-    def __init__(self, session: CDPSession, tab: Tab, frame: str, fail: Callable[[PageFault], None]) -> None:
+    def __init__(self, session: Line, tab: Tab, frame: str, fail: Callable[[PageFault], None]) -> None:
         self.response: Response | None = None
         self.hops: list[Hop] = []
         self.commits = 0

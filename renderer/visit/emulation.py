@@ -16,13 +16,24 @@ _SCREENS = {
 _COOKIE_KEYS = ("name", "value", "path", "httpOnly", "secure", "sameSite", "expires")
 
 
+def setup_commands(visitor: Visitor, browser_version: str) -> list[Command]:
+    """What a new tab is told: to report what we listen for, and whom it is to be."""
+    return [
+        ("Page.enable", {}),
+        ("Performance.enable", {}),
+        ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+        viewport_command(visitor),
+        _agent_command(visitor, browser_version),
+    ]
+
+
 def viewport_command(visitor: Visitor, height: int = _TALL, drawn: bool = False) -> Command:
     """Pages are laid out in the whole viewport. Drawing all of it too would cost half as much CPU again."""
     metrics = {**_SCREENS[visitor.device], "height": height, "deviceScaleFactor": 1, "dontSetVisibleSize": not drawn}
     return "Emulation.setDeviceMetricsOverride", metrics
 
 
-def agent_command(visitor: Visitor, browser_version: str) -> Command:
+def _agent_command(visitor: Visitor, browser_version: str) -> Command:
     """The user agent with client hints that agree with it, or with none, as a crawler sends."""
     agent: Message = {"userAgent": user_agent(visitor, browser_version)}
     hints = client_hints(visitor, browser_version)

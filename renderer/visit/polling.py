@@ -1,15 +1,14 @@
 """Whether a page is polling its server. The server's clock cannot be skipped, so such a page gets real time."""
 
 import re
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from render_extract.extract.model.urls import same_site
 from render_extract.extract.model.vendors import known_vendor
 
 _CACHE_BUSTER = re.compile(r"\d{10,}|0\.\d{6,}|(?<=[?&])(?:_|t|n|i|try|retry|attempt)=\d+")
-_NOT_READY = (202, 204, 404, 409, 423, 425, 429)
-_SHORTEST_PAUSE_MS = 200
+_NOT_READY = (202, 204, 409, 423, 425, 429)
+_SHORTEST_SKIP_MS = 200
 
 
 def request_key(url: str, method: str = "GET", body: str = "") -> str:
@@ -19,59 +18,84 @@ def request_key(url: str, method: str = "GET", body: str = "") -> str:
 
 @dataclass(frozen=True)
 class Ask:
-    """One answered data request. `callers` is its call stack, innermost first, and `started` is in real time."""
+    """One answered data request. `callers` is its call stack, innermost first."""
 
     url: str
     key: str
     status: int
     callers: tuple[str, ...]
-    started: float
 
 
 @dataclass
 class _History:
     last: Ask
-    answered: float
-    skipped_ms_at_first: float
-    skipped_ms: float
-    repeats: int = 0
+    skipped_ms: float  # When it was last asked.
+    repeats: int = 0  # With time skipped before them.
+    ages: list[float] = field(default_factory=list)
+    statuses: set[int] = field(default_factory=set)
+
+
+@dataclass
+class KnownPolls:
+    """What a run's pages have shown.
+
+    `endpoints` were polled. `heartbeats` are requests that a page kept up for a whole window in real time, with
+    nothing coming of it, as a cart widget does. They wait for nothing, so later pages are skipped past them.
+    """
+
+    endpoints: set[str] = field(default_factory=set)
+    heartbeats: set[str] = field(default_factory=set)
 
 
 class Polling:
-    """Watches one page's data requests. `known` holds the polls that the run's other pages were seen to make.
+    """Watches one page's data requests.
 
     Once a poll is seen, `url` names it. `was_hurried` says that time had been skipped between its requests.
     """
 
-    def __init__(self, page_url: str, known: set[str]) -> None:
+    def __init__(self, page_url: str, known: KnownPolls) -> None:
         self.url: str | None = None
         self.was_hurried = False
-        self.skipped_ms = 0.0  # Kept up to date by whoever skips.
         self._page_url, self._known = page_url, known
+        self._seen: set[str] = set()
+        self._new: list[Ask] = []
         self._history: dict[str, _History] = {}
 
     def has_seen(self, key: str) -> bool:
         """Whether this request has been answered before."""
-        return key in self._history
+        return key in self._seen
 
     def note(self, ask: Ask) -> None:
         """Take note of an answer."""
-        if not (same_site(ask.url, self._page_url) or known_vendor(ask.url)):
-            return
-        history = self._history.get(ask.key)
-        if history is None:
-            self._history[ask.key] = _History(ask, time.monotonic(), self.skipped_ms, self.skipped_ms)
-            if ask.status == 202 or _endpoint(ask) in self._known:
+        self._seen.add(ask.key)
+        is_vital = same_site(ask.url, self._page_url) or known_vendor(ask.url)
+        if is_vital and ask.key not in self._known.heartbeats:
+            self._new.append(ask)
+
+    def update(self, age: float, skipped_ms: float) -> None:
+        """Weigh the new answers, now that we know how much time had been skipped when they were asked for."""
+        for ask in self._new:
+            history = self._history.setdefault(ask.key, _History(ask, skipped_ms))
+            if skipped_ms - history.skipped_ms >= _SHORTEST_SKIP_MS:
+                history.repeats += 1
+                if history.repeats > 1 or _is_not_ready(history.last) or _has_same_caller(history.last, ask):
+                    self.was_hurried = True
+                    self._known.endpoints.add(_endpoint(ask))
+            if ask.status == 202 or _endpoint(ask) in self._known.endpoints:
                 self.url = ask.url
-            return
-        pause_ms = (ask.started - history.answered) * 1000 + self.skipped_ms - history.skipped_ms
-        if pause_ms >= _SHORTEST_PAUSE_MS:
-            history.repeats += 1
-            if history.repeats > 1 or _is_not_ready(history.last) or _has_same_caller(history.last, ask):
-                self.url = ask.url
-                self.was_hurried |= self.skipped_ms - history.skipped_ms_at_first > _SHORTEST_PAUSE_MS
-                self._known.add(_endpoint(ask))
-        history.last, history.answered, history.skipped_ms = ask, time.monotonic(), self.skipped_ms
+            history.last, history.skipped_ms = ask, skipped_ms
+            history.ages.append(age)
+            history.statuses.add(ask.status)
+        self._new.clear()
+
+    def learn(self, window_ms: float, fruitful_urls: set[str]) -> None:
+        """After a visit in which a poll got real time. `fruitful_urls` are those whose answers led to markup."""
+        fruitful = {request_key(url) for url in fruitful_urls}
+        for key, history in self._history.items():
+            was_kept_up = len(history.ages) >= 3 and 2 * history.ages[-1] - history.ages[-2] >= 0.9 * window_ms
+            was_same = len(history.statuses) == 1 and not _is_not_ready(history.last)
+            if was_kept_up and was_same and not history.repeats and request_key(history.last.url) not in fruitful:
+                self._known.heartbeats.add(key)
 
 
 def _endpoint(ask: Ask) -> str:

@@ -18,12 +18,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import Error
 
 from render_extract.extract.model.capture import Hop, Settling
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import without_password
-from render_extract.renderer.net.cdp import Message
+from render_extract.renderer.net.cdp import Line, Message
 from render_extract.renderer.net.refresh import Refresh, first_refresh
 from render_extract.renderer.options import Options
 from render_extract.renderer.visit.documents import Documents
@@ -76,7 +76,7 @@ class _Activity(NamedTuple):
 class Settler:
     """Waits for one page. `on_look` sees each state, and may end the wait by raising."""
 
-    session: CDPSession
+    session: Line
     world: World
     documents: Documents
     traffic: Traffic
@@ -170,7 +170,7 @@ class Settler:
         if reported is None or commits != self.documents.commits or not self.documents.ready.is_set():
             return None
         self.state = State(**reported)
-        self.polling.skipped_ms = self.state.skipped
+        self.polling.update(self.state.age, self.state.skipped)
         self.on_look(self.state)
         return self.state
 

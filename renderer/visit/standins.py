@@ -7,9 +7,9 @@ import struct
 from pathlib import Path
 
 import imagesize
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import Error
 
-from render_extract.renderer.net.cdp import Paused, read_stream
+from render_extract.renderer.net.cdp import Line, Paused, read_stream
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.targets.files import Mount
 from render_extract.renderer.visit.world import World
@@ -33,9 +33,7 @@ Size = dict[str, int]
 class Standins:
     """One page's stand-ins. `answered` holds the addresses that got one, and `sizes` is shared by the whole run."""
 
-    def __init__(
-        self, session: CDPSession, frame: str, world: World, sizes: dict[str, Size], mount: Mount | None
-    ) -> None:
+    def __init__(self, session: Line, frame: str, world: World, sizes: dict[str, Size], mount: Mount | None) -> None:
         self.answered: set[str] = set()
         self._session, self._frame, self._world, self._sizes = session, frame, world, sizes
         self._mount = mount
@@ -55,6 +53,10 @@ class Standins:
         self.answered.add(request.url)
         cache_control = "max-age=86400" if request.kind == "Font" else "no-store"
         await request.answer_anyone(*_STANDINS[request.kind], cache_control)
+
+    def known_sizes(self) -> dict[str, Size]:
+        """The real sizes of this page's stand-ins, as far as the run has had to find them out."""
+        return {url: self._sizes[url] for url in self.answered if url in self._sizes}
 
     async def real_size(self, url: str) -> Size | None:
         """The width and height of the image that a stand-in stands for. None where they cannot be had this way."""

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import psutil
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import Error
+
+from render_extract.renderer.net.cdp import Line
 
 _SAMPLE_SECONDS = 0.5
 _SMALLEST_LOSS_SECONDS = 0.02
@@ -40,7 +42,7 @@ class _Sample(NamedTuple):
 class Stopwatch:
     """One page's lost time. `crowded_out` went to the machine and `excused` to slow servers, both in seconds."""
 
-    def __init__(self, session: CDPSession, most_excused: float) -> None:
+    def __init__(self, session: Line, most_excused: float) -> None:
         self.crowded_out = 0.0
         self.excused = 0.0
         self.cpu = 0.0

@@ -10,12 +10,10 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from playwright.async_api import CDPSession
-
 from render_extract.extract.load.walls import CHALLENGE_HEADERS
 from render_extract.extract.model.capture import FailedRequest
 from render_extract.extract.model.urls import host_of, without_password
-from render_extract.renderer.net.cdp import Message, Paused
+from render_extract.renderer.net.cdp import Line, Message, Paused
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.net.responses import retry_after
 from render_extract.renderer.visit.polling import Ask, Polling, request_key
@@ -57,7 +55,7 @@ class Traffic:
     `initiators` gives the script that asked for each script, and `count` grows with every request.
     """
 
-    def __init__(self, session: CDPSession, frame: str, polling: Polling, stopwatch: Stopwatch) -> None:
+    def __init__(self, session: Line, frame: str, polling: Polling, stopwatch: Stopwatch) -> None:
         self.initiators: dict[str, str] = {}
         self.set_cookies: dict[str, list[str]] = {}  # By request.
         self.script_sizes: dict[str, int] = {}
@@ -160,7 +158,7 @@ class Traffic:
         if not self._polling.has_seen(key):  # A chain of long polls would never let the window end.
             self._stopwatch.excuse_wait(since=request.started + _USUAL_SECONDS)
         if request.kind in _DATA:
-            self._polling.note(Ask(request.url, key, paused.status, request.callers, request.started))
+            self._polling.note(Ask(request.url, key, paused.status, request.callers))
 
     def note_failure(
         self,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import CDPSession, Dialog, Error
+from playwright.async_api import Dialog, Error
 
 from render_extract.extract.model.capture import Capture, Hop
 from render_extract.extract.model.text import shorten, well_formed
@@ -19,7 +19,7 @@ from render_extract.extract.page import html_of
 from render_extract.renderer.browser.process import RunningBrowser
 from render_extract.renderer.browser.tabs import Tab, Tabs
 from render_extract.renderer.net.cache import ScriptCache
-from render_extract.renderer.net.cdp import Command, Message
+from render_extract.renderer.net.cdp import Command, Line, Message
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.net.responses import server_tokens
@@ -27,9 +27,9 @@ from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount
 from render_extract.renderer.visit.documents import Documents
-from render_extract.renderer.visit.emulation import agent_command, cookies_command, viewport_command
+from render_extract.renderer.visit.emulation import cookies_command, setup_commands
 from render_extract.renderer.visit.interact import interact
-from render_extract.renderer.visit.polling import Polling
+from render_extract.renderer.visit.polling import KnownPolls, Polling
 from render_extract.renderer.visit.provenance import read_steps
 from render_extract.renderer.visit.router import Router
 from render_extract.renderer.visit.scripts import CHANNEL, install_commands
@@ -54,7 +54,7 @@ class Shared:
     tabs: Tabs
     cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
-    polls: set[str] = field(default_factory=set)
+    polls: KnownPolls = field(default_factory=KnownPolls)
     need_real_media: set[str] = field(default_factory=set)  # Origins whose scripts can tell a stand-in.
 
 
@@ -83,12 +83,16 @@ class Visit:
 
     async def run(self, browser: RunningBrowser) -> Capture:
         """Gives all that was seen, whatever went wrong with the page. Raises LoadAgain."""
-        capture = None
+        is_clean = False
         try:
             capture = await self._visit(browser)
+            is_clean = capture.rendered is not None
             return capture
+        except LoadAgain:
+            is_clean = True
+            raise
         finally:
-            await self._leave(browser, is_clean=capture is not None and capture.rendered is not None)
+            await self._leave(browser, is_clean)
 
     @property
     def _rescue_seconds(self) -> float:
@@ -156,22 +160,17 @@ class Visit:
     async def _prepare(self, browser: RunningBrowser) -> Settler:
         """Take a tab, and set up all that watches it."""
         options, shared, url = self._options, self._shared, self._url
-        key = (origin_of(url), options.visitor, options.insecure, tuple(shared.keyring.headers_for(url).items()))
+        scripts = install_commands(options)
+        secrets = tuple(shared.keyring.headers_for(url).items())
+        key = (origin_of(url), options.visitor, options.insecure, secrets, repr(scripts))
         self._tab = tab = await shared.tabs.take(browser.browser, options, key)
         tab.page.on("crash", self._on_crash)
         tab.page.on("dialog", self._on_dialog)
         tab.page.on("pageerror", self._on_error)
-        session = await tab.context.new_cdp_session(tab.page)
-        commands: list[Command] = [
-            ("Target.getTargetInfo", {}),
-            ("Page.enable", {}),
-            ("Performance.enable", {}),
-            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
-            viewport_command(options.visitor),
-            agent_command(options.visitor, browser.browser.version),
-            cookies_command(url, shared.keyring),
-            *install_commands(options),
-        ]
+        session = Line(tab.session)
+        commands: list[Command] = [("Target.getTargetInfo", {}), cookies_command(url, shared.keyring)]
+        if tab.visits == 1:
+            commands += [*setup_commands(options.visitor, browser.browser.version), *scripts]
         replies = await asyncio.gather(*(session.send(*command) for command in commands))
         target = replies[0]["targetInfo"]
         frame = target["targetId"]  # A tab's main frame has the tab's own id.
@@ -215,7 +214,9 @@ class Visit:
             self._tab.spoil("its visit was no plain one")
         if self._settler and self._settler.traffic.may_outlive_the_page:
             self._tab.spoil("a request is still open")
-        await self._shared.tabs.give_back(self._tab, self._settler.session if self._settler else None)
+        if self._settler:
+            self._settler.session.hang_up()
+        await self._shared.tabs.give_back(self._tab)
         self._tab.page.remove_listener("crash", self._on_crash)
         self._tab.page.remove_listener("dialog", self._on_dialog)
         self._tab.page.remove_listener("pageerror", self._on_error)
@@ -239,7 +240,7 @@ class Visit:
     async def _on_dialog(self, dialog: Dialog) -> None:
         try:
             if dialog.message == CHANNEL:
-                await dialog.accept(json.dumps(await self._image_size(dialog.default_value)))
+                await dialog.accept(json.dumps(await self._image_sizes(dialog.default_value)))
                 return
             self._dialogs += 1
             if self._dialogs > _MOST_DIALOGS:
@@ -251,17 +252,18 @@ class Visit:
         except Error as error:
             _log.debug("A dialog went away: %s", error.message.splitlines()[0])
 
-    async def _image_size(self, url: str) -> Size | None:
+    async def _image_sizes(self, url: str) -> dict[str, Size]:
         """A script has measured an image of one pixel, and stands still until we say what it would have found."""
         assert self._settler is not None and self._router is not None
         standins, asked_at = self._router.standins, time.monotonic()
         if standins is None or url not in standins.answered:
-            return None
+            return {}
         size = await standins.real_size(url)
+        self._settler.stopwatch.excuse_wait(since=asked_at)
         if size is None:
             self._end(self._needs_real_media())
-        self._settler.stopwatch.excuse_wait(since=asked_at)
-        return size
+            return {}
+        return standins.known_sizes() | {url: size}  # It is likely to measure the others next.
 
     def _on_error(self, error: Error) -> None:
         place = re.search(r"https?://[^\s)]+", (error.stack or "").partition("\n    at ")[2])
@@ -279,7 +281,10 @@ class Visit:
                 _log.debug("%s left as it was being read: %s", self._url, error.message.splitlines()[0])
                 continue
             if commits == settler.documents.commits and settler.documents.ready.is_set():
-                return capture
+                break
+        fruitful = {step.source.data_from for step in capture.steps if step.source and step.source.data_from}
+        settler.polling.learn(self._options.window * 1000, fruitful)
+        return capture
 
     def _so_far(self) -> Capture:
         """All that is known without reading the page."""
@@ -363,7 +368,7 @@ class Visit:
         return replace(untouched, after_interaction=later.rendered, notes=notes)
 
 
-async def _answers(session: CDPSession, seconds: float) -> bool:
+async def _answers(session: Line, seconds: float) -> bool:
     """Whether the page's main thread is free within that time."""
     try:
         await asyncio.wait_for(session.send("Runtime.evaluate", {"expression": "0"}), seconds)

@@ -14,7 +14,7 @@ from playwright.async_api import CDPSession, Error
 from render_extract.extract.load.links import Anchor, sort_links
 from render_extract.extract.model.capture import Snapshot
 from render_extract.extract.model.tree import Element, Visible
-from render_extract.renderer.net.cdp import Command, Message
+from render_extract.renderer.net.cdp import Command, Line, Message
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.visit.scripts import WORLD_NAME
 
@@ -24,7 +24,7 @@ Answer = TypeVar("Answer")
 Conversation = Generator[Command, Message, Answer]
 
 
-async def converse(session: CDPSession, conversation: Conversation[Answer]) -> Answer:
+async def converse(session: CDPSession | Line, conversation: Conversation[Answer]) -> Answer:
     """Carry a conversation through, and give what it returns."""
     try:
         command = next(conversation)
@@ -86,7 +86,7 @@ def snapshot_of(seen: Message) -> Snapshot:
 class World:
     """Our world in the main frame's current document. A call raises Playwright's Error if the document goes."""
 
-    def __init__(self, session: CDPSession, frame: str) -> None:
+    def __init__(self, session: Line, frame: str) -> None:
         self._session, self._frame = session, frame
         self._id: int | None = None
         session.on("Page.frameNavigated", self._on_navigated)

@@ -2,7 +2,7 @@
 const watched = new Set();
 const timed = new Set();
 const measuredMedia = new Set();
-const imageSizes = new Map();
+const imageSizes = table();
 
 hearOf("watched", (element) => watched.add(element));
 hearOf("timed", (element) => timed.add(element));
@@ -11,8 +11,8 @@ hearOf("measured", (element) => measuredMedia.add(element.currentSrc));
 // The script wants the size now, and a dialog is the one way to stop it while the driver finds out.
 answer("image-size", (url) => {
   if (!url.startsWith("http")) return null;
-  if (!imageSizes.has(url)) imageSizes.set(url, JSON.parse(prompt(CONFIG.channel, url) ?? "null"));
-  return imageSizes.get(url);
+  if (!(url in imageSizes)) Object.assign(imageSizes, { [url]: null }, JSON.parse(prompt(CONFIG.channel, url) ?? "{}"));
+  return imageSizes[url];
 });
 
 // The addresses of those whose failure or progress a script is listening for.

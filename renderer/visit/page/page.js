@@ -1,9 +1,10 @@
 // The page's own world, in the main frame. It answers the isolated world, and tells it what only this world can see.
 const { HTMLImageElement: NativeImage, HTMLMediaElement: NativeMedia, SVGAnimationElement: NativeDrawing } = scope;
 let hearsFrames = false;
+let hearsIterations = false;
 let hasObservers = false;
 
-answer("state", () => ({ ...realmState(), now: now(), skipped, hearsFrames, hasObservers }));
+answer("state", () => ({ ...realmState(), now: now(), skipped, hearsFrames, hearsIterations, hasObservers }));
 hear("skip-to", skipTo);
 hear("postpone", postpone);
 hear("skipping-done", () => {
@@ -42,6 +43,10 @@ watchAll({ global: "onmessage=", HTMLIFrameElement: "contentWindow?" }, () => {
   hearsFrames = true;
 });
 
+// The real window is tiny, to save drawing.
+wrapAll({ global: "outerWidth?" }, () => scope.innerWidth);
+wrapAll({ global: "outerHeight?" }, () => scope.screen.height);
+
 // Images and media get stand-ins, unless a script would notice.
 const MEDIA_EVENTS = /^(?:error|ended|timeupdate|loadedmetadata|durationchange)$/;
 function noteWatched(element, name) {
@@ -65,10 +70,15 @@ for (const [side, members] of Object.entries({ width: "naturalWidth? width?", he
 
 onListener = (target, name) => {
   if (name === "message" && target === scope) hearsFrames = true;
+  if (name === "animationiteration") hearsIterations = true;
   if (name === "navigate") tell("router");
   if (target instanceof NativeDrawing) readOtherClock();
   noteWatched(target, name);
 };
+const ON_ITERATION = "onanimationiteration=";
+watchAll({ global: ON_ITERATION, Document: ON_ITERATION, HTMLElement: ON_ITERATION, SVGElement: ON_ITERATION }, () => {
+  hearsIterations = true;
+});
 wrapAll({ Navigation: "onnavigate=" }, (native, self, args) => {
   apply(native, self, args);
   tell("router");

@@ -69,9 +69,17 @@ async function stateAtRest(until) {
   }
 }
 
-function runningAnimations() {
+// A spinner that has begun has no event left but its iterations, which matter only to a script that listens for them.
+function isEndless({ effect }) {
+  const timing = effect?.getComputedTiming();
+  return timing?.endTime === Infinity && timing.localTime >= timing.delay && !effect.target?.closest("[onanimationiteration]");
+}
+
+// Those that may yet set a script off.
+function runningAnimations(state) {
   const all = [...knownRoots].flatMap((root) => (root.isConnected ? root.getAnimations() : []));
-  return all.filter((each) => each.playState === "running" && each.timeline === document.timeline && each.playbackRate);
+  const running = all.filter((each) => each.playState === "running" && each.timeline === document.timeline && each.playbackRate);
+  return state.hearsIterations ? running : running.filter((each) => !isEndless(each));
 }
 
 // Until an animation's next event: its start, the end of an iteration, or its end.
@@ -88,7 +96,7 @@ const nextEventOf = (animations, time) => animations.reduce((first, each) => min
 // It stops as soon as anything starts that takes real time, since the driver must first look at the network again.
 async function skipOneSlice(known, limit) {
   const first = await stateAtRest(pageState().now + SLICE_MS);
-  const animations = runningAnimations();
+  const animations = runningAnimations(first);
   const animationEvent = nextEventOf(animations, first.now);
   // If a timer has run since the driver looked, it may have begun a request that only the driver can see.
   const start = first.fired === known.fired ? min(first.due ?? Infinity, animationEvent) : first.now;

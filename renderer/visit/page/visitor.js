@@ -49,7 +49,7 @@ scope.visitor = {
     if (step === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + CONFIG.windowMs : Infinity);
 
     const state = await stateAtRest(pageState().now);
-    const due = min(state.due ?? Infinity, nextEventOf(runningAnimations(), state.now));
+    const due = min(state.due ?? Infinity, nextEventOf(runningAnimations(state), state.now));
     const work = workIn(state);
     if (document.querySelector(TIMED_DRAWING)) work.push("a clock that cannot be moved");
     stateAtLastLook = state;
