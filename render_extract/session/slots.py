@@ -3,15 +3,17 @@
 import asyncio
 import logging
 import os
+import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from render_extract.extract.model.capture import Settling
 
 _MEMORY_A_PAGE = 300 * 2**20
 _MOST_PAGES = 32
-_BUSY_PERCENT = 85
+_BUSY_PERCENT = 75
+_WEIGHING_SECONDS = 1
 _HARMLESS_LOSS_MS = 2000
 _HEALTHY_PAGES_A_SLOT = 10  # After a site has been saturated, each slot is won back by this many.
 _log = logging.getLogger(__name__)
@@ -43,6 +45,8 @@ class Slots:
         self._most, self._adapts = most, adapts
         self._for_machine = cores() + 1 if renders_here else None
         self._for_site: float | None = None
+        self._is_crowded = False
+        self._weighed_at = time.monotonic()
         self._open = 0
         self._entered = 0
         self._want_to_be_alone = 0
@@ -71,20 +75,16 @@ class Slots:
     def note_page(self, settling: Settling | None) -> None:
         """Learn from a page that loaded well.
 
-        One more may open while the machine has CPU to spare. One fewer may if this one waited for the CPU for much
-        longer than it ran, which also shows a container's limit, where the machine looks idle.
+        One fewer may open if it waited for the CPU for much longer than it ran. That also shows a container's limit,
+        where the machine looks idle.
         """
         if self._for_site is not None:
             self._for_site += 1 / _HEALTHY_PAGES_A_SLOT
         if settling is None or self._for_machine is None:
             return
-        import psutil
-
-        is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, _HARMLESS_LOSS_MS)
-        if is_crowded:
+        self._is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, _HARMLESS_LOSS_MS)
+        if self._is_crowded:
             self._for_machine = max(self._for_machine - 1, cores())
-        elif psutil.cpu_percent() < _BUSY_PERCENT and self._open + 1 >= self.limit:
-            self._for_machine = min(self._for_machine + 1, self._most())
 
     def note_saturated_site(self) -> None:
         """A site has shown that it cannot take this many."""
@@ -101,10 +101,28 @@ class Slots:
                     self._want_to_be_alone -= 1
                     self._changed.notify_all()
             else:
-                await self._changed.wait_for(self._has_room)
+                await self._wait_for_room()
             self._open += 1
             self._entered += 1
             self._is_alone = alone
+
+    async def _wait_for_room(self) -> None:
+        while not self._has_room():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WEIGHING_SECONDS):
+                    await self._changed.wait()
+            self._weigh_the_machine()
+
+    def _weigh_the_machine(self) -> None:
+        """While pages queue, one more may open if there has been CPU to spare."""
+        if self._for_machine is None or time.monotonic() - self._weighed_at < _WEIGHING_SECONDS:
+            return
+        import psutil
+
+        self._weighed_at = time.monotonic()
+        has_spare = psutil.cpu_percent() < _BUSY_PERCENT and not self._is_crowded
+        if has_spare and self._open >= self._for_machine - 1:
+            self._for_machine = min(self._for_machine + 1, self._most())
 
     def _has_room(self) -> bool:
         return not (self._is_alone or self._want_to_be_alone) and self._open < self.limit

@@ -1,11 +1,13 @@
 """Where analytics hits and advertising impressions are counted. An audit is no visit, so they are answered locally.
 
-These are the places that collect, never those that serve tags. The list is from requests that recorded pages made,
-and from Ghostery's trackerdb.
+So are the scripts of session recorders and advertising pixels, which do nothing but send such hits. Tag managers and
+analytics libraries that call a page back are always run. The lists are from requests that recorded pages made, and
+from Ghostery's trackerdb.
 """
 
 import re
-from urllib.parse import urlsplit
+from functools import cache
+from urllib.parse import SplitResult, urlsplit
 
 # On any host, since sites proxy these through their own.
 _PATHS = re.compile(
@@ -28,28 +30,37 @@ _PLACES = """
     frog.wix.com/ panorama.wixapps.net/ scorecardresearch.com/b pixel.wp.com/ nr-data.net/ eum-appdynamics.com/
     q.quora.com/_/ad/ trackcmp.net/visit wt.soundestlink.com/REST/webTracking/ widget.trustpilot.com/stats/
 """
+# Pages talk to these through a queue of their own making, so they work the same when the script is empty.
+_PIXELS = """
+    clarity.ms/tag/ static.hotjar.com/c/ cdn.mouseflow.com/projects/ bat.bing.com/bat.js hsadspixel.net/fb.js
+    connect.facebook.net/en_US/fbevents.js snap.licdn.com/li.lms-analytics/ analytics.tiktok.com/i18n/pixel/
+    s.pinimg.com/ct/core.js sc-static.net/scevent.min.js static.ads-twitter.com/uwt.js redditstatic.com/ads/pixel.js
+"""
 _COUNTRY_GOOGLE = re.compile(r"(?:^|\.)google\.(?:com?\.)?[a-z]{2}$")
 _LIBRARY = re.compile(r"\.(?:m?js|css)$")
 
 
-def _paths_by_host() -> dict[str, list[str]]:
+def is_collector(url: str) -> bool:
+    """Whether a request to this address would count as a visit or an impression, or fetch a pixel's script."""
+    parts = urlsplit(url)
+    if _is_listed(parts, _PIXELS):
+        return True
+    if _LIBRARY.search(parts.path):
+        return False
+    return bool(_PATHS.search(parts.path)) or _is_listed(parts, _PLACES)
+
+
+def _is_listed(url: SplitResult, places: str) -> bool:
+    labels = _COUNTRY_GOOGLE.sub(".google.com", url.hostname or "").split(".")
+    domains = (".".join(labels[start:]) for start in range(len(labels)))
+    paths = _paths_by_host(places)
+    return any(f"{url.path}?".startswith(path) for domain in domains for path in paths.get(domain, ()))
+
+
+@cache
+def _paths_by_host(places: str) -> dict[str, list[str]]:
     paths: dict[str, list[str]] = {}
-    for place in _PLACES.split():
+    for place in places.split():
         host, slash, path = place.partition("/")
         paths.setdefault(host, []).append(slash + path)
     return paths
-
-
-_PATHS_BY_HOST = _paths_by_host()
-
-
-def is_collector(url: str) -> bool:
-    """Whether a request to this address would count as a visit or an impression."""
-    parts = urlsplit(url)
-    if _LIBRARY.search(parts.path):
-        return False
-    if _PATHS.search(parts.path):
-        return True
-    labels = _COUNTRY_GOOGLE.sub(".google.com", parts.hostname or "").split(".")
-    domains = (".".join(labels[start:]) for start in range(len(labels)))
-    return any(f"{parts.path}?".startswith(path) for domain in domains for path in _PATHS_BY_HOST.get(domain, ()))

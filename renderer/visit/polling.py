@@ -89,13 +89,21 @@ class Polling:
         self._new.clear()
 
     def learn(self, window_ms: float, fruitful_urls: set[str]) -> None:
-        """After a visit in which a poll got real time. `fruitful_urls` are those whose answers led to markup."""
+        """Keep for later pages what this visit has shown. `fruitful_urls` are those whose answers led to markup."""
         fruitful = {request_key(url) for url in fruitful_urls}
         for key, history in self._history.items():
-            was_kept_up = len(history.ages) >= 3 and 2 * history.ages[-1] - history.ages[-2] >= 0.9 * window_ms
-            was_same = len(history.statuses) == 1 and not _is_not_ready(history.last)
-            if was_kept_up and was_same and not history.repeats and request_key(history.last.url) not in fruitful:
+            if history.repeats or len(history.statuses) > 1 or _is_not_ready(history.last):
+                continue
+            if len(history.ages) == 1:
+                # This loses nothing: a later page that does poll it will show so again.
+                self._known.endpoints.discard(_endpoint(history.last))
+            elif _was_kept_up(history.ages, window_ms) and request_key(history.last.url) not in fruitful:
                 self._known.heartbeats.add(key)
+
+
+def _was_kept_up(ages: list[float], window_ms: float) -> bool:
+    """Whether the next request would have come as the window ended, so that the page never got what it waited for."""
+    return len(ages) >= 3 and ages[-1] + (ages[-1] - ages[-2]) >= 0.9 * window_ms
 
 
 def _endpoint(ask: Ask) -> str:

@@ -8,6 +8,7 @@ const knownRoots = new Set([document]);
 const steps = [];
 const insertedScripts = new Map();
 const loadingScripts = new Set(); // Inserted with an address, and neither run nor failed yet.
+const parsersScripts = new WeakSet(); // A framework may move these as it hydrates, but they never run again.
 const observer = new MutationObserver(absorbUnclaimed);
 let characters = 0;
 let run = 0; // Counts the stretches of script that ran with no pause.
@@ -77,6 +78,7 @@ function addStep(before, author) {
 function catchUp() {
   observe(document);
   refresh(new Set([...rows.keys(), ...findAllMarkup(observe)]));
+  for (const script of select(document, "script[src]")) if (willRun(script)) parsersScripts.add(script);
   stale = false;
 }
 
@@ -107,7 +109,7 @@ function scriptsIn(records) {
 
 function noteScript(script, author) {
   insertedScripts.set(script, { url: script.src, text: script.src ? "" : script.text, author });
-  if (!script.src) return;
+  if (!script.src || parsersScripts.has(script)) return;
   loadingScripts.add(script);
   for (const name of ["load", "error"]) listen(script, name, () => loadingScripts.delete(script));
 }
