@@ -21,6 +21,8 @@ from render_extract.renderer.secrets import Secrets
 _MOST_VISITS = 50  # A renderer's memory grows with each.
 _MOST_IDLE = 8
 _WIPE_SECONDS = 3
+# The browser may hold a later name than the blank page has, and is only told of a change.
+_FORGET_NAME = "window.name = 'blank'; window.name = ''"
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +48,7 @@ class Tab:
         """Leave the page, and forget all that it stored."""
         await self.page.goto("about:blank")
         await asyncio.gather(
-            self.session.send("Runtime.evaluate", {"expression": "window.name = ''"}),
+            self.session.send("Runtime.evaluate", {"expression": _FORGET_NAME}),
             self.session.send("Page.resetNavigationHistory"),
             self.session.send("Storage.clearDataForOrigin", {"origin": "*", "storageTypes": "all"}),
         )

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import KETTLE, OFFER, ROOT, Reply, html, ld, report, run
+from support import KETTLE, OFFER, ROOT, Reply, html, ld, redirect, report, run, start
 
 GOOD = html(ld(KETTLE))
 SHOP = html(ld({"@type": "Organization", "name": "Hearth"}))
@@ -176,14 +176,65 @@ def test_a_list_of_other_products_does_not_stand_in_for_the_pages_own(here):
     assert errors(result) == [("required", "Product.offers.price"), ("vanished", "Product")]
 
 
-def test_a_baseline_page_is_not_passed_over_in_silence(site, here):
-    site.routes |= {"/": GOOD + "<a href=/a>a</a><a href=/b>b</a>", "/a": GOOD, "/b": GOOD}
+def crawled_baseline(site):
+    """A site of three pages, with a link to another site's page of one of their paths. Gives the gate's command."""
+    home = GOOD + "<a href=/a>a</a><a href=/b>b</a><a href=https://elsewhere.example/a>c</a>"
+    site.routes |= {"/": home, "/a": GOOD, "/b": GOOD}
     command = ["check", site.origin, "--crawl", "--no-render", "--baseline", "seo.json"]
-    run(*command, "--update-baseline")
-    site.routes |= {"/": GOOD + "<a href=/a>a</a>", "/a": Reply(status=403)}
+    assert run(*command, "--update-baseline").returncode == 0
+    return command
+
+
+@pytest.mark.parametrize(
+    ("changed", "status", "words"),
+    [
+        ({}, 0, "Passed"),
+        ({"/": GOOD}, 0, "on 3 pages"),
+        ({"/": GOOD, "/b": SHOP}, 1, "vanished"),
+        ({"/": GOOD, "/b": Reply(status=404)}, 1, "page-gone"),
+        ({"/b": Reply(status=410)}, 1, "page-gone"),
+        ({"/b": redirect("/c"), "/c": GOOD}, 0, "Passed"),
+        ({"/": GOOD, "/b": redirect("/c"), "/c": SHOP}, 1, "vanished"),
+        ({"/b": Reply(status=403)}, 3, "The baseline has markup for it"),
+    ],
+    ids=["same", "unlinked", "unlinked-and-lost", "unlinked-and-gone", "gone", "moved", "moved-and-lost", "refused"],
+)
+def test_every_page_of_a_baseline_is_accounted_for(site, here, changed, status, words):
+    command = crawled_baseline(site)
+    site.routes |= changed
     done = run(*command)
-    assert done.returncode == 3
-    assert "The baseline has 1 page that this audit did not come across." in done.stdout
+    assert (done.returncode, words in done.stdout) == (status, True), done.stdout
+
+
+def test_a_page_that_left_a_build_fails_by_name_until_the_baseline_is_updated(here):
+    command = ["check", build(here, a=GOOD, b=GOOD), "--no-render", "--baseline", "seo.json"]
+    run(*command, "--update-baseline")
+    (here / "dist" / "b" / "index.html").unlink()
+    result = report(*command)
+    assert (result["exit"], [(each["rule"], each["path"]) for each in result["findings"]]) == (1, [("page-gone", "/b")])
+    run(*command, "--update-baseline")
+    assert run(*command).returncode == 0
+
+
+def test_a_glob_that_fits_no_page_of_a_build_is_a_mistake(here):
+    (here / "render-extract.toml").write_text('[[pages]]\nmatch = "/products/*"\nrequire = "Product"')
+    done = run("check", build(here, **{"p/a": GOOD, "p/b": GOOD}), "--no-render")
+    assert (done.returncode, '"/products/*", which fits no page' in done.stdout) == (3, True)
+    assert run("check", "dist/p/a/index.html", "--no-render").returncode == 0
+
+
+def test_updates_at_once_lose_nothing(site, here):
+    site.serve("*", GOOD)
+    options = ["--no-render", "--baseline", "seo.json", "--update-baseline"]
+    updates = [start("check", f"{site.origin}/{n}", *options) for n in range(6)]
+    assert [update.wait() for update in updates] == [0] * 6
+    assert len(json.loads((here / "seo.json").read_text())["pages"]) == 6
+
+
+def test_a_baseline_that_is_nested_without_end_gets_one_line(here):
+    (here / "seo.json").write_text("[" * 200_000)
+    done = run("check", build(here, a=GOOD), "--baseline", "seo.json")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
 
 
 def test_an_update_with_no_browser_keeps_what_only_rendering_shows(here):
@@ -203,6 +254,10 @@ def test_a_build_folders_odd_files(here):
     assert run("dist", "-o", "dist/a/index.html").returncode == 2
 
 
-def test_the_stream_holds_the_error_of_a_site_with_no_markup(here):
-    lines = run("check", build(here, a=html(), b=html()), "--no-render", "--format", "jsonl").stdout.splitlines()
-    assert (len(lines), errors({"pages": map(json.loads, lines)})) == (2, [("site-without-structured-data", "site")])
+def test_a_site_with_no_markup_fails_as_a_whole(here):
+    command = ["check", build(here, a=html(), b=html()), "--no-render"]
+    result = report(*command)
+    assert (errors(result), [each["rule"] for each in result["findings"]]) == ([], ["site-without-structured-data"])
+    assert "site-without-structured-data" in [cause["rule"] for cause in result["summary"]["causes"]]
+    streamed = run(*command, "--format", "jsonl")
+    assert (streamed.returncode, "site-without-structured-data" in streamed.stderr) == (1, True)

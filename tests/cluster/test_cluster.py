@@ -6,16 +6,18 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
 import threading
 import time
 from contextlib import suppress
 
+import psutil
 import pytest
 from redis import Redis, RedisError
-from support import Reply, html, report, run, start, until, without_timings
+from support import Reply, html, js, report, run, start, until, without_timings
 
-from render_extract.cluster.protocol import WORKERS
+from render_extract.cluster.protocol import WORKERS, make_app
 
 
 class Cluster:
@@ -124,3 +126,31 @@ def test_nothing_waits_in_silence(cluster, site):
     cluster.redis.shutdown()
     assert "cannot be reached" in problem()
     assert "cannot be reached" in run("worker", "--broker", cluster.url).stderr
+
+
+def test_a_worker_whose_driver_died_starts_another(cluster, site):
+    worker = cluster.add_worker()
+    [driver] = [each for each in psutil.Process(worker.pid).children() if "run-driver" in each.cmdline()]
+    driver.kill()
+    result = report(site.serve("/", html("", "add()")), "--broker", cluster.url)
+    assert result["pages"][0]["verdict"] == "javascript-only"
+
+
+def test_celerys_own_variables_send_no_job_elsewhere(cluster, site):
+    variables = dict.fromkeys(("CELERY_BROKER_URL", "CELERY_RESULT_BACKEND"), cluster.url.replace("/0", "/1"))
+    cluster.add_worker()
+    assert (
+        report(site.serve("/", html()), "--no-render", "--broker", cluster.url, env=os.environ | variables)["exit"] == 0
+    )
+
+
+def test_two_audits_on_one_worker_share_no_script(cluster, site):
+    cluster.add_worker()
+    site.serve("/app.js", js("", headers={"Cache-Control": "public, max-age=600"}))
+    for _ in range(2):
+        run(*[site.serve("/", html("", "load('/app.js')"))] * 3, "--broker", cluster.url)
+    assert len(site.hits("/app.js")) == 2
+
+
+def test_a_tls_broker_is_verified_by_celery_too():
+    assert make_app("rediss://127.0.0.1:1/0").connection_for_write().ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED

@@ -45,15 +45,15 @@ def test_a_server_that_gives_no_page(site, render):
             site.serve(
                 "/cut-stream", lambda _: Reply([b"3\r\n<p>\r\n"], headers={"Transfer-Encoding": "chunked"})
             ): "broke off",
-            site.serve("/silent", Reply(delay=90)): "did not answer within 12 s",
-            site.serve("/drip", Reply(dripping())): "still sending the page after 12 s",
+            site.serve("/silent", Reply(delay=90)): "did not answer within 4 s",
+            site.serve("/drip", Reply(dripping())): "still sending the page after 4 s",
             site.serve("/huge", Reply(iter([b"<p>"]), headers={"Content-Length": 2**30})): "limit of 50 MB",
             site.origin.replace("http:", "https:"): "start its address with http://",
             "htp://127.0.0.1/": "not a web address",
             "missing.html": "no such file",
         }
         *pages, healthy = audit_many(
-            [*cases, site.serve("/", html(ld(KETTLE)))], Options(render=render, timeout=12, concurrency=4)
+            [*cases, site.serve("/", html(ld(KETTLE)))], Options(render=render, timeout=4, concurrency=4)
         )
     wrong = {
         page.url: page.reason
@@ -83,7 +83,7 @@ def test_hostile_pages_end_and_harm_no_other(site):
     site.serve("/never.js", Reply(delay=90))
     storm = html("", "for(var n=0;n<200;n++)open('/popup');add()")
     urls = [site.serve(f"/{n}", page) for n, page in enumerate([*cases, storm, HEALTHY])]
-    *hostile, stormy, healthy = audit_many(urls, Options(timeout=20))
+    *hostile, stormy, healthy = audit_many(urls, Options(timeout=10, concurrency=3))
     assert [(page.outcome, page.verdict) for page in hostile] == [("inconclusive", None)] * 4
     assert [page.reason for page, words in zip(hostile, cases.values(), strict=True) if words not in page.reason] == []
     assert hostile[1].changes == hostile[3].changes == []
@@ -117,9 +117,7 @@ def test_pages_lost_with_the_browser_are_tried_again(site, victim, blow):
 
     site.serve("/api", strike)
     page = audit(site.serve("/", html("", "fetch('/api').then(add)")))
-    assert (page.reason or page.verdict) == (
-        "The page crashed its browser tab." if victim == "renderer" else "javascript-only"
-    )
+    assert (page.reason or page.verdict) == "javascript-only"
     assert browser_processes() == []
 
 
@@ -160,3 +158,16 @@ def test_the_sandbox_is_on_for_all_but_root(here, monkeypatch, browser):
     with pytest.raises(SetupError, match="--no-sandbox"):
         audit("a.html", Options(browser=str(unable)))
     assert audit("a.html", Options(browser=str(unable), sandbox=False)).verdict == "none"
+
+
+def test_a_browser_on_the_path_that_cannot_start_is_passed_over(here, monkeypatch, browser):
+    for name, script in {
+        "chromium-headless-shell": "exit 1",
+        "google-chrome": f'PATH="{os.environ["PATH"]}" exec {browser} "$@"',
+    }.items():
+        (here / name).write_text(f"#!/bin/sh\n{script}\n")
+        (here / name).chmod(0o755)
+    (here / "a.html").write_text(html())
+    monkeypatch.delenv("RENDER_EXTRACT_BROWSER")
+    monkeypatch.setenv("PATH", str(here))
+    assert audit("a.html").verdict == "none"

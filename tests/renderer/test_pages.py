@@ -1,13 +1,13 @@
-"""Live pages in a real Chromium. Each group is audited at once, in one browser."""
+"""Small live pages in a real Chromium, each with the changes that it must show."""
 
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
-from support import HELPERS, KETTLE, Reply, Site, html, js, kinds, ld
+from support import HELPERS, KETTLE, Reply, html, js, kinds, ld
 
-from render_extract import Options, audit_many
+from render_extract import Options, Session, audit_many
 
 ADDED = [("added", "Product")]
 PRICE = [("changed", "Product.offers.price")]
@@ -220,28 +220,79 @@ AUTHORS = {
 }
 
 
-def faults(case, page):
-    if page.outcome != "ok" or kinds(page.changes) != sorted(case.changes):
-        return page.reason or kinds(page.changes)
-    chains = [[each.source.url, *each.source.loaded_by] if each.source else [] for each in page.changes]
-    ends = [["/" + url.rpartition("/")[2] for url in chain] for chain in chains]
-    return chains if case.by and ends != case.by else None
+LATE = "setTimeout(add,7000);"
+# Each of these has something that does nothing, and must not keep the page waiting in real time.
+IDLE = {
+    "blank-frame": runs(LATE, "<iframe></iframe>"),
+    "other-origins-frame": runs(LATE + "onmessage=()=>{}", "<iframe src=OTHER/frame></iframe>", files={"frame": "<p>"}),
+    "idle-worker": runs(LATE + "new Worker('w.js')", files={"w.js": js("onmessage=()=>{}")}),
+    "ended-worker": runs(LATE + "new Worker(URL.createObjectURL(new Blob(['for(;;);']))).terminate()"),
+    "failed-registration": runs(LATE + "navigator.serviceWorker.register('gone.js').catch(()=>{})"),
+    "script-that-never-runs": runs(LATE + "box.innerHTML='<script src=a.js><\\/script>'", "<p id=box>"),
+    "script-that-is-moved": runs(
+        LATE + "document.head.append(tag)", "<script id=tag src=a.js></script>", files={"a.js": js("")}
+    ),
+    "idle-callbacks": runs(LATE + "(function again(){requestIdleCallback(again)})()"),
+}
+CHILDREN = {
+    "module-worker": runs(
+        "new Worker('w.js',{type:'module'}).onmessage=add",
+        files={
+            "w.js": js("import n from './n.js';setTimeout(()=>postMessage(n),6000)"),
+            "n.js": js("export default 1"),
+        },
+    ),
+    "worker-that-fetches": runs(
+        "var w=new Worker('w.js');w.onmessage=add;setTimeout(()=>w.terminate(),4000)",
+        files={"w.js": js("fetch('api').then(()=>postMessage(1))"), "api": Reply("{}", delay=1.5)},
+    ),
+    "worker-past-the-window": runs(
+        "new Worker('w.js').onmessage=add", files={"w.js": js("setTimeout(()=>postMessage(1),13000)")}, changes=[]
+    ),
+    "timer-of-a-blank-frame": runs("frames[0].setTimeout(add,6000)", "<iframe></iframe>"),
+    "frame-that-fetches": runs(
+        "onmessage=add;setTimeout(()=>onmessage=null,4000)",
+        "<iframe src=OTHER/frame></iframe>",
+        files={
+            "frame": "<script>fetch('api').then(()=>parent.postMessage(1,'*'))</script>",
+            "api": Reply("{}", delay=1.5),
+        },
+    ),
+    "service-worker": runs(
+        "navigator.serviceWorker.oncontrollerchange=()=>fetch('made-up').then(r=>r.ok&&add());navigator.serviceWorker.register('sw.js')",
+        files={"sw.js": js("onactivate=e=>e.waitUntil(clients.claim());onfetch=e=>e.respondWith(new Response(''))")},
+    ),
+}
+CASES = TIMING | TREES | AUTHORS | IDLE | CHILDREN
 
 
-@pytest.mark.parametrize("cases", [TIMING, TREES, AUTHORS], ids=["timing", "trees", "authors"])
-def test_pages(cases):
-    with Site() as own, Site() as other:
-        for name, case in cases.items():
-            for file, reply in {"": case.page, **case.files}.items():
-                reply = reply if isinstance(reply, Reply) else Reply(reply)
-                if isinstance(reply.body, str):
-                    reply = Reply(**vars(reply) | {"body": reply.body.replace("OTHER", f"{other.origin}/{name}")})
-                own.routes[f"/{name}/{file}"] = other.routes[f"/{name}/{file}"] = reply
-        pages = audit_many([f"{own.origin}/{name}/" for name in cases], Options(concurrency=4, timeout=60))
-        assert {
-            name: fault for name, page in zip(cases, pages, strict=True) if (fault := faults(cases[name], page))
-        } == {}
-        assert [len(own.hits(f"/{name}/")) for name in cases] == [1] * len(cases)
+@pytest.fixture(scope="module")
+def session():
+    with Session(Options(timeout=60)) as opened:
+        yield opened
+
+
+def served(case, site, other):
+    """Put a case on two origins, of which its pages call the second OTHER. Gives its address."""
+    for file, reply in {"": case.page, **case.files}.items():
+        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        if isinstance(reply.body, str):
+            reply = replace(reply, body=reply.body.replace("OTHER", other.origin))
+        site.routes[f"/{file}"] = other.routes[f"/{file}"] = reply
+    return f"{site.origin}/"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_page(name, session, site, other):
+    case = CASES[name]
+    page = session.audit(served(case, site, other))
+    assert (page.reason, kinds(page.changes)) == (None, sorted(case.changes))
+    assert len(site.hits("/")) == 1
+    if case.by:
+        chains = [[each.source.url, *each.source.loaded_by] if each.source else [] for each in page.changes]
+        assert [["/" + url.rpartition("/")[2] for url in chain] for chain in chains] == case.by
+    if name in IDLE:
+        assert page.settling.ended == "idle"
 
 
 def test_a_source_has_its_line_time_and_vendor(site):
@@ -261,6 +312,16 @@ def test_images_are_skipped_until_a_script_measures_one(site):
     assert audit_many([plain])[0].verdict == "javascript-only"
     assert site.hits("/plain.svg") == site.hits("/v.mp4") == []
     assert audit_many([measuring])[0].rendered.items[0].data["width"] == 640
+    assert len(site.hits("/b")) == 1
+
+
+def test_an_inline_script_that_a_loader_runs_again_is_the_pages_own(site):
+    site.serve("/loader.js", js(INJECT % "parked.text"))
+    url = site.serve(
+        "/", html(f"\n\n<script id=parked type=text/plain>{HELPERS}add()</script>\n<script src=loader.js></script>")
+    )
+    source = audit_many([url])[0].changes[0].source
+    assert (source.url, source.line) == (url, 3)
 
 
 def test_text_that_styles_hide_or_strike_out_is_not_the_visible_price(site):

@@ -1,4 +1,5 @@
 import json
+import os
 import ssl
 
 import pytest
@@ -19,7 +20,7 @@ def test_settling_waits_no_longer_than_it_must(site):
     assert (inert.ended, inert.skipped_ms) == ("idle", 0)
     assert timer.ended == "idle"
     assert timer.skipped_ms > 0
-    assert (worker.ended, worker.skipped_ms) == ("window", 0)
+    assert worker.ended == "idle"
 
 
 def test_an_unread_reply_and_a_ticking_framework_do_not_cost_the_window(site):
@@ -75,13 +76,21 @@ def test_no_verdict_where_a_script_may_come_back(site):
         "/f": html("", "location.reload()"),
     }
     got = audit_many([site.serve(*each) for each in pages.items()])
-    assert [page.verdict or page.outcome for page in got] == ["inconclusive"] * 2 + ["none", "server"] + [
-        "inconclusive"
-    ] * 2
+    assert [page.verdict or page.code for page in got] == [
+        "incomplete-load",
+        "incomplete-load",
+        "none",
+        "incomplete-load",
+        "bot-wall",
+        "unsettled",
+    ]
     assert "busy.js" in got[0].reason
     assert "bot challenge" in got[4].reason
     assert "TypeError: oops" in got[2].script_errors[0]
     assert [each.problem for each in got[2].failed_requests] == ["status 404"]
+    assert [(each.rule, each.severity) for each in got[2].findings if "gone.js" in each.message] == [
+        ("script-not-found", "warning")
+    ]
 
 
 def test_interaction_is_reported_apart(site):
@@ -103,16 +112,6 @@ def test_an_audit_is_no_visit(site):
     page = audit(site.serve("/", html("", "load('/gtm.js');fetch('/search?q=/g/collect')")))
     assert page.verdict == "javascript-only"
     assert (len(site.hits("/g/collect")), len(site.hits("/search"))) == (0, 1)
-
-
-def test_every_page_is_a_first_visit(site):
-    site.serve("/sw.js", js(""))
-    script = (
-        "navigator.serviceWorker.getRegistrations().then(all=>{if(all.length||document.cookie||localStorage.a||window.name)add();"
-        "document.cookie='a=1';localStorage.a=window.name=1;navigator.serviceWorker.register('/sw.js')})"
-    )
-    url = site.serve("/", html("", script))
-    assert [page.verdict for page in audit_many([url, url], Options(concurrency=1, window=1.5))] == ["none", "none"]
 
 
 def test_who_the_browser_says_it_is(site):
@@ -218,26 +217,70 @@ def test_a_self_signed_certificate_needs_the_option(render):
         assert audit(url, Options(render=render, insecure=True)).outcome == "ok"
 
 
-def test_a_saved_page_runs_its_scripts_and_gets_nothing_else(here):
-    folder = here / "my pages"
-    (folder / "sub").mkdir(parents=True)
-    for name in ("secret.txt", "my pages/.env", "my pages/sub/data.txt"):
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("options", "is_mobile", "language"),
+    [
+        ({"device": "mobile"}, "?1", "en-US"),
+        ({"device": "desktop"}, "?0", "en-US"),
+        ({"user_agent": "googlebot"}, None, None),
+    ],
+)
+def test_client_hints_agree_with_the_agent(site, render, options, is_mobile, language):
+    audit(site.serve("/", html()), Options(render=render, **options))
+    [headers] = site.hits("/")
+    assert headers.get("sec-ch-ua-mobile") == is_mobile
+    assert headers.get("accept-language", "").partition(",")[0] == (language or "")
+    assert "Headless" not in str(headers)
+
+
+def test_proxy_variables_do_not_take_loopback_elsewhere(site, other):
+    variables = {"http_proxy": other.origin, "ALL_PROXY": "socks://127.0.0.1:9"}
+    assert report(site.serve("/", html()), "--no-render", env=os.environ | variables)["exit"] == 0
+    assert other.requests == []
+
+
+def statuses_of(paths):
+    asks = f"Promise.all({paths}.map(p=>fetch(p).then(r=>r.status)))"
+    return f"{HELPERS}{asks}.then(all=>add({{'@type':'Thing',name:all.join()}}))"
+
+
+def test_a_lone_page_gets_its_scripts_and_its_own_folder_and_nothing_else(here):
+    for name in ("a page_files/data.json", "other_files/data.json", "taxes.csv", "other.html", "config.js"):
+        (here / name).parent.mkdir(exist_ok=True)
         (here / name).write_text("text")
-    (folder / "link.txt").symlink_to(here / "secret.txt")
-    paths = [
-        "sub/data.txt",
-        ".env",
-        "%2eenv",
-        "link.txt",
-        "..%2fsecret.txt",
-        f"/{here}/secret.txt".replace("/", "%2f"),
-        "sub/",
-        "sub",
-    ]
-    (folder / "app.js").write_text(
-        f"{HELPERS}Promise.all({paths}.map(p=>fetch(p).then(r=>r.status))).then(all=>add({{'@type':'Thing',name:all+location.protocol}}))"
-    )
-    (folder / "a page.html").write_text(html("", "load('app.js')"))
-    [page] = report(folder / "a page.html")["pages"]
-    assert page["rendered"]["items"][0]["data"]["name"] == "200" + ",404" * 7 + "http:"
+    paths = ["a page_files/data.json", "other_files/data.json", "taxes.csv", "other.html", "config.js"]
+    (here / "app.js").write_text(statuses_of(paths))
+    (here / "a page.html").write_text(html("", "load('app.js')"))
+    [page] = report("a page.html")["pages"]
+    assert page["rendered"]["items"][0]["data"]["name"] == "200,404,404,404,404"
     assert page["changes"][0]["source"]["url"] == "http://localhost/app.js"
+
+
+def test_a_build_gets_nothing_outside_it_and_no_hidden_file(here):
+    (here / "dist" / "sub").mkdir(parents=True)
+    for name in ("secret.txt", "dist/.env", "dist/sub/data.txt"):
+        (here / name).write_text("text")
+    (here / "dist" / "link.txt").symlink_to(here / "secret.txt")
+    absolute = f"/{here}/secret.txt".replace("/", "%2f")
+    paths = ["sub/data.txt", ".env", "%2eenv", "link.txt", "..%2fsecret.txt", absolute, "sub/", "sub"]
+    (here / "dist" / "index.html").write_text(html("", statuses_of(paths)))
+    [page] = report("dist")["pages"]
+    assert page["rendered"]["items"][0]["data"]["name"] == "200" + ",404" * 7
+
+
+def test_a_build_that_is_not_served_as_it_is_deployed(here):
+    (here / "dist" / "assets").mkdir(parents=True)
+    (here / "dist" / "assets" / "app.js").write_text(HELPERS + "add()")
+    (here / "dist" / "index.html").write_text(html("<script src=/shop/assets/app.js></script>"))
+    page = audit("dist")
+    assert (page.code, "--base-url" in page.reason, "/shop/" in page.reason) == ("misserved-build", True, True)
+    assert audit("dist", Options(base_url="https://example.com/shop/")).verdict == "javascript-only"
+
+
+@BOTH_WAYS
+def test_a_stub_that_leaves_the_build_is_skipped(here, other, render):
+    (here / "dist").mkdir()
+    stub = f"<meta http-equiv=refresh content='0;url={other.serve('/', html(ld(KETTLE)))}'>"
+    (here / "dist" / "index.html").write_text(html(head=stub))
+    assert (audit("dist", Options(render=render)).outcome, other.requests) == ("skipped", [])

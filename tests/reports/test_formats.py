@@ -67,7 +67,8 @@ def test_sarif_has_what_github_requires(stored, site):
 
 def test_github_annotations(stored):
     lines = stored("github").splitlines()
-    assert lines[0].startswith(
+    assert lines[0].startswith("::error title=Could not be audited::gone.html")
+    assert lines[1].startswith(
         "::error file=my page.html,line=3,title=missing-required-property::my page.html: Product lacks name"
     )
     assert lines[-1].startswith("Failed:")

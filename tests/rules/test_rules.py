@@ -242,8 +242,8 @@ def test_notes_and_suggestions():
     assert list(messages) == [
         "unknown-property",
         "superseded-term",
-        "retired-feature",
         "missing-recommended-properties",
+        "retired-feature",
     ]
     assert "Did you mean name?" in messages["unknown-property"]
 

@@ -1,10 +1,16 @@
+import gzip
 import os
 import re
 import resource
 import signal
+import sqlite3
+import subprocess
+import sys
 import threading
 import time
+from contextlib import closing
 
+import pytest
 from support import KETTLE, Reply, html, js, ld, redirect, report, run, start, until, without_timings
 
 GOOD = html(ld(KETTLE))
@@ -201,3 +207,92 @@ def test_two_stores_compared(site, other, here):
         "c": "appeared",
     }
     assert "0 of 2 (0.0%) → 1 of 2 (50.0%)" in run("report", "new.db", "--compare", "old.db").stdout
+
+
+@pytest.mark.parametrize("refusal", [Reply(status=403), redirect("/login")], ids=["403", "login"])
+@pytest.mark.parametrize(("refused", "status"), [(1, 0), (9, 3)], ids=["one", "many"])
+def test_a_crawl_that_is_turned_away_from_many_pages_is_incomplete(site, refusal, refused, status):
+    site.routes |= {"*": GOOD, "/": links(*(f"/p/{n}" for n in range(14))), "/login": html("<input type=password>")}
+    site.routes |= {f"/p/{n}": refusal for n in range(refused)}
+    assert run("check", site.origin, "--crawl", "--no-render").returncode == status
+
+
+def test_the_default_limit_does_not_pass_for_the_end_of_the_site(site):
+    site.routes |= {"*": GOOD, "/": links(*(f"/p/{n}" for n in range(9)))}
+    lowered = (
+        "import render_extract.site.plan as p; p.DEFAULT_MAX_PAGES = 5; from render_extract.cli import main; main()"
+    )
+    command = [sys.executable, "-c", lowered, "check", site.origin, "--crawl", "--no-render"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "default limit of 5 pages" in done.stdout) == (3, True)
+    assert subprocess.run([*command, "--max-pages", "5"], capture_output=True).returncode == 0
+
+
+def test_the_same_command_tries_a_stores_failed_pages_again(site, here):
+    site.routes |= {"/": links("/a", "/b"), "/a": GOOD, "/b": Reply(status=500), "/c": GOOD}
+    command = [site.origin + "/", "--crawl", "--no-render", "--store", "a.db"]
+    assert run(*command).returncode == 3
+    site.serve("/b", links("/c"))
+    result = report(*command)
+    assert (result["exit"], len(result["pages"]), len(site.hits("/a"))) == (0, 4, 1)
+
+
+def test_a_damaged_result_gets_one_line_and_is_done_again(site, here):
+    command = [site.serve("/", GOOD), "--no-render", "--store", "a.db"]
+    run(*command)
+    with closing(sqlite3.connect("a.db")) as store, store:
+        store.execute("UPDATE results SET json = x'00ff'")
+    done = run("report", "a.db")
+    assert (done.returncode, done.stderr.count("\n"), "damaged" in done.stderr) == (2, 1, True)
+    assert report(*command)["pages"][0]["outcome"] == "ok"
+
+
+def test_session_ids_make_no_pages_and_facets_come_last(site):
+    def page(request):
+        session = os.urandom(16).hex()
+        if request.path.startswith("/list"):
+            facets = [f"{request.path}&{name}=1" for name in ("colour", "size", "brand") if name not in request.path]
+            return links(*facets, f"/list?page=1&PHPSESSID={session}", f"/shelf/1;jsessionid={session}")
+        return links(*(f"/p/{n}?sid={session}" for n in range(4)))
+
+    site.routes |= {"*": page, "/robots.txt": Reply(status=404), "/sitemap.xml": Reply(status=404)}
+    result = report(f"{site.origin}/list?page=1", "--crawl", "--no-render", "--max-pages", 6)
+    assert list(outcomes(result, site)) == ["/list?page=1", "/p/0", "/p/1", "/p/2", "/p/3", "/shelf/1"]
+
+
+@pytest.mark.parametrize("options", [[], ["--no-render"]], ids=["rendered", "plain"])
+def test_links_that_act_are_left_and_counted(site, options):
+    acting = ["/logout", "/?add-to-cart=7", "/cart/add?id=7", "/posts/7/delete", "/wp-login.php?action=logout"]
+    marked = "<a href=/a data-method=delete>x</a><a href=/b rel='ugc nofollow'>x</a><a href=/c>Sign out</a>"
+    site.routes |= {"/": links(*acting, "/blog/how-to-delete-cookies") + marked, "/blog/how-to-delete-cookies": GOOD}
+    result = report(site.origin + "/", "--crawl", *options)
+    asked = {path for path, _ in site.requests} - {"/robots.txt", "/sitemap.xml", "/favicon.ico"}
+    assert (asked, result["summary"]["left_out"]) == ({"/", "/blog/how-to-delete-cookies"}, {"left": 8})
+
+
+def test_feeds_and_padded_gzip_serve_as_sitemaps(site):
+    at = site.origin
+    site.routes |= {
+        "*": GOOD,
+        "/robots.txt": Reply("Sitemap: /map.rss\nSitemap: /map.atom\nSitemap: map.gz", "text/plain"),
+        "/map.rss": f"<rss><channel><link>{at}/no</link><item><link>{at}/a</link></item></channel></rss>",
+        "/map.atom": f'<feed xmlns="http://www.w3.org/2005/Atom"><entry><link rel="replies" href="/no"/><link href="{at}/b"/></entry></feed>',
+        "/map.gz": Reply(gzip.compress(sitemap(f"{at}/c").body.encode()) + b"\n<!-- cached -->"),
+    }
+    result = report(at + "/", "--crawl", "--no-render")
+    assert (list(outcomes(result, site)), result["exit"]) == (["/", "/a", "/b", "/c"], 0)
+
+
+def test_a_local_index_is_moved_with_its_children(site, here):
+    site.routes |= {"/a": GOOD, "/pages.xml": sitemap("https://shop.example.com/a")}
+    (here / "index.xml").write_text(sitemap("https://shop.example.com/pages.xml", kind="sitemap").body)
+    result = report("--sitemap", "index.xml", "--sitemap-origin", site.origin, "--no-render")
+    assert outcomes(result, site) == {"/a": "ok"}
+
+
+def test_a_crawl_delay_is_obeyed(site):
+    times = []
+    site.routes |= {"/robots.txt": Reply("User-agent: *\nCrawl-delay: 1", "text/plain"), "/": links("/a", "/b", "/c")}
+    site.routes |= dict.fromkeys(("/a", "/b", "/c"), lambda _: times.append(time.monotonic()) or GOOD)
+    run(site.origin, "--crawl", "--no-render")
+    assert times[2] - times[0] > 1

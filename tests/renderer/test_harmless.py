@@ -1,0 +1,88 @@
+"""An audit counts as no visit, leaks no secret, and is led nowhere private."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from support import KETTLE, Reply, html, ld, redirect, report, run
+
+from render_extract import Options, Secrets, audit
+from render_extract.renderer.net.collectors import is_collector
+
+PLAIN = Options(render=False)
+
+
+@pytest.mark.parametrize(
+    ("url", "is_hit"),
+    [
+        ("https://smetrics.shop.example/b/ss/suite/1/JS/s1", True),
+        ("https://shop.example/.well-known/shopify/monorail/v1/produce", True),
+        ("https://www.google.co.uk/pagead/1p-user-list/1/", True),
+        ("https://securepubads.g.doubleclick.net/gampad/ads?iu=1", True),
+        ("https://www.facebook.com/tr?id=1", True),
+        ("https://static.hotjar.com/c/hotjar-1.js", True),
+        ("https://www.facebook.com/trips", False),
+        ("https://securepubads.g.doubleclick.net/tag/js/gpt.js", False),
+        ("https://www.googletagmanager.com/gtm.js?id=GTM-AB12", False),
+        ("https://shop.example/collections/collect", False),
+    ],
+)
+def test_hits_are_told_from_tags_and_data(url, is_hit):
+    assert is_collector(url) == is_hit
+
+
+def test_a_secret_is_redacted_in_every_spelling_and_changes_no_finding(site):
+    secret = "Ab3/xY+9=q&z"
+    spellings = [secret, quote(secret, safe=""), secret.replace("&", "&amp;")]
+    markup = ld(KETTLE | {"description": " ".join(spellings), "url": f"https://shop.example.com/?key={spellings[1]}"})
+    url = site.serve("/", html(markup.replace("3/x", "3\\/x")))
+    page = audit(url, PLAIN, Secrets(headers={"X-Key": secret}))
+    assert page.raw.items[0].data["description"] == "[redacted] [redacted] [redacted]"
+    assert "Ab3" not in page.to_json()
+    assert [each.rule for each in page.findings] == [each.rule for each in audit(url, PLAIN).findings]
+
+
+def test_a_password_of_plain_letters_is_redacted_and_its_links_are_followed(site):
+    site.routes |= {"/": html("<a href=/staging/a>a</a>"), "/staging/a": html(ld(KETTLE | {"name": "staging"}))}
+    result = report(site.origin, "--crawl", "--no-render", "--auth", "ann:staging")
+    assert [page["outcome"] for page in result["pages"]] == ["ok", "ok"]
+    assert "staging" not in json.dumps(result)
+
+
+@pytest.mark.parametrize("render", [True, False], ids=["rendered", "plain"])
+def test_a_token_that_the_server_set_is_redacted(site, here, render):
+    token = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
+    page = html(ld(KETTLE | {"url": f"https://shop.example.com/?s={token}"}))
+    url = site.serve("/", Reply(page, headers={"Set-Cookie": f"shop={token}"}))
+    done = run(url, "--format", "json", "--save-capture", "c.json", *([] if render else ["--no-render"]))
+    assert "?s=[redacted]" in done.stdout
+    assert token not in done.stdout + run("c.json", "--format", "json").stdout
+
+
+def test_a_lists_other_origins_get_no_secret_unless_they_are_named(site, other):
+    rows = "\n".join([site.serve("/a", html()), site.serve("/b", html()), other.serve("/", html())])
+    command = ["--urls", "-", "--no-render", "--header", "X-Key: the-secret"]
+    assert "Secrets go only to" in run(*command, input=rows).stderr
+    run(*command, "--origin", other.origin, input=rows)
+    assert [headers.get("x-key") for headers in site.hits("/a")] == ["the-secret", None]
+    assert [headers.get("x-key") for headers in other.hits("/")] == [None, "the-secret"]
+
+
+@pytest.mark.parametrize("render", [True, False], ids=["rendered", "plain"])
+def test_a_public_site_cannot_redirect_to_this_machine(site, other, render):
+    """`site` is a proxy that stands for the public web, and sees whatever would have gone to `other`."""
+    site.serve("http://shop.example/", redirect(other.serve("/admin", html())))
+    page = audit("http://shop.example/", Options(render=render), Secrets(proxy=site.origin))
+    assert (page.code, other.requests, site.hits(f"{other.origin}/admin")) == ("private-address", [], [])
+
+
+def test_a_public_sites_robots_file_and_sitemap_cannot_either(site, other):
+    robots = f"Sitemap: {other.origin}/map.xml\nSitemap: /map.xml"
+    site.routes |= {
+        "http://shop.example/": html(),
+        "http://shop.example/robots.txt": Reply(robots, "text/plain"),
+        "http://shop.example/map.xml": Reply(f"{other.origin}/admin", "text/plain"),
+    }
+    done = run("http://shop.example/", "--crawl", "--no-render", "--proxy", site.origin, "--pace", 100)
+    assert (done.returncode, done.stdout.count("private address")) == (3, 2)
+    assert other.requests + [path for path, _ in site.requests if other.origin in path] == []

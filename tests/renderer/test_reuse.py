@@ -1,0 +1,130 @@
+"""What one run's pages share (a tab and a cache of scripts), and what they never do."""
+
+import asyncio
+
+import pytest
+from support import Reply, html, js
+
+from render_extract import Options, Secrets, Session, audit_many
+from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
+
+LASTING = {"Cache-Control": "max-age=600"}
+# For each place: how a page leaves something there, and a promise of whether it finds something.
+TRACES = {
+    "cookie": ("document.cookie='a=1'", "document.cookie"),
+    "servers-cookie": ("fetch('/set')", "fetch('/echo').then(r=>r.text())"),
+    "local-storage": ("localStorage.a=1", "localStorage.a"),
+    "session-storage": ("sessionStorage.a=1", "sessionStorage.a"),
+    "indexed-db": ("indexedDB.open('a')", "indexedDB.databases().then(all=>all.length)"),
+    "cache-storage": ("caches.open('a')", "caches.has('a')"),
+    "window-name": ("window.name='a'", "window.name"),
+    "history": ("history.pushState(1,'');history.pushState(2,'')", "history.length>2||history.state"),
+    "service-worker": (
+        "navigator.serviceWorker.register('/sw.js')",
+        "navigator.serviceWorker.getRegistrations().then(all=>all.length)",
+    ),
+    "on-leaving": (
+        "onpagehide=()=>{document.cookie=localStorage.a=window.name='a=1'}",
+        "document.cookie||localStorage.a||name",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def session():
+    with Session(Options(concurrency=1, window=1)) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("place", TRACES)
+def test_every_page_is_a_first_visit(session, site, place):
+    leave, find = TRACES[place]
+    site.routes |= {
+        "/sw.js": js(""),
+        "/set": Reply(headers={"Set-Cookie": "a=1; HttpOnly"}),
+        "/echo": lambda request: Reply(request.headers.get("Cookie", "")),
+    }
+    look = f"Promise.resolve({find}).then(found=>found&&add())"
+    leaving = site.serve("/leaves", html("", f"{leave};setTimeout(()=>{look},500)"))
+    assert session.audit(leaving).verdict == ("none" if place == "on-leaving" else "javascript-only")
+    assert session.audit(site.serve("/finds", html("", look))).verdict == "none"
+
+
+def test_a_frames_storage_is_gone_too(session, site, other):
+    other.serve(
+        "/frame",
+        "<script>parent.postMessage(localStorage.a||document.cookie,'*');localStorage.a=document.cookie='a=1'</script>",
+    )
+    url = site.serve(
+        "/", html(f"<script>onmessage=e=>e.data&&add()</script><iframe src={other.origin}/frame></iframe>", "")
+    )
+    assert [session.audit(url).verdict for _ in range(2)] == ["none", "none"]
+
+
+def test_only_scripts_and_styles_that_may_be_shared_are_fetched_once(site):
+    site.routes |= {
+        "/shared.js": js("", headers=LASTING),
+        "/shared.css": Reply("", "text/css", headers=LASTING),
+        "/private.js": js("", headers={"Cache-Control": "private, max-age=600"}),
+        "/by-cookie.js": js("", headers=LASTING | {"Vary": "Cookie"}),
+        "/sets-cookie.js": js("", headers=LASTING | {"Set-Cookie": "a=1"}),
+        "/data": Reply("{}", headers=LASTING),
+    }
+    scripts = "".join(f"<script src={path}></script>" for path in site.routes if path.endswith(".js"))
+    url = site.serve(
+        "/", Reply(html(f"<link rel=stylesheet href=/shared.css>{scripts}", "fetch('/data')"), headers=LASTING)
+    )
+    audit_many([url] * 4, Options(concurrency=2))
+    assert {path: len(site.hits(path)) for path in site.routes} == dict.fromkeys(site.routes, 4) | {
+        "/shared.js": 1,
+        "/shared.css": 1,
+    }
+
+
+def test_a_stale_script_is_asked_for_again_without_its_body(site):
+    def script(request):
+        is_known = request.headers.get("If-None-Match") == '"1"'
+        return js(
+            "" if is_known else "add()",
+            status=304 if is_known else 200,
+            headers={"ETag": '"1"', "Cache-Control": "no-cache"},
+        )
+
+    site.serve("/app.js", script)
+    pages = audit_many([site.serve("/", html("", "load('/app.js')"))] * 2, Options(concurrency=1))
+    assert [page.verdict for page in pages] == ["javascript-only"] * 2
+    assert [headers.get("if-none-match") for headers in site.hits("/app.js")] == [None, '"1"']
+
+
+def test_a_script_behind_a_secret_is_not_shared_unless_it_says_so(site):
+    site.routes |= {"/a.js": js("", headers=LASTING), "/b.js": js("", headers={"Cache-Control": "public, max-age=600"})}
+    url = site.serve("/", html("", "load('/a.js');load('/b.js')"))
+    audit_many([url] * 2, Options(concurrency=1), Secrets(auth="ann:password"))
+    assert (len(site.hits("/a.js")), len(site.hits("/b.js"))) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"cache-control": "max-age=60", "age": "20"}, 40),
+        ({"cache-control": "max-age=60, s-maxage=5"}, 5),
+        ({"cache-control": "no-store, max-age=60"}, None),
+        ({"cache-control": "max-age=60", "vary": "*"}, None),
+        ({"date": "Sat, 11 Jan 2020 00:00:00 GMT", "last-modified": "Wed, 01 Jan 2020 00:00:00 GMT"}, 86400),
+        ({"expires": "0"}, None),
+        ({}, None),
+    ],
+)
+def test_how_long_a_reply_may_be_shared(headers, seconds):
+    assert shared_lifetime(headers, has_secrets=False) == seconds
+
+
+def test_the_cache_drops_what_was_used_longest_ago_to_stay_within_its_bound():
+    async def kept():
+        cache = ScriptCache(most_bytes=25)
+        for key in "abc":
+            await cache.get("a")
+            cache.end_fetch(key, Stored([], "x" * 10, 0))
+        return [key for key in "abc" if await cache.get(key)]
+
+    assert asyncio.run(kept()) == ["a", "c"]
