@@ -13,7 +13,7 @@ from render_extract.extract.syntaxes.markup import Markup, read_markup
 
 @dataclass(frozen=True)
 class View(Markup):
-    """`extras` holds microformats and Dublin Core, where they were asked for."""
+    """A document's markup, raw or rendered, with plain records of it. `extras` holds what else was asked for."""
 
     products: list[Product]
     breadcrumbs: list[Crumb]
@@ -26,6 +26,7 @@ class View(Markup):
 
 
 def read_view(tree: Tree) -> View:
+    """Read all of a tree's markup, and make the records."""
     markup = read_markup(tree)
     graph = Graph(markup.items)
     return View(

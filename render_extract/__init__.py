@@ -41,7 +41,7 @@ from .extract.syntaxes.meta import Head
 from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
-from .rules.baseline import Baseline
+from .rules.baseline import Baseline, Entry
 from .rules.policy import FailOn, Policy, Section
 from .session.core import AsyncSession, Location, audit_capture
 from .session.sync import Session
@@ -59,6 +59,7 @@ __all__ = [
     "Device",
     "Element",
     "Eligibility",
+    "Entry",
     "Extra",
     "FailOn",
     "FailedRequest",

@@ -37,7 +37,8 @@ def _fits(parts: list[str], text: str) -> bool:
         return text == parts[0]
     position = len(parts[0])
     for part in parts[1:-1]:
-        if (position := text.find(part, position)) < 0:
+        position = text.find(part, position)
+        if position < 0:
             return False
         position += len(part)
     return text.startswith(parts[0]) and text[position:].endswith(parts[-1])

@@ -11,7 +11,7 @@ from html.entities import codepoint2name
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
-from render_extract.renderer.secrets import Keyring, encoded_login, login_in
+from render_extract.renderer.secrets import Keyring, Secrets, encoded_login, login_in
 
 REDACTED = "[redacted]"
 _PLAIN_HEADER = re.compile(r"(?i)accept.*|cache-control|pragma|referer|origin|user-agent|host|x-forwarded-.*")
@@ -125,23 +125,36 @@ def map_text(data: Data, change: Callable[[str], str], change_key: Callable[[str
 
 def _secret_values(keyring: Keyring) -> dict[str, str]:
     """Each secret under a name that says nothing of its value."""
-    secrets = keyring.secrets
+    values = _sent_values(keyring.secrets) | _stored_values(keyring.secrets)
+    values |= {f"decoded {name}": unquote(value) for name, value in values.items() if unquote(value) != value}
+    # Short and plain values are left, or ordinary words would be blanked. A password never is.
+    return {name: value for name, value in values.items() if _is_telling(value)} | _login_values(keyring)
+
+
+def _sent_values(secrets: Secrets) -> dict[str, str]:
     values = {f"cookie {name}": value for name, value in secrets.cookies.items()}
     for name, value in secrets.headers.items():
         if value.strip() and not _PLAIN_HEADER.fullmatch(name):
             values[f"header {name.lower()}"] = value.split()[-1]  # Without a scheme such as Bearer.
             values[f"whole header {name.lower()}"] = value
+    return values
+
+
+def _stored_values(secrets: Secrets) -> dict[str, str]:
+    values = {}
     stored = [entry for site in (secrets.storage_state or {}).get("origins", ()) for entry in site["localStorage"]]
     for number, entry in enumerate([*secrets.stored_cookies, *stored]):
-        if 12 <= len(entry["value"]) <= _LONGEST and "://" not in entry["value"]:
-            values[f"stored {number}"] = entry["value"]
-        if len(entry["value"]) <= 5 * _LONGEST:
-            values |= {f"stored {number} {part}": token for part, token in enumerate(tokens_in(entry["value"]))}
-    values |= {f"decoded {name}": unquote(value) for name, value in values.items() if unquote(value) != value}
-    # Short and plain values are left, or ordinary words would be blanked. A password never is.
-    values = {name: value for name, value in values.items() if _is_telling(value)}
+        value = entry["value"]
+        if 12 <= len(value) <= _LONGEST and "://" not in value:
+            values[f"stored {number}"] = value
+        if len(value) <= 5 * _LONGEST:
+            values |= {f"stored {number} {part}": token for part, token in enumerate(tokens_in(value))}
+    return values
 
-    logins = {"auth": secrets.auth, "proxy": login_in(secrets.proxy or ""), **keyring.logins}
+
+def _login_values(keyring: Keyring) -> dict[str, str]:
+    values = {}
+    logins = {"auth": keyring.secrets.auth, "proxy": login_in(keyring.secrets.proxy or ""), **keyring.logins}
     for name, login in logins.items():
         if login:
             user, _, password = login.partition(":")

@@ -13,15 +13,19 @@ SHOP = ROOT / "fixtures" / "shop"
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
+    """Serves files without logging each request."""
+
     def log_message(self, *_: object) -> None:
-        pass
+        """Log nothing."""
 
 
 def audit(*arguments: str) -> int:
+    """Run the command, and give its exit status."""
     return subprocess.call([PYTHON, "-m", "render_extract", *arguments])
 
 
 def main(arguments: list[str]) -> int:
+    """Get ready, and audit what the arguments ask for."""
     make_environment()
     get_browser()
     if arguments[:1] != ["--site"]:

@@ -13,12 +13,14 @@ CREDIT = "Derived from the schema.org vocabulary (https://schema.org), CC BY-SA 
 
 
 def names(value: Any) -> list[str]:
-    members = value if isinstance(value, list) else [value] if value else []
+    """The schema.org terms that a value refers to."""
+    members = value if isinstance(value, list) else filter(None, [value])
     ids = [member["@id"] if isinstance(member, dict) else member for member in members]
     return sorted(each.removeprefix("schema:") for each in ids if each.startswith("schema:"))
 
 
 def main(release: Path) -> None:
+    """Write the table."""
     table: dict[str, Any] = {"credit": CREDIT, "types": {}, "properties": {}, "members": {}, "superseded": {}}
     for term in json.loads(release.read_bytes())["@graph"]:
         for name in names(term["@id"]):
@@ -27,9 +29,11 @@ def main(release: Path) -> None:
                 table["properties"][name] = [domains, ranges]
             elif "rdfs:Class" in term["@type"]:
                 table["types"][name] = names(term.get("rdfs:subClassOf"))
-            if kinds := [kind for kind in names(term["@type"]) if kind != "DataType"]:
+            kinds = [kind for kind in names(term["@type"]) if kind != "DataType"]
+            if kinds:
                 table["members"][name] = kinds
-            if successors := names(term.get("schema:supersededBy")):
+            successors = names(term.get("schema:supersededBy"))
+            if successors:
                 table["superseded"][name] = successors[0]
     TABLE.write_text(json.dumps(table, sort_keys=True, separators=(",", ":")) + "\n")
 

@@ -15,15 +15,18 @@ PYTHON = str(PROGRAMS / "python")
 
 
 def say(message: str) -> None:
+    """Tell the user what is happening."""
     print(message, file=sys.stderr, flush=True)
 
 
 def succeeds(*command: str) -> bool:
+    """Run a command quietly, and say whether it worked."""
     environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
     return subprocess.run(command, stdout=subprocess.DEVNULL, env=environment).returncode == 0
 
 
 def apt_install(package: str) -> bool:
+    """Install a Debian package, where there is apt and the right to use it."""
     if not shutil.which("apt-get"):
         return False
     sudo = ["sudo"] if os.geteuid() and shutil.which("sudo") else []
@@ -35,6 +38,7 @@ def apt_install(package: str) -> bool:
 
 
 def make_environment(extra: str = "") -> None:
+    """Install the project into .venv, unless that is done already."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("render-extract needs Python 3.11 or later.")
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
@@ -51,6 +55,7 @@ def make_environment(extra: str = "") -> None:
 
 
 def get_browser() -> None:
+    """Make sure that some Chromium is there."""
     installed = runpy.run_path(str(ROOT / "renderer" / "browser" / "installed.py"))["installed_browsers"]
     if os.environ.get("RENDER_EXTRACT_BROWSER") or installed() or apt_install("chromium-headless-shell"):
         return

@@ -47,6 +47,13 @@ def test_version_1_of_each_stored_format_opens(here):
     assert stored["summary"]["verdicts"] == {"server": 3, "altered": 1, "javascript-only": 4}
 
 
+def test_a_version_1_store_resumes_with_the_command_that_made_it(here):
+    shutil.copy(STORED / "store-1-with-a-failure.db", "a.db")
+    (here / "b.html").write_text("<title>Here now</title>")
+    pages = report("a.html", "b.html", "--no-render", "--store", "a.db")["pages"]
+    assert [page["raw"]["head"]["title"] for page in pages] == ["Stored", "Here now"]
+
+
 def test_a_later_version_is_refused_and_left_alone(here):
     for name in ("capture", "baseline"):
         (here / f"{name}.json").write_text(json.dumps({f"{name}_version": 99}))

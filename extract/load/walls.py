@@ -77,8 +77,10 @@ def find_wall(capture: Capture, document: Document, title: str | None, has_items
     if vendor:
         return Wall("bot-wall", f"A bot challenge ({vendor}) was served in place of the page.")
 
-    if not 200 <= response.status < 300:
-        return None
+    return _login(capture, response, document, may_be_wall) if 200 <= response.status < 300 else None
+
+
+def _login(capture: Capture, response: Response, document: Document, may_be_wall: bool) -> Wall | None:
     if b"storefront_password" in response.body and _SHOPIFY_PASSWORD.search(response.body):
         return Wall("login", "The shop's password page was served in place of the page. Give its cookie with --cookie.")
     if is_login_address(capture.url):

@@ -11,14 +11,17 @@ _MARKED = re.compile('"\udfff([^"]*)"')
 
 
 def integer(digits: str) -> int | Decimal:
+    """A whole number. Python refuses to make an int of very many digits, so that is a Decimal."""
     return int(digits) if len(digits) < 100 else Decimal(digits)
 
 
 def loads(text: str | bytes) -> Any:
+    """Read JSON, with a Decimal for each number that has a fraction."""
     return json.loads(text, parse_float=Decimal, parse_int=integer)
 
 
 def dumps(value: object, indent: int | None = None) -> str:
+    """Write JSON, Decimals and dataclasses included."""
     text = json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
     return _MARKED.sub(r"\1", text) if "\udfff" in text else text
 

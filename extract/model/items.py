@@ -28,14 +28,19 @@ class Item:
 
     @property
     def type(self) -> str | None:
+        """The first of its types."""
         return type_of(self.data)
 
 
 def members(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """A property's values as a list, whether it has none, one or several."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def add(data: Data, name: str, value: Any) -> None:
+    """Give a property one more value."""
     if name not in data:
         data[name] = value
     elif isinstance(data[name], list):
@@ -45,14 +50,17 @@ def add(data: Data, name: str, value: Any) -> None:
 
 
 def one_or_all(values: list[Any]) -> Any:
+    """A lone value without its list."""
     return values[0] if len(values) == 1 else values
 
 
 def types_of(data: Data) -> list[str]:
+    """A node's types."""
     return members(data.get("@type"))
 
 
 def type_of(data: Data) -> str | None:
+    """The first of a node's types."""
     return next(iter(types_of(data)), None)
 
 
@@ -60,12 +68,14 @@ def label_of(data: Data) -> str | None:
     """What a person would call this node."""
     for key in ("name", "headline", "title", "sku", "url", "@id"):
         for value in members(data.get(key)):
-            if not isinstance(value, dict) and (text := collapse(unescape(str(value)))):
+            text = "" if isinstance(value, dict) else collapse(unescape(str(value)))
+            if text:
                 return shorten(text, 120)
     return None
 
 
 def is_reference(value: Any) -> bool:
+    """Whether a value only points to a node, by its `@id`."""
     return isinstance(value, dict) and len(value) == 1 and "@id" in value
 
 

@@ -17,6 +17,7 @@ class Budget:
         self._left = 4 * MAX_BYTES
 
     def spend(self, characters: int) -> None:
+        """Count what was just made. Raises LimitError once the budget is used up."""
         self._left -= characters
         if self._left < 0:
             raise LimitError("The page's markup expands past the limit of 200 MB.")

@@ -23,19 +23,21 @@ class Node:
 
     def __getitem__(self, path: str) -> list[Any]:
         """The values at a dotted path, such as `offers.price`."""
-        if path not in self.data:
-            if "." not in path or path.partition(".")[0] not in self.data:
-                return []
-            found: list[Any] = [self]
-            for name in path.split("."):
-                nodes = dict.fromkeys(each for each in found if isinstance(each, Node))
-                found = [value for node in nodes for value in node[name]]
-            return found
-        values = members(self.data.get(path))
-        return [self._graph.node(each, self.item.syntax) if isinstance(each, dict) else each for each in values]
+        if path in self.data:
+            values = members(self.data[path])
+            return [self._graph.node(each, self.item.syntax) if isinstance(each, dict) else each for each in values]
+        first, _, rest = path.partition(".")
+        if not rest or first not in self.data:
+            return []
+        holders = [self]
+        *outer, last = path.split(".")
+        for name in outer:
+            holders = list(dict.fromkeys(node for holder in holders for node in holder.nodes(name)))
+        return [value for holder in holders for value in holder[last]]
 
     @property
     def types(self) -> list[str]:
+        """Its types, as the page lists them."""
         return types_of(self.data)
 
     def is_a(self, *kinds: str) -> bool:
@@ -43,13 +45,15 @@ class Node:
         return not self._lineage.isdisjoint(kinds)
 
     def nodes(self, path: str) -> list["Node"]:
+        """The values at a path that are nodes."""
         return [value for value in self[path] if isinstance(value, Node)]
 
     def texts(self, path: str) -> list[str]:
         """The values as a reader takes them: entities decoded, a node by its name or address, blanks left out."""
-        return [text for value in self[path] if (text := _as_text(value))]
+        return list(filter(None, map(_as_text, self[path])))
 
     def text(self, *paths: str) -> str | None:
+        """The first text at the first of these paths that has one."""
         return next((text for path in paths for text in self.texts(path)), None)
 
 
@@ -82,4 +86,5 @@ class Graph:
         return self._nodes[id(data)]
 
     def find(self, *kinds: str) -> list[Node]:
+        """Every node of these types or their subtypes."""
         return [node for node in self if node.is_a(*kinds)]

@@ -11,10 +11,12 @@ _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,31};)")
 
 
 def well_formed(text: str) -> str:
+    """The text without halves of surrogate pairs, which no encoding can write."""
     return text if text.isascii() else SURROGATE.sub("\ufffd", text)
 
 
 def collapse(text: str) -> str:
+    """The text with each run of white space as one space."""
     return " ".join(text.split())
 
 
@@ -44,6 +46,7 @@ def path_of(url: str) -> str:
 
 
 def shorten(text: str, length: int) -> str:
+    """The text, cut to that length with an ellipsis if it is longer."""
     return text if len(text) <= length else text[: length - 1] + "…"
 
 

@@ -24,6 +24,8 @@ ATTRIBUTES = frozenset(
 
 @dataclass
 class Element:
+    """One element, with only the attributes and the text that markup can use. `line` is in the raw HTML."""
+
     id: int
     parent: int | None
     tag: str
@@ -55,7 +57,9 @@ class Tree:
         self.base = resolve(url, next(bases, url))
 
     def children(self, element: Element | None) -> list[Element]:
+        """The elements directly under this one, or with None those at the top."""
         return self._children.get(element.id if element else None, [])
 
     def in_head(self, element: Element) -> bool:
+        """Whether the element stands in the document's head."""
         return element.parent in self.by_id and self.by_id[element.parent].tag == "head"

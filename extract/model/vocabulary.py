@@ -26,6 +26,7 @@ URL_PROPERTIES = _taking("URL") | {"@id", "item"}
 
 
 def is_schema_org(iri: str) -> bool:
+    """Whether a name is in schema.org's namespace, however that is spelled."""
     return _NAMESPACE.match(iri) is not None
 
 

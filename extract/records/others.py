@@ -76,6 +76,8 @@ _MAX_LIST = 1000  # A list that many records share by reference would otherwise 
 
 @dataclass(frozen=True)
 class Record:
+    """An article, recipe, event, job or business as plain `fields`. `source` is the syntax."""
+
     kind: str
     type: str
     source: str
@@ -84,19 +86,24 @@ class Record:
 
 @dataclass(frozen=True)
 class Crumb:
+    """One step of a breadcrumb trail."""
+
     name: str | None
     url: str | None
 
 
 def read_records(graph: Graph) -> list[Record]:
+    """A record for each top-level node, main entity and list member of a kind that we know."""
     main = {node for holder in graph for node in holder.nodes("mainEntity")}
-    return [
-        Record(kind, node.types[0], node.item.syntax, {name: _field(node, paths) for name, paths in fields.items()})
-        for node in graph
-        if not node.path or node in main or node.path[-1] in ("item", "itemListElement")
-        for kind, (schema_type, fields) in _KINDS.items()
-        if node.is_a(schema_type)
-    ]
+    records = []
+    for node in graph:
+        if node.path and node not in main and node.path[-1] not in ("item", "itemListElement"):
+            continue
+        for kind, (schema_type, fields) in _KINDS.items():
+            if node.is_a(schema_type):
+                values = {name: _field(node, paths) for name, paths in fields.items()}
+                records.append(Record(kind, node.types[0], node.item.syntax, values))
+    return records
 
 
 def _field(node: Node, written: str) -> str | list[str] | None:
@@ -121,8 +128,10 @@ def _steps(recipe: Node) -> list[str]:
 
 
 def read_breadcrumbs(graph: Graph) -> list[Crumb]:
+    """The page's first trail, in the order of its positions."""
     for trail in graph.find("BreadcrumbList"):
-        if entries := trail.nodes("itemListElement"):
+        entries = trail.nodes("itemListElement")
+        if entries:
             entries.sort(key=lambda entry: read_count(entry.text("position")) or 0)
             return [Crumb(entry.text("name", "item.name"), _address(entry)) for entry in entries]
     return []

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from render_extract.extract.model.text import unescape
+from render_extract.extract.model.text import collapse, unescape
 
 # ISO 4217, with codes withdrawn since 2020, which shops still use.
 CURRENCIES = frozenset(
@@ -17,7 +17,7 @@ CURRENCIES = frozenset(
     ZWG ZWL""".split()  # noqa: SIM905
 )
 SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₩": "KRW", "₺": "TRY", "₴": "UAH", "₫": "VND", "₪": "ILS"}
-_WHOLE_UNITS = ("JPY", "KRW", "VND", "CLP", "ISK", "HUF", "IDR", "PYG", "UGX")
+WHOLE_UNITS = ("JPY", "KRW", "VND", "CLP", "ISK", "HUF", "IDR", "PYG", "UGX")
 
 SCALE = (
     r" ?(?:[¢万億千]|(?:[kKMpc]|bn|(?i:mi[lo]\w*|billion|lakhs?|lacs?|crores?|cr|cents?|pence))\b)"  # Not whole units.
@@ -25,40 +25,52 @@ SCALE = (
 _PLAIN = re.compile(r"\d+(?:\.\d+)?|\.\d+", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:(?:[.,'’]|\s(?=\d{3}(?!\d)))\d+)*", re.ASCII)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,'’ ])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
+_NO_AMOUNT = re.compile(rf"^\W*[-−]|[%{{}}]|\d{SCALE}|(?:^|\W)[.,]\d")  # Negative, a share, a template or scaled.
 _LONGEST = 60
 
 
 def readings(number: str) -> list[Decimal]:
     """What digits and separators can mean: `1.299` is either of two amounts, `1.299,00` only one."""
     found = []
-    if simple := re.fullmatch(r"(\d+)(?:[.,](\d+))?", number):
+    simple = re.fullmatch(r"(\d+)(?:[.,](\d+))?", number)
+    if simple:
         found.append(Decimal(".".join(filter(None, simple.groups()))))
-    if grouped := _GROUPED.fullmatch(number):
-        found.append(Decimal(grouped[1].replace(grouped[2], "") + (f".{grouped[3]}" if grouped[3] else "")))
+    grouped = _GROUPED.fullmatch(number)
+    if grouped:
+        whole, separator, fraction = grouped.groups()
+        found.append(Decimal(whole.replace(separator, "") + (f".{fraction}" if fraction else "")))
     return found
 
 
 def read_amount(value: Any, currency: str | None = None) -> Decimal | None:
+    """The one amount that a value states, such as `49`, `"1.299,00"` or `"$19.99"`. None where that is not plain."""
     if isinstance(value, int | Decimal) and not isinstance(value, bool):
-        return Decimal(value) if value >= 0 and abs(Decimal(value).adjusted()) < _LONGEST else None
-    text = " ".join(unescape(value).split()) if isinstance(value, str) else ""
+        is_sane = value >= 0 and abs(Decimal(value).adjusted()) < _LONGEST
+        return Decimal(value) if is_sane else None
+    text = collapse(unescape(value)) if isinstance(value, str) else ""
     if len(text) > _LONGEST:
         return None
     if _PLAIN.fullmatch(text):  # schema.org makes the dot the decimal point, but a peso has no thousandths.
-        return None if currency in _WHOLE_UNITS and len(readings(text)) == 2 else Decimal(text)
+        return None if currency in WHOLE_UNITS and len(readings(text)) == 2 else Decimal(text)
+    return _amount_in_words(text, currency)
+
+
+def _amount_in_words(text: str, currency: str | None) -> Decimal | None:
     numbers = set(_NUMBER.findall(text))
-    if len(numbers) != 1 or re.search(rf"^\W*[-−]|[%{{}}]|\d{SCALE}|(?:^|\W)[.,]\d", text):
+    if len(numbers) != 1 or _NO_AMOUNT.search(text):
         return None
     number = numbers.pop()
     options = readings(number)
-    if len(options) == 2 and (currency in _WHOLE_UNITS or ("," in number and re.match(r"(?:US ?)?[$£¥₹]", text))):
-        return options[1]
-    return options[0] if len(options) == 1 else None
+    if len(options) != 2:
+        return next(iter(options), None)
+    commas_group_thousands = "," in number and re.match(r"(?:US ?)?[$£¥₹]", text)
+    return options[1] if currency in WHOLE_UNITS or commas_group_thousands else None
 
 
 def read_count(value: Any) -> int | None:
     """A count has no fraction, so `1,234` and `1.234` are the same."""
-    numbers = _NUMBER.findall(text) if len(text := " ".join(str(value).split())) < _LONGEST else []
+    text = collapse(str(value))
+    numbers = _NUMBER.findall(text) if len(text) < _LONGEST else []
     if len(numbers) != 1 or re.search(r"-\d|\d ?[kKM]\b", text):
         return None
     return next((int(amount) for amount in reversed(readings(numbers[0])) if amount == int(amount)), None)
@@ -76,9 +88,8 @@ def read_currency(code: str | None, price: Any = None) -> str | None:
     """From the stated code, else from a code or an unambiguous sign in the price. `$` is many currencies."""
     for text in (code or "", price if isinstance(price, str) else ""):
         words = re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", text.upper() if text == code else text)
-        known = [word for word in words if word in CURRENCIES] + [
-            SIGNS[sign] for sign in SIGNS if re.search(f"(?<![A-Z]){sign}", text)
-        ]
+        known = [word for word in words if word in CURRENCIES]
+        known += [currency for sign, currency in SIGNS.items() if re.search(f"(?<![A-Z]){sign}", text)]
         if known:
             return str(known[0])
     return None

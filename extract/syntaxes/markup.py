@@ -24,6 +24,7 @@ class Markup:
 
 
 def read_markup(tree: Tree) -> Markup:
+    """Read every syntax in a tree."""
     jsonld, blocks = read_jsonld(tree)
     items = [item for found in (jsonld, read_microdata(tree), read_rdfa(tree)) for item in merge(found, tree.base)]
     meta, media = read_meta(tree)

@@ -1,7 +1,7 @@
 """Nodes that share an `@id` are one node: written in full once, and referred to everywhere else."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,9 @@ class _Home(dict[str, str]):
 
 def merge(items: list[Item], base: str) -> list[Item]:
     """Merge the items of one syntax."""
-    graph = _Graph(base)
-    tops = [graph.flatten(item.data, item, top=True) for item in items]
-    return graph.rebuild(items, tops) if graph.parts else items
+    table = _NodeTable(base)
+    tops = [table.flatten(item.data, item, top=True) for item in items]
+    return table.rebuild(items, tops) if table.parts else items
 
 
 def without_blank_labels(items: list[Item], base: str) -> list[Item]:
@@ -26,18 +26,28 @@ def without_blank_labels(items: list[Item], base: str) -> list[Item]:
     blanks = {item.data["@id"] for item in items if item.data.get("@id", "").startswith("_:")}
     if not blanks:
         return items
-    values = (
-        value for item in items for _, node in walk(item.data) for each in node.values() for value in members(each)
-    )
-    graph = _Graph(base, blanks & {value["@id"] for value in values if is_reference(value)})
-    tops = [(item, graph.flatten(item.data, item, top=item.data.get("@id") not in graph.movable)) for item in items]
-    kept = [(item, top) for item, top in tops if item.data.get("@id") not in graph.movable]
+    referred_to = {identifier for item in items for identifier in _references(item.data)}
+    table = _NodeTable(base, movable=blanks & referred_to)
+    kept, tops = [], []
+    for item in items:
+        stays = item.data.get("@id") not in table.movable
+        top = table.flatten(item.data, item, top=stays)
+        if stays:
+            kept.append(item)
+            tops.append(top)
     copies = {item.data["@id"]: item.copies for item in items if "@id" in item.data}
-    rebuilt = graph.rebuild([item for item, _ in kept], [top for _, top in kept])
-    return [replace(item, copies=copies.get(item.data.get("@id"), 1)) for item in rebuilt]
+    return [replace(item, copies=copies.get(item.data.get("@id"), 1)) for item in table.rebuild(kept, tops)]
 
 
-class _Graph:
+def _references(data: Data) -> Iterator[str]:
+    for _, node in walk(data):
+        for written in node.values():
+            yield from (value["@id"] for value in members(written) if is_reference(value))
+
+
+class _NodeTable:
+    """The `parts` that the page writes of each node with an id, from which the items are built again."""
+
     def __init__(self, base: str, movable: Collection[str] = ()) -> None:
         self.movable = movable
         self.parts: dict[str, list[Data]] = defaultdict(list)
@@ -69,13 +79,16 @@ class _Graph:
         return self.flatten(value, owner) if isinstance(value, dict) else value
 
     def rebuild(self, items: list[Item], tops: list[Data]) -> list[Item]:
+        """The items again, with each node in full at its first place."""
         self._placed.update(self._top_parts)
         written: set[str] = set()
         merged = []
         for item, top in zip(items, tops, strict=True):
             if not isinstance(top, _Home):
                 merged.append(replace(item, data=self._embed(top, 0)))
-            elif (key := identity(self._base, top["@id"])) not in written:
+                continue
+            key = identity(self._base, top["@id"])
+            if key not in written:
                 written.add(key)
                 merged.append(replace(item, data=self._embed(self._union(key), 0), copies=self._copies(key)))
         for key in self.parts:  # Those that merging would have nested too deeply.

@@ -33,6 +33,7 @@ class Head:
 
 
 def social_keys(element: Element) -> list[str]:
+    """The Open Graph and X card keys that an element sets."""
     if element.tag != "meta":
         return []
     written = f"{element.attributes.get('property', '')} {element.attributes.get('name', '')}"
@@ -42,7 +43,8 @@ def social_keys(element: Element) -> list[str]:
 def _social_tags(tree: Tree) -> Iterator[tuple[str, str]]:
     for element in tree.elements:
         for key in social_keys(element):
-            if value := element.attributes.get("content", element.attributes.get("value", "")).strip():
+            value = element.attributes.get("content", element.attributes.get("value", "")).strip()
+            if value:
                 yield key, value
 
 

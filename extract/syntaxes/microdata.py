@@ -18,6 +18,7 @@ _COST_OF_A_VALUE = 200
 
 
 def read_microdata(tree: Tree) -> list[Item]:
+    """The tree's top-level microdata items, in page order."""
     scopes = [element for element in tree.elements if "itemscope" in element.attributes]
     if not scopes:
         return []
@@ -48,9 +49,11 @@ class _Reader:
         owner, first = self.seen.setdefault(scope.id, (outer[-1:], data))
         if owner != outer[-1:] and "itemid" not in scope.attributes:  # Two items borrow it, and it is one node.
             data["@id"] = first.setdefault("@id", f"_:shared{self._order[scope.id]}")
-        if types := scope.attributes.get("itemtype", "").split():
+        types = scope.attributes.get("itemtype", "").split()
+        if types:
             data["@type"] = one_or_all([short(kind) for kind in types])
-        if identifier := scope.attributes.get("itemid", "").strip():
+        identifier = scope.attributes.get("itemid", "").strip()
+        if identifier:
             data["@id"] = resolve(self._tree.base, identifier)
         for element in sorted(self._properties(scope), key=lambda each: self._order[each.id]):
             for name in dict.fromkeys(element.attributes["itemprop"].split()):

@@ -105,6 +105,8 @@ def _select(root: LexborNode, selector: str) -> list[LexborNode]:
 
 
 class _Pruner:
+    """Makes `elements` of the nodes that can hold markup, those in declarative shadow roots included."""
+
     def __init__(self, root: LexborNode) -> None:
         self.elements: list[Element] = []
         self._selector = f"{MARKUP}, {_SHADOW_ROOT}" + (", [id]" if root.css_first("[itemref]") else "")
@@ -113,7 +115,8 @@ class _Pruner:
         self._budget = Budget()
         scopes = [self._keep_all(root)]
         while scopes:
-            if shadow_root := next(scopes[-1], None):
+            shadow_root = next(scopes[-1], None)
+            if shadow_root:
                 scopes.append(self._keep_all(shadow_root))
             else:
                 scopes.pop()
@@ -123,21 +126,29 @@ class _Pruner:
         nodes = _select(root, self._selector)
         holders = {node.mem_id for node in root.css(TEXT_HOLDERS)}
         for node in nodes:
-            depth, parent = self._place(node.parent)
             if node.tag == "template" and node.css_matches(_SHADOW_ROOT):
-                host = node.parent
-                if host and host.mem_id not in self._hosts and _HOST.fullmatch(host.tag or ""):
-                    self._hosts.add(host.mem_id)
-                    content = node.template_fragments()[0]
-                    self._places |= {each.parent.mem_id: (depth, parent) for each in content.iter() if each.parent}
-                    yield content
-                continue
-            text = _text(node, deep=depth < _CHROMIUM_DEPTH) if node.mem_id in holders else ""
-            self._budget.spend(len(text))
-            attributes = {name: value or "" for name, value in node.attributes.items() if name in ATTRIBUTES}
-            element = Element(len(self.elements), parent, node.tag or "", attributes, text)
-            self.elements.append(element)
-            self._places[node.mem_id] = (depth + 1, element.id if depth < _CHROMIUM_DEPTH else parent)
+                yield from self._attach(node)
+            else:
+                self._keep(node, holds_text=node.mem_id in holders)
+
+    def _attach(self, template: LexborNode) -> Iterator[LexborNode]:
+        """The template's content, if it becomes a shadow root. A host gets only one, and few elements can be hosts."""
+        host = template.parent
+        if host and host.mem_id not in self._hosts and _HOST.fullmatch(host.tag or ""):
+            self._hosts.add(host.mem_id)
+            content, place = template.template_fragments()[0], self._place(host)
+            self._places |= {each.parent.mem_id: place for each in content.iter() if each.parent}
+            yield content
+
+    def _keep(self, node: LexborNode, holds_text: bool) -> None:
+        depth, parent = self._place(node.parent)
+        may_nest = depth < _CHROMIUM_DEPTH
+        text = _text(node, deep=may_nest) if holds_text else ""
+        self._budget.spend(len(text))
+        attributes = {name: value or "" for name, value in node.attributes.items() if name in ATTRIBUTES}
+        element = Element(len(self.elements), parent, node.tag or "", attributes, text)
+        self.elements.append(element)
+        self._places[node.mem_id] = (depth + 1, element.id if may_nest else parent)
 
     def _place(self, node: LexborNode | None) -> tuple[int, int | None]:
         unseen = []
@@ -163,13 +174,11 @@ def _find_lines(source: bytes, elements: list[Element]) -> None:
     source = source.replace(b"\r\n", b"\n") if b"\r" in source else source
     position, line, misses = 0, 1, 0
     for element in elements:
-        if element.tag == "script" and element.text:
-            needles = [b">" + element.text[:200].encode()]
-        elif kind := element.attributes.get("itemtype") or element.attributes.get("typeof"):
-            needles = [before + kind.encode() for before in (b'="', b"='", b"=")]
-        else:
+        needles = _needles(element)
+        if not needles:
             continue
-        found = next((at for needle in needles if (at := source.find(needle, position)) >= 0), None)
+        places = (source.find(needle, position) for needle in needles)
+        found = next((place for place in places if place >= 0), None)
         if found is None:
             misses += 1
             if misses > 10:  # Each miss reads the rest of the page.
@@ -177,6 +186,14 @@ def _find_lines(source: bytes, elements: list[Element]) -> None:
             continue
         line += source.count(b"\n", position, found)
         position, element.line = found + 1, line
+
+
+def _needles(element: Element) -> list[bytes]:
+    """The ways in which the source may spell the start of a block or an item."""
+    if element.tag == "script" and element.text:
+        return [b">" + element.text[:200].encode()]
+    kind = element.attributes.get("itemtype") or element.attributes.get("typeof")
+    return [before + kind.encode() for before in (b'="', b"='", b"=")] if kind else []
 
 
 def _refuse_endless_nesting(source: bytes) -> None:
@@ -193,6 +210,7 @@ def _refuse_endless_nesting(source: bytes) -> None:
             if len(stack) > MAX_OPEN_ELEMENTS:
                 raise LimitError(f"The page nests elements past the limit of {MAX_OPEN_ELEMENTS:,} levels.")
         elif tag[1] and opened[name]:
-            while (closed := stack.pop()) != name:
+            closed = None
+            while closed != name:  # An end tag closes all that was left open inside it.
+                closed = stack.pop()
                 opened[closed] -= 1
-            opened[name] -= 1

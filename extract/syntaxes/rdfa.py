@@ -50,7 +50,32 @@ class _Scope:
         return [name for name in map(short, iris) if not name.startswith("@")]
 
 
+@dataclass(frozen=True)
+class _Attributes:
+    """What one element's RDFa attributes amount to. `links` are the names in `rel`, and `target` is its address."""
+
+    properties: list[str]
+    links: list[str]
+    target: str | None
+    typeof: str | None
+    is_literal: bool
+    names_a_subject: bool
+
+    @staticmethod
+    def of(element: Element, scope: _Scope) -> "_Attributes":
+        attributes = element.attributes
+        properties = [] if social_keys(element) else scope.names(attributes.get("property", ""))
+        links = [name for name in scope.names(attributes.get("rel", "")) if ":" in name or name in DOMAINS]
+        target = next((attributes[key] for key in ("resource", "href", "src") if key in attributes), None)
+        is_literal = "content" in attributes or "datatype" in attributes
+        has_an_object = bool(links or (properties and not is_literal))
+        names_a_node = "typeof" in attributes or "resource" in attributes
+        names_a_subject = "about" in attributes or (names_a_node and not has_an_object)
+        return _Attributes(properties, links, target, attributes.get("typeof"), is_literal, names_a_subject)
+
+
 def read_rdfa(tree: Tree) -> list[Item]:
+    """The tree's typed RDFa subjects as items, in page order."""
     if not any("typeof" in element.attributes for element in tree.elements):
         return []
     reader = _Reader(tree.base)
@@ -85,30 +110,30 @@ class _Reader:
 
     def visit(self, element: Element, scope: _Scope) -> _Scope:
         """Record what the element says, and give the scope of its children."""
-        attributes = element.attributes
-        scope = self._declared(attributes, scope)
-        properties = [] if social_keys(element) else scope.names(attributes.get("property", ""))
-        links = [name for name in scope.names(attributes.get("rel", "")) if ":" in name or name in DOMAINS]
-        target = next((attributes[key] for key in ("resource", "href", "src") if key in attributes), None)
-        literal = "content" in attributes or "datatype" in attributes
-        typed = "typeof" in attributes
-        describes_object = "about" not in attributes and bool(links or (properties and not literal))
+        scope = self._declared(element.attributes, scope)
+        says = _Attributes.of(element, scope)
+        typeof = says.typeof
 
-        if "about" in attributes or (not describes_object and (typed or "resource" in attributes)):
-            node = self._node(attributes.get("about", target), attributes.get("typeof"), scope)
+        # First the subject that this element's properties belong to.
+        if says.names_a_subject:
+            node = self._node(element.attributes.get("about", says.target), typeof, scope)
             scope = self._enter(node, scope.waiting, scope, element)
-            typed = False
-        elif scope.waiting and (properties or links):
+            typeof = None  # It was the subject's, and is not an object's too.
+        elif scope.waiting and (says.properties or says.links):
             scope = self._enter({}, scope.waiting, scope, element)
 
-        if properties and (literal or links or not typed):
-            use_target = target is not None and not literal and not links
-            value = self._iri(target or "", scope) if use_target else _literal(element)
-            self._state(scope.subject, properties, value)
-        if typed or (links and target is not None):
-            node = self._node(target, attributes["typeof"] if typed else None, scope)
-            return self._enter(node, tuple(links or properties), scope, element)
-        return replace(scope, waiting=tuple(links)) if links else scope
+        # Then a plain value, and last an object, which the children go on to describe.
+        if says.properties and (says.is_literal or says.links or typeof is None):
+            self._state(scope.subject, says.properties, self._value(element, says, scope))
+        if typeof is not None or (says.links and says.target is not None):
+            node = self._node(says.target, typeof, scope)
+            return self._enter(node, tuple(says.links or says.properties), scope, element)
+        return replace(scope, waiting=tuple(says.links)) if says.links else scope
+
+    def _value(self, element: Element, says: _Attributes, scope: _Scope) -> str:
+        if says.target is None or says.is_literal or says.links:
+            return _literal(element)
+        return self._iri(says.target, scope)
 
     def _declared(self, attributes: dict[str, str], scope: _Scope) -> _Scope:
         if "vocab" in attributes:
@@ -122,7 +147,8 @@ class _Reader:
 
     def _node(self, identifier: str | None, typeof: str | None, scope: _Scope) -> Data:
         node: Data = {}
-        if types := scope.names(typeof or ""):
+        types = scope.names(typeof or "")
+        if types:
             node["@type"] = one_or_all(types)
         if identifier is not None:
             node["@id"] = self._iri(identifier, scope)

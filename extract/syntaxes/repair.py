@@ -41,11 +41,14 @@ _ENDS_ELEMENT = re.compile(
     rf"""{_GAP}(?:(?:,{_GAP})*+\]{_AFTER_BRACKET}|(?:,{_GAP})++(?:["'“{{\[]|(?:-?[\d.]++|true|false|null)\s*+[,\]]))"""
     r"""|[ \t\r]*+\n\s*+["{]"""
 )
+_ESCAPED_START = re.compile(r"""[\s\[]*+\{(?:\s|\\[nrt])*+(&quot;|&#0*34;|&#x22;|\\")""")
 _ENDS_KEY = re.compile("")
 _SWALLOWED_STRUCTURE = re.compile(r'"\s*+(?::\s*+["\[{\d]|:\s*+$|\+|[,;]\s*+(?:"|$)|[}\]]\s*+[,}\]])|\+\s*+"|"\s++"')
 
 
 class UnreadableError(ValueError):
+    """A block has no one plain reading. `position` is the offset in its text."""
+
     def __init__(self, problem: str, position: int) -> None:
         super().__init__(problem)
         self.position = position
@@ -53,7 +56,8 @@ class UnreadableError(ValueError):
 
 def repair(text: str) -> tuple[Any, list[tuple[str, int]]]:
     """The value, and each repair with its offset in `text`."""
-    if escaped := re.match(r"""[\s\[]*+\{(?:\s|\\[nrt])*+(&quot;|&#0*34;|&#x22;|\\")""", text):
+    escaped = _ESCAPED_START.match(text)
+    if escaped:
         is_entity = escaped[1].startswith("&")
         plain = unescape(text) if is_entity else re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
         name = "HTML-escaped block" if is_entity else "escaped quotes"
@@ -70,7 +74,8 @@ class _Parser:
 
     def document(self) -> tuple[Any, list[tuple[str, int]]]:
         values: list[Any] = []
-        while char := self._peek():
+        while self._peek():
+            char = self._peek()
             if char in "{[":
                 if values:
                     self._note("joined values")
@@ -97,7 +102,8 @@ class _Parser:
                 return char
             for name, pattern in _NOISE.items():
                 # Inside a list, `]]>` could only be a cut-off block, which then fails as one.
-                if found := pattern.match(self._text, self._at):
+                found = pattern.match(self._text, self._at)
+                if found:
                     self._note(name)
                     self._at = found.end()
                     break
@@ -115,9 +121,12 @@ class _Parser:
             return self._string(ends)
         if self._text.startswith('\\"', self._at):
             return self._string_in_escaped_quotes()
-        if found := _NUMBER.match(self._text, self._at):
-            return self._number(found[0])
-        word = found[0] if (found := _WORD.match(self._text, self._at)) else ""
+        number = _NUMBER.match(self._text, self._at)
+        return self._number(number[0]) if number else self._word()
+
+    def _word(self) -> bool | None:
+        found = _WORD.match(self._text, self._at)
+        word = found[0] if found else ""
         if word not in _LITERALS:
             if word not in _NO_VALUES and word.lower() not in _LITERALS:
                 self._fail("a value is missing or is not in quotes")
@@ -138,9 +147,10 @@ class _Parser:
     def _more(self, closing: str, first: bool) -> bool:
         """Step over the commas before the next member, or over the closing bracket."""
         commas = []
-        while (char := self._peek()) == ",":
+        while self._peek() == ",":
             commas.append(self._at)
             self._at += 1
+        char = self._peek()
         if char == closing:
             self._repairs += [("trailing comma", at) for at in commas]
             self._at += 1
@@ -197,7 +207,10 @@ class _Parser:
         parts: list[str] = []
         inner_quotes: list[int] = []
         has_control = False
-        while found := _SPECIAL[opening].search(text, self._at):
+        while True:
+            found = _SPECIAL[opening].search(text, self._at)
+            if found is None:
+                raise UnreadableError(_CUT_OFF, len(text))
             parts.append(text[self._at : found.start()])
             self._at, char = found.start(), found[0]
             if char == "\\":
@@ -216,7 +229,6 @@ class _Parser:
                 inner_quotes.append(self._at)
             parts.append(char)
             self._at += 1
-        raise UnreadableError(_CUT_OFF, len(text))
 
     def _check_quotes(self, start: int, quotes: list[int], in_list: bool) -> None:
         """Quotes inside a string might instead mean that a quote or a comma is missing elsewhere."""

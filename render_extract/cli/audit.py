@@ -11,7 +11,7 @@ This module turns what the user wrote into a Job, and refuses every mistake befo
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from typer import Context
 
@@ -21,6 +21,7 @@ from render_extract.extract.model.capture import Device
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.extract.syntaxes.extras import Extra
 from render_extract.renderer.options import Options
+from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import Target, parse_target, url_target
 from render_extract.rules.baseline import Baseline
 from render_extract.rules.policy import FAIL_ON, Policy
@@ -81,27 +82,18 @@ def _job(arguments: Arguments, context: Context, is_check: bool) -> Job:
         raise UsageError("Standard input can be read only once.")
 
     outputs = Outputs.plan(arguments.format, arguments.output, arguments.table, arguments.verbose)
-    secrets = read_secrets(
-        arguments.header or (), arguments.cookie or (), arguments.auth, arguments.storage_state, arguments.proxy
-    )
     options = _options(arguments)
     policy = _policy(arguments, settings)
     listed = [url_target(text) for text in _read_urls(arguments.urls)] if arguments.urls else []
     sitemaps = [each if Path(each).is_file() else _address("--sitemap", each) for each in arguments.sitemap or ()]
     plan = _plan(arguments, listed, sitemaps)
     _protect_files(arguments, settings, plan, outputs)
-
-    # With --sitemap-origin, the sitemaps' own origin is production, which has no business with staging's secrets.
-    named = [target.url or "" for target in plan.named] + [
-        _address("--origin", each) for each in arguments.origin or ()
-    ]
-    onto = [_address("--sitemap-origin", arguments.sitemap_origin)] if arguments.sitemap_origin else []
-    others = [target.url or "" for target in listed] + ([] if onto else sitemaps)
+    addresses = _addresses(arguments, plan, listed, sitemaps)
     return Job(
         plan=plan,
         options=options,
-        secrets=replace(secrets, origins=trusted_origins(secrets, named + onto, others)),
-        urls_with_logins=[url for url in (*named, *onto, *others, *sitemaps) if "@" in url],
+        secrets=_secrets(arguments, addresses),
+        urls_with_logins=[url for url in (*addresses.named, *addresses.others, *sitemaps) if "@" in url],
         policy=policy,
         is_gate=is_check and not arguments.update_baseline,
         outputs=outputs,
@@ -110,6 +102,31 @@ def _job(arguments: Arguments, context: Context, is_check: bool) -> Job:
         new_baseline=arguments.baseline if arguments.update_baseline else None,
         broker=arguments.broker,
     )
+
+
+class _Addresses(NamedTuple):
+    """The addresses that the user `named`, and `others` that came in a list or as a sitemap."""
+
+    named: list[str]
+    others: list[str]
+
+
+def _addresses(arguments: Arguments, plan: Plan, listed: list[Target], sitemaps: list[str]) -> _Addresses:
+    named = [target.url for target in plan.named if target.url]
+    named += [_address("--origin", each) for each in arguments.origin or ()]
+    others = [target.url for target in listed if target.url]
+    if arguments.sitemap_origin:
+        # The sitemaps' own origin is then production, which has no business with staging's secrets.
+        named.append(_address("--sitemap-origin", arguments.sitemap_origin))
+    else:
+        others += sitemaps
+    return _Addresses(named, others)
+
+
+def _secrets(arguments: Arguments, addresses: _Addresses) -> Secrets:
+    headers, cookies = arguments.header or (), arguments.cookie or ()
+    secrets = read_secrets(headers, cookies, arguments.auth, arguments.storage_state, arguments.proxy)
+    return replace(secrets, origins=trusted_origins(secrets, addresses.named, addresses.others))
 
 
 def _options(arguments: Arguments) -> Options:

@@ -24,9 +24,11 @@ EXTENSIONS = {
 
 
 def format_of(path: Path) -> str | None:
+    """The format that a file's name asks for, if it names one."""
     return next((name for extension, name in EXTENSIONS.items() if path.name.lower().endswith(extension)), None)
 
 
 def write(name: str, report: Report, out: TextIO) -> None:
+    """Write a report in the format of this name."""
     writer: Callable[[Report, TextIO], None] = import_module(f"{__name__}.{name}").write
     writer(report, out)

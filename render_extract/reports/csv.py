@@ -81,6 +81,7 @@ def _cell(value: Any) -> str:
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write the report's chosen table."""
     columns, rows = _TABLES[report.table]
     writer = csv.writer(out)
     writer.writerow(["url", *columns.split()])

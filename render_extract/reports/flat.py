@@ -8,6 +8,7 @@ from render_extract.extract.model.text import collapse
 
 
 def plain(value: Any) -> str:
+    """A value as one line of text."""
     return str(value).lower() if isinstance(value, bool) else collapse(str(value))
 
 

@@ -27,6 +27,7 @@ def _annotation(level: str, message: str, **properties: object) -> str:
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write the pages that could not be audited, then the findings, then the outcome."""
     pages_with: dict[tuple[str, str, str], int] = {}
     for cause in report.summary.causes:
         key = (cause.rule, cause.severity, cause.subject)

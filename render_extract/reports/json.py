@@ -11,6 +11,7 @@ SCHEMA_VERSION = 1
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write the pages, the site's own findings and the summary."""
     out.write(f'{{"schema_version": {SCHEMA_VERSION}, "pages": [')
     for index, text in enumerate(report.texts()):
         out.write((",\n" if index else "\n") + safe_json(text))

@@ -7,9 +7,11 @@ from .safe import safe_json
 
 
 def write_line(text: str, out: TextIO) -> None:
+    """Write one page, given as JSON."""
     out.write(safe_json(text) + "\n")
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write every page."""
     for text in report.texts():
         write_line(text, out)

@@ -42,6 +42,7 @@ def _findings(page: PageResult | Place, findings: Sequence[Finding], report: Rep
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write a case for each page, each problem of the run and each of the site's own findings."""
     summary = report.summary
     # Jenkins takes a report with no case for a broken one.
     problems = summary.problems or ([] if summary.pages else [summary.answer])

@@ -9,6 +9,7 @@ _COMMAND = re.compile(r"(?<![\w\[:]):(?=:\w)|#(?=#(?:vso)?\[)")
 
 
 def one_line(text: str) -> str:
+    """The text on one line, with control characters spelled out and CI commands broken up."""
     visible = _IN_TEXT.sub(lambda found: found[0].encode("unicode_escape").decode(), re.sub(r"[\t\r\n]+", " ", text))
     return _COMMAND.sub(r"\g<0> ", visible)
 

@@ -58,6 +58,7 @@ def _result(page: Place, finding: Finding) -> dict[str, Any]:
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write one run, keeping the most severe findings if there are too many."""
     room: Counter[str] = Counter()
     for severity in SEVERITIES:
         room[severity] = min(report.summary.findings[severity], MAX_RESULTS - room.total())

@@ -20,6 +20,8 @@ def _split(cell: Cell) -> tuple[str, str]:
 
 
 class Terminal:
+    """Writes to one stream. rich's own tables would slow every start, and take nine times as long a row."""
+
     def __init__(self, out: TextIO) -> None:
         self._out = out
         self._colour = out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -30,9 +32,11 @@ class Terminal:
         return f"\x1b[{codes}m{text}\x1b[0m" if self._colour and codes and text else text
 
     def line(self, *cells: Cell) -> None:
+        """Cells on one line, with no wrapping."""
         self._out.write("   ".join(self._painted(*_split(cell)) for cell in cells).rstrip() + "\n")
 
     def paragraph(self, text: str, style: str = "", indent: int = 0) -> None:
+        """Text, wrapped to the terminal's width."""
         for line in self._wrapped(one_line(text), indent):
             self._out.write(" " * indent + self._painted(line, style) + "\n")
 

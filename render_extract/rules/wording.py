@@ -21,6 +21,7 @@ def brief(value: Any, length: int = 80) -> str:
 
 
 def quoted(value: Any) -> str:
+    """Any value in a few words, in quotes."""
     return f'"{brief(value)}"'
 
 
@@ -30,6 +31,7 @@ def place(node: Node, *names: str) -> str:
 
 
 def listing(names: list[str], joint: str = "and", most: int = 12) -> str:
+    """`a, b and c`. Past `most` names, the rest are counted."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else "".join(names)

@@ -23,32 +23,35 @@ def read_list(content: bytes, name: str) -> list[str]:
     """A row that is no address is kept, so that it is reported and not lost."""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f"{name} is a workbook. Save it as CSV.")
-    lines = [
-        line
-        for line in io.StringIO(decode(content)[1], newline=None)
-        if line.strip() and not line.lstrip().startswith("#")
-    ]
+    lines = io.StringIO(decode(content)[1], newline=None)
     try:
-        rows = _rows(lines)
+        rows = _rows([line for line in lines if line.strip() and not line.lstrip().startswith("#")])
     except csv.Error as error:
         raise UsageError(f"{name} cannot be read as CSV: {error}.") from None
-    counts = Counter(index for row in rows for index, cell in enumerate(row) if _is_address(cell))
-    if not counts:
+    first = next((index for index, row in enumerate(rows) if any(map(_is_address, row))), None)
+    if first is None:
         raise UsageError(f"{name} holds no URLs. They look like https://shop.example.com/page.")
-    first = next(index for index, row in enumerate(rows) if any(map(_is_address, row)))
-    titled = [
-        index for row in rows[:first] for index, cell in enumerate(row) if index in counts and _HEADING.fullmatch(cell)
-    ]
-    full = [index for index, count in counts.items() if 2 * count > max(counts.values())]
-    if not titled and len(full) > 1:
+    column = _url_column(rows[:first], rows[first:], name)
+    cells = ((row[column], index <= first) for index, row in enumerate(rows) if column < len(row))
+    return [cell for cell, may_be_a_title in cells if _is_meant_as_address(cell, may_be_a_title)]
+
+
+def _url_column(headings: list[list[str]], rows: list[list[str]], name: str) -> int:
+    """The column that is headed as one of URLs, else the only one that is full of them."""
+    addresses = Counter(index for row in rows for index, cell in enumerate(row) if _is_address(cell))
+    for row in headings:
+        for index, cell in enumerate(row):
+            if index in addresses and _HEADING.fullmatch(cell):
+                return index
+    full = [index for index, count in addresses.items() if 2 * count > max(addresses.values())]
+    if len(full) > 1:
         raise UsageError(f'{name} has URLs in several columns. Head the one to audit "URL".')
-    column = (titled or full)[0]
-    cells = ((index, row[column]) for index, row in enumerate(rows) if column < len(row))
-    return [
-        cell
-        for index, cell in cells
-        if _is_address(cell) or re.search(r"[/:]" if index > first else r"^(?:/|\w+:/)", cell)
-    ]
+    return full[0]
+
+
+def _is_meant_as_address(cell: str, may_be_a_title: bool) -> bool:
+    looks_mistyped = re.search(r"^(?:/|\w+:/)" if may_be_a_title else r"[/:]", cell)
+    return _is_address(cell) or bool(looks_mistyped)
 
 
 def _rows(lines: list[str]) -> list[list[str]]:

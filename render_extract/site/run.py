@@ -18,6 +18,7 @@ from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.targets.parse import url_target
 from render_extract.session.core import AsyncSession, Audit
 from render_extract.session.tasks import as_done, each
+from render_extract.version import VERSION
 
 from .addresses import normal
 from .conclude import conclude
@@ -75,7 +76,7 @@ class Run:
             store.state.listed_sites = sorted(set(map(site_of, plan.listed))) if plan.scope.crawl else []
             store.state.is_site = plan.finds_pages or plan.pages_of_builds > 1
             store.state.fail_on = session.policy.fail_on if session.is_gate else None
-            store.state.fingerprint = asked
+            store.state.fingerprint, store.state.made_by = asked, VERSION
         return False
 
     async def work(self, listener: Listener) -> None:

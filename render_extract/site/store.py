@@ -14,6 +14,7 @@ from render_extract.errors import UsageError
 from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.result import PageResult, SiteFinding
 from render_extract.rules.policy import FailOn
+from render_extract.version import VERSION
 
 from .addresses import page_key
 
@@ -77,6 +78,7 @@ class RunState:
     """All that a store knows of its run as a whole. Each field is a row of the table `facts`."""
 
     fingerprint: str | None = None  # Of what was asked, so that only the same command resumes.
+    made_by: str | None = None  # The release that began it.
     named: int = 0  # How many targets were named.
     is_site: bool = False  # Whether a report leads with the roll-up.
     fail_on: FailOn | None = None  # Set for a gate.
@@ -236,7 +238,11 @@ class Store:
         return {self.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
 
     def text(self, page: int) -> str:
-        """One result as JSON."""
+        """One result as JSON, with all the keys of this release."""
+        text = self._stored_text(page)
+        return text if self.state.made_by == VERSION else self._parsed(text, PageResult).to_json()
+
+    def _stored_text(self, page: int) -> str:
         try:
             return zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
         except (zlib.error, TypeError, UnicodeDecodeError):
@@ -244,16 +250,18 @@ class Store:
 
     def result(self, row: Row) -> PageResult:
         """One result. Raises DamagedStore where it cannot be read."""
-        return self._parsed(self.text(row.id), PageResult)
+        return self._parsed(self._stored_text(row.id), PageResult)
 
     def texts(self) -> Iterator[str]:
         """Every result as JSON, in a report's order."""
-        pages = self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}")
-        return (self.text(page) for (page,) in pages)
+        return map(self.text, self._done())
 
     def pages(self) -> Iterator[PageResult]:
         """Every result, in a report's order."""
-        return (self._parsed(text, PageResult) for text in self.texts())
+        return (self._parsed(self._stored_text(page), PageResult) for page in self._done())
+
+    def _done(self) -> Iterator[int]:
+        return (page for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}"))
 
     def add_site_findings(self, findings: Iterable[SiteFinding]) -> None:
         """Keep findings that belong to the run."""

@@ -180,3 +180,16 @@ def test_tags():
 )
 def test_verdicts(raw, rendered, verdict):
     assert compare_html(raw, rendered).verdict == verdict
+
+
+def test_work_on_many_blocks_about_one_large_product_grows_linearly(monkeypatch):
+    calls, leaves = [], pairing._leaves
+    monkeypatch.setattr(pairing, "_leaves", lambda *given: calls.append(1) or leaves(*given))
+    work = []
+    for size in (30, 300):
+        reviews = [{"@type": "Review", "reviewBody": f"Review {n}"} for n in range(size)]
+        served = KETTLE | {"review": reviews}
+        added = [{"@type": "Product", "name": KETTLE["name"], "review": review} for review in reviews]
+        assert len(changes([served], [served, *added])) == size
+        work.append(len(calls) - sum(work))
+    assert work[1] < 11 * work[0]

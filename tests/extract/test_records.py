@@ -172,3 +172,43 @@ def test_a_mismatch_gives_what_the_page_shows():
         "name": ("mismatch", "Enamel Mug"),
     }
     assert visible("<h1>The kettle for ridges</h1>")["name"] == ("unknown", None)
+
+
+def test_a_record_tells_a_variant_from_its_group_and_has_the_rest_of_a_product():
+    struck = {"@type": "UnitPriceSpecification", "priceType": "StrikethroughPrice", "price": 59}
+    variant = KETTLE | {
+        "mpn": "M-1",
+        "image": ["/a.jpg", {"url": "/b.jpg"}],
+        "offers": OFFER | {"priceSpecification": struck},
+    }
+    page = ld(
+        {
+            "@type": "ProductGroup",
+            "name": "Kettles",
+            "description": "Boils.",
+            "productGroupID": "G",
+            "hasVariant": [variant],
+        }
+    )
+    group, own = read_html(page, "https://shop.example/").products
+    assert (group.role, own.role, own.group_id, own.description, own.mpn, own.list_price) == (
+        "group",
+        "variant",
+        "G",
+        "Boils.",
+        "M-1",
+        "59",
+    )
+    assert own.images == ["https://shop.example/a.jpg", "https://shop.example/b.jpg"]
+
+
+@pytest.mark.parametrize("kind", ["Book", "Prodcut"])
+def test_whatever_is_sold_keeps_its_own_sku(kind):
+    assert read_html(ld(KETTLE | {"@type": kind})).products[0].sku == "RK-1"
+
+
+def test_offers_that_many_products_share_are_not_copied_to_each():
+    shared = {"@id": "#all", "@type": "AggregateOffer", "offers": [OFFER | {"price": n + 1} for n in range(300)]}
+    products = [{"@type": "Product", "name": f"K{n}", "offers": {"@id": "#all"}} for n in range(300)]
+    records = read_html(ld({"@graph": [shared, *products]})).products
+    assert ({each.price for each in records}, sum(len(each.offers) for each in records) < 1000) == ({"1"}, True)

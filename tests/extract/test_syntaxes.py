@@ -181,3 +181,20 @@ def test_extras_come_on_request():
     assert extras["microformats"][0]["properties"]["name"] == ["Hearth"]
     assert extras["dublincore"][0]["elements"][0]["content"] == "Kettles"
     assert read_html(html).extras == {}
+
+
+def test_a_meta_tag_is_no_title_or_canonical_and_a_second_hreflang_link_is_kept():
+    links = "".join(f"<link rel=alternate hreflang=de href=https://shop.example/{name}>" for name in "ab")
+    head = read_html(f"<meta name=title content=T><meta name=canonical content=/c>{links}").head
+    assert (head.title, head.canonical, head.repeats) == (None, None, {"hreflang de": ["https://shop.example/b"]})
+
+
+def test_an_rdfa_property_cannot_pass_for_a_keyword():
+    page = f"<p vocab={SCHEMA} typeof=Product><b property=name>A</b><b property=@id>1</b><b property=@id>2</b>"
+    assert [each["name"] for each in data(page) if "@id" not in each] == ["A"]
+
+
+def test_the_whole_rdfa_graph_is_an_extra():
+    page = '<p about="#a" property="http://purl.org/dc/terms/title">Untyped</p>'
+    view = read_html(page, extras=["rdfa"])
+    assert (view.items, view.extras["rdfa"][0]["http://purl.org/dc/terms/title"]) == ([], [{"@value": "Untyped"}])

@@ -6,7 +6,7 @@ import pytest
 import trustme
 from support import HELPERS, KETTLE, Reply, Site, html, js, kinds, ld, redirect, report, run
 
-from render_extract import Capture, Options, Secrets, audit, audit_many
+from render_extract import Capture, Options, Secrets, __version__, audit, audit_many
 
 BOTH_WAYS = pytest.mark.parametrize("render", [True, False], ids=["rendered", "plain"])
 
@@ -125,7 +125,7 @@ def test_who_the_browser_says_it_is(site):
     assert audit(url, Options(device="mobile", locale="de-DE")).rendered.items[0].data["name"] == "de-DE412"
     audit(url, Options(user_agent="GPTBot", render=False))
     ordinary, preset = (headers["user-agent"] for headers in site.hits("/"))
-    assert ordinary.endswith("Mobile Safari/537.36 render-extract/0.1.0")
+    assert ordinary.endswith(f"Mobile Safari/537.36 render-extract/{__version__}")
     assert "Headless" not in ordinary
     assert "GPTBot/" in preset
 

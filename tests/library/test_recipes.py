@@ -1,0 +1,56 @@
+"""The recipes in the docs run, and pass mypy."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import KETTLE, ROOT, html, ld
+
+
+@pytest.fixture(autouse=True)
+def recipes(here):
+    found = re.findall(r"```python\n(# (\w+\.py):.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.DOTALL)
+    for code, name in found:
+        (here / name).write_text(code)
+    return [name for _, name in found]
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=200, **options)
+
+
+def test_they_pass_mypy(recipes):
+    done = python(
+        "-m", "mypy", "--strict", "--follow-imports=silent", *recipes, env=os.environ | {"MYPYPATH": str(ROOT)}
+    )
+    assert (len(recipes), done.returncode) == (4, 0), done.stdout
+
+
+def test_the_spider(site, here, browser):
+    url = site.serve("/", html("", "add()"))
+    settings = [
+        f"-sPLAYWRIGHT_LAUNCH_OPTIONS={json.dumps({'executable_path': str(browser)})}",
+        "-sTELNETCONSOLE_ENABLED=0",
+    ]
+    done = python("-m", "scrapy", "runspider", "spider.py", f"-aurl={url}", "-oitems.jsonl", *settings)
+    expected = {"name": "Ridge Kettle", "price": "49.00", "verdict": "javascript-only"}
+    assert list(map(json.loads, (here / "items.jsonl").read_text().splitlines())) == [expected], done.stderr
+
+
+@pytest.mark.parametrize(("page", "status"), [(html(ld(KETTLE)), 0), (html("", "add()"), 1)], ids=["good", "bad"])
+def test_the_pytest_check(site, page, status):
+    site.serve("/p/kettle", page)
+    assert python("-m", "pytest", "test_markup.py", env=os.environ | {"SITE": site.origin}).returncode == status
+
+
+def test_the_table(site):
+    done = python("table.py", input="\n".join(site.serve(path, html("", "add()")) for path in ("/a", "/b")))
+    assert re.search(r"error +javascript-only +2", done.stdout), done.stdout + done.stderr
+
+
+def test_moving_from_extruct(here):
+    (here / "page.html").write_text(html(ld(KETTLE)))
+    assert python("read.py", "page.html").stdout.endswith("Ridge Kettle 49.00\n")
