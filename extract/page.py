@@ -15,6 +15,7 @@ from render_extract.extract.model.tree import Tree
 from render_extract.extract.result import PageResult, Verdict
 from render_extract.extract.shown.check import check_visible
 from render_extract.extract.syntaxes.extras import Extra, read_extras
+from render_extract.extract.syntaxes.meta import read_headers
 from render_extract.extract.syntaxes.parse import Document, decode, xhtml_as_html
 from render_extract.extract.view import View, read_view
 
@@ -87,11 +88,13 @@ def _without_views(capture: Capture) -> PageResult:
         failed_requests=capture.failed_requests,
         notes=capture.notes,
         visitor=capture.visitor,
+        headers=read_headers(response.headers, response.url) if response else None,
     )
 
 
 def _with_views(page: PageResult, capture: Capture, document: Document, extras: tuple[Extra, ...]) -> PageResult:
     url = document.url
+    page = replace(page, language=document.language)
     raw = read_view(document.tree)
     if extras:
         raw = replace(raw, extras=read_extras(document.html, url, extras))

@@ -8,6 +8,7 @@ from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outco
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.shown.check import Check
+from render_extract.extract.syntaxes.meta import Head
 from render_extract.extract.view import View
 
 Verdict = Literal["none", "server", "javascript-only", "altered"]
@@ -21,6 +22,7 @@ class Finding:
 
     `subject` says what it is about without naming a value, such as `Product.offers.price`.
     `view` is where it holds. `line` is in the raw HTML. A `known` finding is in the baseline.
+    `costs` names the rich results that it loses, and `fix` is JSON-LD to put in the server's HTML.
     """
 
     rule: str
@@ -31,6 +33,8 @@ class Finding:
     line: int | None = None
     source: Source | None = None
     known: bool = False
+    costs: list[str] = field(default_factory=list)
+    fix: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,8 @@ class PageResult:
     Look at `outcome` first. Unless it is `ok` there is no verdict, and `code` and `reason` say why.
     `path` names the page whatever host serves it. `unverified` names what should be on the page and was not, while
     a request that may bring it was still open. `html` is the rendered HTML, with `Options(keep_html=True)`.
+    `headers` holds what HTTP headers say in place of head tags. `indexable` is false where Google is kept from the
+    page. `linked_from` is a page that links to this one, where this one is dead.
     """
 
     url: str
@@ -95,6 +101,10 @@ class PageResult:
     code: Code | None = None
     visitor: Visitor | None = None
     unverified: list[str] = field(default_factory=list)
+    headers: Head | None = None
+    language: str | None = None
+    indexable: bool | None = None
+    linked_from: str | None = None
     html: str | None = field(default=None, repr=False)
 
     def to_json(self) -> str:
@@ -118,6 +128,11 @@ class PageResult:
     def final(self) -> View | None:
         """The rendered view, or the raw one where the page was not rendered."""
         return self.rendered or self.raw
+
+    @property
+    def heads(self) -> list[Head]:
+        """The final view's head, and then the headers'."""
+        return [head for head in (self.final and self.final.head, self.headers) if head]
 
     @property
     def is_unaudited(self) -> bool:

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import re
 from dataclasses import replace
-from functools import cached_property
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,7 +106,7 @@ class Capturer:
 
     async def _from_url(self, url: str, options: Options) -> Capture:
         capture = await (self._render(url, options) if options.render else self.http.page(url, options.visitor))
-        return replace(capture, visitor=options.visitor)
+        return await self._with_context(capture, options, None)
 
     async def _render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
         capture = await self._renderer.render(url, options, mount)
@@ -113,7 +114,7 @@ class Capturer:
         is_from_server = response is not None and not (mount and mount.serves(response.url))
         if response and is_from_server and capture.rendered and await self._was_cut_off(response, options):
             return network_fault("INCOMPLETE").applied_to(capture)
-        return replace(capture, denied_scripts=await self._denied_scripts(capture, mount))
+        return capture
 
     async def _was_cut_off(self, response: Response, options: Options) -> bool:
         """The browser does not say that a stream broke, so one with no length and no end tag is fetched again."""
@@ -124,28 +125,34 @@ class Capturer:
             return True
         return bool(again.response and again.response.status < 300 and _END_TAG.search(again.response.body))
 
-    async def _denied_scripts(self, capture: Capture, mount: Mount | None) -> list[str]:
-        """The scripts behind the page's writes that robots.txt denies to Googlebot."""
-        scripts = {script for step in capture.steps if step.source for script in step.source.chain}
-        scripts.discard(capture.response.url if capture.response else capture.url)
+    async def _with_context(self, capture: Capture, options: Options, mount: Mount | None) -> Capture:
+        """The capture with its time and visitor, and with what robots.txt denies to Googlebot."""
+        capture = replace(capture, visitor=options.visitor, taken_at=datetime.now(UTC).isoformat(timespec="seconds"))
+        if capture.outcome != "ok" or capture.response is None or capture.response.status >= 300:
+            return capture
+        page = capture.response.url
+        needed = {url for step in capture.steps if step.source for url in step.source.depends_on}
         denied = []
         try:
             async with asyncio.timeout(_ROBOTS_SECONDS):
-                for script in sorted(filter(origin_of, scripts)):
-                    robots = await self._robots_for(script, mount)
-                    if not robots.allows(script, "Googlebot"):
-                        denied.append(script)
+                for url in filter(origin_of, [page, *sorted(needed - {page})]):
+                    if not (await self._robots_for(url, mount)).allows(url, "Googlebot"):
+                        denied.append(url)
         except TimeoutError:
-            _log.debug("%s: the robots.txt of a script's host was too slow to wait for", capture.url)
-        return denied
+            _log.debug("%s: a robots.txt was too slow to wait for", capture.url)
+        return replace(capture, is_denied=page in denied, denied_scripts=[url for url in denied if url != page])
 
     async def _robots_for(self, url: str, mount: Mount | None) -> "RobotsFile":
-        from render_extract.renderer.net.robots import RobotsFile
-
         if mount is None or not mount.serves(url):
             return await self.robots.of(url)
-        file = mount.get(f"{mount.origin}/robots.txt")
-        return RobotsFile(file.body if file.status == 200 else b"")
+        return self._folders_robots(mount.robots())
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def _folders_robots(content: bytes) -> "RobotsFile":
+        from render_extract.renderer.net.robots import RobotsFile
+
+        return RobotsFile(content)
 
     async def _from_file(self, target: Target, options: Options) -> Capture:
         body = _read(target)
@@ -158,6 +165,7 @@ class Capturer:
         check_body(body, {})
         mount = Mount(target, body, options.base_url)
         capture = await self._render(mount.url, options, mount) if options.render else _unrendered(mount, body, options)
+        capture = await self._with_context(capture, options, mount)
 
         base_url = None
         if not target.in_build and options.base_url:
@@ -167,7 +175,7 @@ class Capturer:
             base_url = None if has_moved else options.base_url
         path = target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
         file = target.file and target.name
-        return replace(capture, url=target.name, file=file, path=path, base_url=base_url, visitor=options.visitor)
+        return replace(capture, url=target.name, file=file, path=path, base_url=base_url)
 
 
 def _unrendered(mount: Mount, body: bytes, options: Options) -> Capture:

@@ -32,7 +32,7 @@ class Options:
         wait_for: A CSS selector. The wait goes on past the window until an element matches.
         click: Selectors to click afterwards. What appears only then is reported apart.
         scroll: Scroll to the end afterwards, likewise.
-        device: `desktop` or `mobile`. By default it follows the user agent.
+        device: `desktop` or `mobile`. By default `mobile`, or whichever a given user agent is.
         user_agent: Any text, or a preset such as `googlebot`.
         locale: The browser's language, such as `de-DE`.
         insecure: Accept a self-signed or expired certificate.

@@ -141,7 +141,9 @@ class Capture:
 
     `url` is the target as it was asked for, and `path` stands for the URL's own where the target is a file.
     `passing` marks a transient failure, which is worth another try. `moved_to` is an address that a script gave the
-    page without loading it. `denied_scripts` are the writing scripts that robots.txt denies to Googlebot.
+    page without loading it. `denied_scripts` are the scripts and data behind its writes that robots.txt denies to
+    Googlebot, and `is_denied` says the same of the page. `sizes` has the bytes of those scripts and data, inflated.
+    `taken_at` is the time of the load, in ISO 8601.
     `server_tokens` are the token-like cookies that the server set. They are there to be redacted, and never saved.
     """
 
@@ -165,6 +167,9 @@ class Capture:
     code: Code | None = None
     visitor: Visitor | None = None
     moved_to: str | None = None
+    is_denied: bool = False
+    sizes: dict[str, int] = field(default_factory=dict)
+    taken_at: str | None = None
     server_tokens: list[str] = field(default_factory=list, repr=False, compare=False)
 
     def dumps(self) -> str:

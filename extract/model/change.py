@@ -33,6 +33,11 @@ class Source:
         """The script, then those that loaded it."""
         return list(dict.fromkeys([self.url, *self.loaded_by]))
 
+    @property
+    def depends_on(self) -> list[str]:
+        """All that had to load for the write to happen: the chain, and the data."""
+        return [*self.chain, self.data_from] if self.data_from else self.chain
+
 
 @dataclass(frozen=True)
 class Change:

@@ -6,8 +6,10 @@ from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
+from render_extract.extract.model.text import SURROGATE
+
 # The encoder cannot write a bare Decimal, so it writes a marked string. Cleaned text holds no lone surrogate.
-_MARKED = re.compile('"\udfff([^"]*)"')
+_MARKED = re.compile('"\udfff([-+.\\dE]+)"')
 
 
 def integer(digits: str) -> int | Decimal:
@@ -24,6 +26,11 @@ def dumps(value: object, indent: int | None = None) -> str:
     """Write JSON, Decimals and dataclasses included."""
     text = json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
     return _MARKED.sub(r"\1", text) if "\udfff" in text else text
+
+
+def for_script(value: object) -> str:
+    """JSON for a person to paste into a script element, which no text in it can end."""
+    return SURROGATE.sub("\ufffd", dumps(value, indent=2)).replace("<", "\\u003c")
 
 
 def _plain(value: object) -> object:

@@ -1,7 +1,7 @@
 """An item, whatever syntax it came in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from render_extract.extract.model.text import collapse, shorten, unescape
@@ -16,7 +16,8 @@ class Item:
     """`data` has the shape of JSON-LD, and `block` is the index of the script that held it.
 
     The `vocabulary` is `mixed` where schema.org stands beside a remote context, which may define any name.
-    `copies` counts the identical definitions that were merged by their `@id`.
+    `copies` counts the identical definitions that were merged by their `@id`. `flaws` are what keeps Google from
+    parsing a microdata item.
     """
 
     syntax: Syntax
@@ -25,6 +26,7 @@ class Item:
     line: int | None = None
     block: int | None = None
     copies: int = 1
+    flaws: list[str] = field(default_factory=list)
 
     @property
     def type(self) -> str | None:

@@ -50,7 +50,7 @@ class Node:
 
     def texts(self, path: str) -> list[str]:
         """The values as a reader takes them: entities decoded, a node by its name or address, blanks left out."""
-        return list(filter(None, map(_as_text, self[path])))
+        return list(filter(None, map(as_text, self[path])))
 
     def text(self, *paths: str) -> str | None:
         """The first text at the first of these paths that has one."""
@@ -62,7 +62,8 @@ def _lineage(*types: str) -> frozenset[str]:
     return frozenset().union(*map(lineage, types))
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
+    """One value as a reader takes it. Empty where it has no text."""
     if isinstance(value, Node):
         names = (each for key in ("name", "url", "contentUrl", "@id") for each in members(value.data.get(key)))
         value = next((name for name in names if name and not isinstance(name, dict)), "")

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from html.entities import html5
-from urllib.parse import urljoin
+from urllib.parse import unquote, urljoin
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,31};)")
@@ -38,6 +38,16 @@ def resolve(base: str, url: str) -> str:
         return urljoin(base, url)
     except ValueError:
         return url
+
+
+def readable(url: str) -> str:
+    """An address with its letters decoded. All else stays encoded, so it is still the same address."""
+
+    def letters(found: re.Match[str]) -> str:
+        decoded = unquote(found[0])
+        return decoded if all(unicodedata.category(each)[0] in "LMN" for each in decoded) else found[0]
+
+    return re.sub(r"(?:%[89A-Fa-f][0-9A-Fa-f])+", letters, url)
 
 
 def path_of(url: str) -> str:

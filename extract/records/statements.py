@@ -65,6 +65,7 @@ class Prominence(NamedTuple):
 
     is_own: bool = False  # As against one that the page only lists.
     is_outermost: bool = False  # As against a variant inside its group.
+    is_more_than_stars: bool = False  # A review widget writes a Product of its own, with little but a rating.
     evidence: int = 0  # A point each for being the mainEntity, being named in the title, and having the page's URL.
     has_price: bool = False
     length_in_title: int = 0  # Of "Kettle" and "Ridge Kettle", the title means the longer.
@@ -206,6 +207,7 @@ class _Reader:
         return Prominence(
             is_own=not facts.listed,
             is_outermost=group is node or encloses_group,
+            is_more_than_stars=bool(facts.offers) or node.data.keys().isdisjoint(("aggregateRating", "review")),
             evidence=sum([node in self._main_entities, is_in_title, has_own_address]),
             has_price=bool(facts.price),
             length_in_title=len(name) if is_in_title else 0,

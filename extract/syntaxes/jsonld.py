@@ -4,11 +4,12 @@ import json
 import re
 from bisect import bisect_left
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NoReturn
 
-from render_extract.extract.model.exact_json import integer
+from render_extract.extract.model.exact_json import for_script, integer, loads
 from render_extract.extract.model.items import Data, Item, add, is_reference, members, one_or_all
 from render_extract.extract.model.limits import MAX_NESTING
 from render_extract.extract.model.text import resolve, well_formed
@@ -28,7 +29,11 @@ class Flaw:
 
 @dataclass(frozen=True)
 class Block:
-    """One JSON-LD script. `line` is where it starts in the raw HTML; `oddities` are legal JSON that readers reject."""
+    """One JSON-LD script. `line` is where it starts in the raw HTML.
+
+    `oddities` are legal JSON that readers may trip on, and those of them that Google is known to reject are `fatal`.
+    `mended` is the block as valid JSON, where it is not that and has one plain reading.
+    """
 
     index: int
     status: Literal["valid", "repaired", "empty", "unreadable"]
@@ -36,13 +41,17 @@ class Block:
     repairs: list[Flaw] = field(default_factory=list)
     error: Flaw | None = None
     oddities: list[str] = field(default_factory=list)
+    fatal: list[str] = field(default_factory=list)
+    mended: str | None = None
 
     @property
     def may_be_rejected(self) -> bool:
-        return self.status != "valid" or any("surrogate" in each or '"@context"' in each for each in self.oddities)
+        """Whether a search engine may drop the whole block."""
+        return self.status != "valid" or bool(self.fatal)
 
 
 def read_jsonld(tree: Tree) -> tuple[list[Item], list[Block]]:
+    """The items of every JSON-LD script in the tree, and how each script fared."""
     items: list[Item] = []
     blocks: list[Block] = []
     for element in tree.elements:
@@ -59,27 +68,43 @@ def _read_block(script: Element, index: int) -> tuple[Block, list[Item]]:
     if not text.strip():
         return Block(index, "empty", script.line), []
     reader = _Reader(script.line, index)
-    repairs: list[tuple[str, int]] = []
     try:
-        try:
-            value = reader.parse(text)
-        except (ValueError, ArithmeticError, RecursionError):
-            reader.oddities.clear()
-            value, repairs = repair(text)
-        if isinstance(value, str | int | Decimal):
-            reader.oddities.append("the top-level value is not an object")
+        value, repairs = reader.parse(text)
         reader.collect(value, Context(), 0)
     except UnreadableError as error:
         return Block(index, "unreadable", script.line, error=_flaws(text, [(str(error), error.position)])[0]), []
-    oddities = list(dict.fromkeys(reader.oddities))
-    return Block(
-        index, "repaired" if repairs else "valid", script.line, _flaws(text, repairs), None, oddities
-    ), reader.items
+    mended = for_script(value) if repairs else None
+    if isinstance(value, str | int | Decimal):
+        reader.note("the top-level value is not an object", is_fatal=True)
+        mended = _decoded_again(value)
+    block = Block(
+        index,
+        "repaired" if repairs else "valid",
+        script.line,
+        repairs=_flaws(text, repairs),
+        oddities=list(reader.oddities),
+        fatal=[oddity for oddity, is_fatal in reader.oddities.items() if is_fatal],
+        mended=mended,
+    )
+    return block, reader.items
+
+
+def _decoded_again(value: object) -> str | None:
+    """What was meant, where a block was encoded twice."""
+    with suppress(ValueError, RecursionError):
+        inner = loads(value) if isinstance(value, str) else None
+        if isinstance(inner, dict | list):
+            return for_script(inner)
+    return None
 
 
 def _flaws(text: str, found: list[tuple[str, int]]) -> list[Flaw]:
     breaks = [-1, *(each.start() for each in re.finditer("\n", text))] if found else []
-    return [Flaw(what, line := bisect_left(breaks, at), at - breaks[line - 1]) for what, at in found]
+    flaws = []
+    for what, offset in found:
+        line = bisect_left(breaks, offset)
+        flaws.append(Flaw(what, line, offset - breaks[line - 1]))
+    return flaws
 
 
 def _not_json(word: str) -> NoReturn:
@@ -87,21 +112,32 @@ def _not_json(word: str) -> NoReturn:
 
 
 class _Reader:
+    """Makes `items` of one block. `oddities` says of each whether it is fatal."""
+
     def __init__(self, line: int | None, block: int) -> None:
         self.items: list[Item] = []
-        self.oddities: list[str] = []
+        self.oddities: dict[str, bool] = {}
         self._line, self._block = line, block
 
-    def parse(self, text: str) -> Any:
-        return json.loads(
-            text, parse_float=Decimal, parse_int=integer, parse_constant=_not_json, object_pairs_hook=self._object
-        )
+    def note(self, oddity: str, is_fatal: bool) -> None:
+        self.oddities[oddity] = is_fatal
+
+    def parse(self, text: str) -> tuple[Any, list[tuple[str, int]]]:
+        """The block's value, and the repairs that it took."""
+        try:
+            return json.loads(
+                text, parse_float=Decimal, parse_int=integer, parse_constant=_not_json, object_pairs_hook=self._object
+            ), []
+        except (ValueError, ArithmeticError, RecursionError):
+            self.oddities.clear()
+            return repair(text)
 
     def _object(self, pairs: list[tuple[str, Any]]) -> Data:
         data = dict(pairs)
         if len(data) < len(pairs):
-            repeated = (key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
-            self.oddities += [f'the key "{well_formed(key)}" is repeated in one object' for key in repeated]
+            for key, count in Counter(key for key, _ in pairs).items():
+                if count > 1:
+                    self.note(f'the key "{well_formed(key)}" is repeated in one object', is_fatal=key == "@context")
         return data
 
     def collect(self, value: Any, context: Context, depth: int) -> None:
@@ -124,19 +160,28 @@ class _Reader:
             if name in ("@graph", "@included"):
                 self.collect(value, context, depth)
             elif name == "@type":
-                kinds = (context.name(self._text(kind)) for kind in members(value) if isinstance(kind, str) and kind)
-                if types := list(dict.fromkeys(filter(None, kinds))):
+                types = self._types(value, context)
+                if types:
                     data[name] = one_or_all(types)
             elif name == "@id":
-                if isinstance(value, str | int) and (identifier := self._text(str(value)).strip()):
+                identifier = self._text(str(value)).strip() if isinstance(value, str | int) else ""
+                if identifier:
                     data[name] = resolve(context.base, identifier) if context.base else identifier
-            elif name and name != "@context" and (values := self._values(value, context, depth)):
-                if name in data:
+            elif name and name != "@context":
+                values = self._values(value, context, depth)
+                if name in data:  # Two spellings of one name.
                     for member in values:
                         add(data, name, member)
-                else:
+                elif values:
                     data[name] = values if isinstance(value, list) else one_or_all(values)
         return data
+
+    def _types(self, written: Any, context: Context) -> list[str]:
+        kinds = members(written)
+        if any(not isinstance(kind, str | None) for kind in kinds):
+            self.note("a @type is not text", is_fatal=True)
+        names = (context.name(self._text(kind)) for kind in kinds if isinstance(kind, str) and kind)
+        return list(dict.fromkeys(filter(None, names)))
 
     def _values(self, value: Any, context: Context, depth: int) -> list[Any]:
         if isinstance(value, str):
@@ -154,7 +199,7 @@ class _Reader:
     def _text(self, written: str) -> str:
         text = well_formed(written)
         if text != written:
-            self.oddities.append("a string holds half of a surrogate pair")
+            self.note("a string holds half of a surrogate pair", is_fatal=True)
         return text
 
 

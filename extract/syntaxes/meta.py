@@ -1,5 +1,6 @@
 """Open Graph, Twitter cards and the head tags."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ NAMESPACES = (
     *("music:", "video:", "product:", "place:", "business:", "payment:"),
 )
 _NAMED_TAGS = ("description", "robots", "googlebot")
+_LINK = re.compile(r'<([^<>]*)>((?:[^,"<\n]|"[^"]*")*)')
+_LINK_PARAMETER = re.compile(r';\s*([\w-]+)\s*=\s*(?:"([^"]*)"|([^\s;]*))')
 _MEDIA = ("og:image", "og:video", "og:audio")
 
 
@@ -30,6 +33,20 @@ class Head:
     hreflang: dict[str, str] = field(default_factory=dict)
     repeats: dict[str, list[str]] = field(default_factory=dict)
     misplaced: list[str] = field(default_factory=list)
+
+    @property
+    def canonicals(self) -> list[str]:
+        """Every canonical link."""
+        return [self.canonical, *self.repeats.get("canonical", [])] if self.canonical else []
+
+    @property
+    def alternates(self) -> list[tuple[str, str]]:
+        """Every hreflang link, as its language and its address."""
+        return [
+            (code, each)
+            for code, url in self.hreflang.items()
+            for each in (url, *self.repeats.get(f"hreflang {code}", []))
+        ]
 
 
 def social_keys(element: Element) -> list[str]:
@@ -85,6 +102,23 @@ def read_head(tree: Tree) -> Head:
             elif key:
                 misplaced.add(key.partition(" ")[0])
 
+    return _head(found, sorted(misplaced))
+
+
+def read_headers(headers: dict[str, str], url: str) -> Head | None:
+    """What a response's `Link` and `X-Robots-Tag` headers say in place of head tags. None where they say nothing."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for target, parameters in _LINK.findall(headers.get("link", "")):
+        attributes = {name.lower(): quoted or bare for name, quoted, bare in _LINK_PARAMETER.findall(parameters)}
+        key = _link_key(attributes)
+        if key:
+            found[key].append(resolve(url, target))
+    if "x-robots-tag" in headers:
+        found["robots"].append(headers["x-robots-tag"])
+    return _head(found, []) if found else None
+
+
+def _head(found: dict[str, list[str]], misplaced: list[str]) -> Head:
     languages = [key for key in found if key.startswith("hreflang ")]
     return Head(
         title=next(filter(None, found["title"]), None),
@@ -94,7 +128,7 @@ def read_head(tree: Tree) -> Head:
         googlebot=", ".join(found["googlebot"]) or None,
         hreflang={key.partition(" ")[2]: found[key][0] for key in languages},
         repeats={key: found[key][1:] for key in ("description", "canonical", *languages) if len(found[key]) > 1},
-        misplaced=sorted(misplaced),
+        misplaced=misplaced,
     )
 
 

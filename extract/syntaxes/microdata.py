@@ -5,7 +5,7 @@ from typing import Any
 
 from render_extract.extract.model.items import Data, Item, Vocabulary, add, one_or_all
 from render_extract.extract.model.limits import MAX_NESTING, Budget
-from render_extract.extract.model.text import resolve
+from render_extract.extract.model.text import resolve, shorten
 from render_extract.extract.model.tree import Element, Tree
 from render_extract.extract.model.vocabulary import is_schema_org, short
 
@@ -33,6 +33,7 @@ class _Reader:
     def __init__(self, tree: Tree) -> None:
         self.seen: dict[int, tuple[tuple[int, ...], Data]] = {}  # Each scope's first holder, and its first reading.
         self._vocabulary: Vocabulary = "none"
+        self._flaws: dict[str, None] = {}
         self._tree = tree
         self._budget = Budget()
         self._order = {element.id: index for index, element in enumerate(tree.elements)}
@@ -42,10 +43,21 @@ class _Reader:
         types = scope.attributes.get("itemtype", "").split()
         other: Vocabulary = "other" if any(":" in kind for kind in types) else "none"
         self._vocabulary = "schema.org" if any(map(is_schema_org, types)) else other
-        return Item("microdata", self._node(scope, ()), self._vocabulary, scope.line)
+        self._flaws = {}
+        data = self._node(scope, ())
+        return Item("microdata", data, self._vocabulary, scope.line, flaws=list(self._flaws))
+
+    def _note_flaws(self, scope: Element) -> None:
+        types = scope.attributes.get("itemtype", "").split()
+        if types and not any(":" in kind or is_schema_org(kind) for kind in types):
+            self._flaws[f'the itemtype "{shorten(types[0], 60)}" is no URL'] = None
+        for key in scope.attributes.get("itemref", "").split():
+            if key not in self._targets:
+                self._flaws[f'the itemref "{shorten(key, 60)}" names no element on the page'] = None
 
     def _node(self, scope: Element, outer: tuple[int, ...]) -> Data:
         data: Data = {}
+        self._note_flaws(scope)
         owner, first = self.seen.setdefault(scope.id, (outer[-1:], data))
         if owner != outer[-1:] and "itemid" not in scope.attributes:  # Two items borrow it, and it is one node.
             data["@id"] = first.setdefault("@id", f"_:shared{self._order[scope.id]}")

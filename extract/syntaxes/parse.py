@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
@@ -39,6 +40,14 @@ def xhtml_as_html(text: str) -> str:
     return _SELF_CLOSED.sub(r"<\1\2></\1>", text).replace("<![CDATA[", "").replace("]]>", "").replace("</br>", "")
 
 
+class Script(NamedTuple):
+    """An inline script, or data in a script element."""
+
+    type: str
+    id: str
+    text: str
+
+
 class Document:
     """One HTML document, parsed once."""
 
@@ -57,6 +66,17 @@ class Document:
         self._root = self._parser.root
         self.tree = Tree(_Pruner(self._root).elements, url)
         _find_lines(source, self.tree.elements)
+
+    @property
+    def language(self) -> str | None:
+        """The language that the document says it is in."""
+        return (self._root.attributes.get("lang") or "").strip().lower()[:35] or None
+
+    @cached_property
+    def scripts(self) -> list[Script]:
+        """The scripts that are written in the document itself."""
+        nodes = self._root.css("script:not([src])")
+        return [Script(node.attrs.sget("type").strip().lower(), node.attrs.sget("id"), node.text()) for node in nodes]
 
     @cached_property
     def links(self) -> Links:

@@ -1,6 +1,7 @@
 """Read broken JSON where it has one plain reading, and name each repair. Nothing is invented."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -33,15 +34,18 @@ _CODE_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|u\{([0-9a-f
 # What may follow a quote that really ends its string.
 # Every part is bounded or ends at the next quote, which keeps the time linear.
 _GAP = r"(?:[\s\u200b\ufeff]++|//[^\n]{0,500}+|/\*(?s:.){0,500}?\*/|<!--(?s:.){0,500}?-->){0,40}+"
-_KEY = r"""(?:"(?:[^"\\]|\\.)*+"|\\"[^"\\]*+\\"|'[^'\n]{0,200}'|“[^”\n]{0,200}”)\s*+:"""
+_ESCAPED_KEY = r"""\\"[^"\\]*+\\"|&[\w#]{3,5};[\w@:-]{1,99}&[\w#]{3,5};"""
+_KEY = rf"""(?:"(?:[^"\\]|\\.)*+"|{_ESCAPED_KEY}|'[^'\n]{{0,200}}'|“[^”\n]{{0,200}}”)\s*+:"""
 _BARE_KEY = r"""[A-Za-z_$@][\w$@]{0,60}+\s*+:\s*+(?:["'\[{\d-]|true|false|null)"""
 _AFTER_BRACKET = rf"{_GAP}(?:[,;}}\]{{\[]|-->|\Z|{_KEY})"
 _ENDS_MEMBER = re.compile(rf"{_GAP}(?:(?:,{_GAP})*+\}}{_AFTER_BRACKET}|(?:,{_GAP})++(?:{_KEY}|{_BARE_KEY}))|\s*+{_KEY}")
 _ENDS_ELEMENT = re.compile(
-    rf"""{_GAP}(?:(?:,{_GAP})*+\]{_AFTER_BRACKET}|(?:,{_GAP})++(?:["'“{{\[]|(?:-?[\d.]++|true|false|null)\s*+[,\]]))"""
+    rf"""{_GAP}(?:(?:,{_GAP})*+\]{_AFTER_BRACKET}|(?:,{_GAP})++(?:["'“{{\[]|&quot;|(?:-?[\d.]++|true|false|null)\s*+[,\]]))"""
     r"""|[ \t\r]*+\n\s*+["{]"""
 )
 _ESCAPED_START = re.compile(r"""[\s\[]*+\{(?:\s|\\[nrt])*+(&quot;|&#0*34;|&#x22;|\\")""")
+_ENTITY_QUOTE = re.compile(r"&(?:quot|#0*3[49]|#x2[27]);")
+_IN_ENTITY_QUOTES = re.compile(rf'({_ENTITY_QUOTE.pattern})([^"]*?)\1(?=\s*+[,:}}\]])')
 _ENDS_KEY = re.compile("")
 _SWALLOWED_STRUCTURE = re.compile(r'"\s*+(?::\s*+["\[{\d]|:\s*+$|\+|[,;]\s*+(?:"|$)|[}\]]\s*+[,}\]])|\+\s*+"|"\s++"')
 
@@ -59,18 +63,33 @@ def repair(text: str) -> tuple[Any, list[tuple[str, int]]]:
     escaped = _ESCAPED_START.match(text)
     if escaped:
         is_entity = escaped[1].startswith("&")
-        plain = unescape(text) if is_entity else re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
+        if is_entity and '"' in text:  # Only a part is escaped, and the rest may hold a `&quot;` as text.
+            with suppress(UnreadableError):
+                return _Parser(text).document()
+        plain = unescape(text) if is_entity else _without_backslashes(text)
         name = "HTML-escaped block" if is_entity else "escaped quotes"
         value, repairs = _Parser(plain).document()
         return value, [(name, escaped.start(1)), *repairs]
     return _Parser(text).document()
 
 
+def _without_backslashes(text: str) -> str:
+    return re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
+
+
+def leading_value(text: str, start: int) -> Any:
+    """The object or list that a script has at this offset, if it is all literals. Raises UnreadableError."""
+    return _Parser(text, start).value()
+
+
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, start: int = 0) -> None:
         self._text = text
-        self._at = 0
+        self._at = start
         self._repairs: list[tuple[str, int]] = []
+
+    def value(self) -> Any:
+        return self._value(0, _ENDS_KEY)
 
     def document(self) -> tuple[Any, list[tuple[str, int]]]:
         values: list[Any] = []
@@ -117,10 +136,9 @@ class _Parser:
                 self._fail(TOO_DEEP)
             self._at += 1
             return self._object(depth + 1) if char == "{" else self._array(depth + 1)
-        if char in _QUOTES:
-            return self._string(ends)
-        if self._text.startswith('\\"', self._at):
-            return self._string_in_escaped_quotes()
+        text = self._any_string(ends)
+        if text is not None:
+            return text
         number = _NUMBER.match(self._text, self._at)
         return self._number(number[0]) if number else self._word()
 
@@ -183,14 +201,26 @@ class _Parser:
         return data
 
     def _key(self) -> str:
-        if self._peek() in _QUOTES:
-            return self._string(_ENDS_KEY)
-        if self._text.startswith('\\"', self._at):
-            return self._string_in_escaped_quotes()
+        text = self._any_string(_ENDS_KEY)
+        if text is not None:
+            return text
         found = _WORD.match(self._text, self._at) or self._fail("a property name is missing")
         self._note("name without quotes")
         self._at = found.end()
         return found[0]
+
+    def _any_string(self, ends: re.Pattern[str]) -> str | None:
+        """The string that starts here, in whatever quotes. None if none does."""
+        if self._peek() in _QUOTES:
+            return self._string(ends)
+        if self._text.startswith('\\"', self._at):
+            return self._string_in_escaped_quotes()
+        if not _ENTITY_QUOTE.match(self._text, self._at):
+            return None
+        found = _IN_ENTITY_QUOTES.match(self._text, self._at) or self._fail("it is not clear where a string ends")
+        self._note("HTML-escaped quotes")
+        self._at = found.end()
+        return _without_backslashes(unescape(found[2]))
 
     def _string_in_escaped_quotes(self) -> str:
         found = re.compile(r'\\"([^"\\]*)\\"').match(self._text, self._at) or self._fail("a stray backslash")

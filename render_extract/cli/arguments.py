@@ -91,7 +91,7 @@ class Arguments:
     click: Annotated[Many, _option(_WAITING, "SELECTOR", "Afterwards click this, and report apart what appears. May repeat.")] = None
     scroll: Annotated[bool, _flag(_WAITING, "--scroll", "Afterwards scroll to the end, and report apart what appears.")] = False
 
-    device: Annotated[str | None, _option(_VISITOR, "KIND", "desktop (the default) or mobile.")] = None
+    device: Annotated[str | None, _option(_VISITOR, "KIND", "mobile (the default) or desktop.")] = None
     user_agent: Annotated[str | None, _option(_VISITOR, "AGENT", f"Any text, or one of: {', '.join(PRESETS)}.")] = None
     locale: Annotated[str | None, _option(_VISITOR, "TAG", "The browser's language, such as de-DE.")] = None
 

@@ -84,7 +84,9 @@ class Job:
 
     def _audit(self, store: Store) -> int:
         coordinator = _coordinator(self.broker) if self.broker else None
-        session = AsyncSession(self.options, self.secrets, self.policy, gate=self.is_gate, remote=coordinator)
+        session = AsyncSession(
+            self._options_for(store), self.secrets, self.policy, gate=self.is_gate, remote=coordinator
+        )
         for url in self.urls_with_logins:
             session.keyring.keep_login(url)
         redact_debug_log(session.redactor.redact)
@@ -110,6 +112,12 @@ class Job:
                 run.fail_the_rest(problem)
         return self._conclude(store, session)
 
+    def _options_for(self, store: Store) -> Options:
+        """A store goes on with the device that it began with, unless the command says who visits."""
+        if store.state.fingerprint and not (self.options.device or self.options.user_agent):
+            return replace(self.options, device=store.state.device)
+        return self.options
+
     def _stream(self, text: str) -> None:
         if self._streams:
             with stdout_may_close():
@@ -128,7 +136,7 @@ class Job:
             say(f"Recorded {count(recorded, 'page')} in {self.new_baseline}.")
             # The same command will find this baseline, and must still be known for the same.
             policy = replace(self.policy, baseline=Baseline.load(self.new_baseline))
-            store.state.fingerprint = fingerprint(self.plan, self.options, policy, self.is_gate)
+            store.state.fingerprint = fingerprint(self.plan, session.options, policy, self.is_gate)
         if self.outputs.stdout != "text":
             for remark in report.summary.remarks:
                 say(remark)

@@ -72,6 +72,8 @@ def report_of(store: Store) -> Report:
     summary.left_out = {name: counts[name] for name in _LEFT_OUT if name in counts}
     if state.baseline_pages_missed:
         summary.left_out["in the baseline"] = state.baseline_pages_missed
+    if state.addresses_not_asked:
+        summary.left_out["addresses"] = state.addresses_not_asked
     summary.cut_off = "too deep" in counts or "too many" in counts
     if not state.worked_through:
         waiting = sum(counts.get(name, 0) for name in _WAITING)

@@ -6,8 +6,9 @@ from typing import TextIO
 from xml.sax.saxutils import escape, quoteattr
 
 from render_extract.extract.result import Finding, PageResult
+from render_extract.rules.catalog import PageName
 
-from .places import Place, file_of
+from .places import file_of
 from .report import Report
 from .safe import one_line
 
@@ -16,7 +17,7 @@ def _attributes(**values: object) -> str:
     return "".join(f" {name}={quoteattr(one_line(str(value)))}" for name, value in values.items() if value is not None)
 
 
-def _lines(page: PageResult | Place, findings: list[Finding]) -> str:
+def _lines(page: PageResult | PageName, findings: list[Finding]) -> str:
     def where(finding: Finding) -> str:
         return f"{file_of(page)}:{finding.line}: " if page.file and finding.line else ""
 
@@ -30,7 +31,7 @@ def _body(page: PageResult, report: Report) -> str:
     return _findings(page, page.findings, report)
 
 
-def _findings(page: PageResult | Place, findings: Sequence[Finding], report: Report) -> str:
+def _findings(page: PageResult | PageName, findings: Sequence[Finding], report: Report) -> str:
     failing = [each for each in findings if report.fails(each)]
     others = [each for each in findings if not report.fails(each) and not each.known]
     failure = (
@@ -71,7 +72,7 @@ def write(report: Report, out: TextIO) -> None:
     for number, finding in enumerate(new_findings, 1):
         name = f"{finding.url or 'the site'}: {finding.rule} ({number})"
         attributes = _attributes(classname="render-extract", name=name, file=finding.file)
-        out.write(f"<testcase{attributes}>{_findings(Place(name, '/', None), [finding], report)}</testcase>\n")
+        out.write(f"<testcase{attributes}>{_findings(PageName(name, '/', None), [finding], report)}</testcase>\n")
     remarks = [escape(one_line(remark)) for remark in summary.remarks if remark not in problems]
     if remarks:
         out.write("<system-out>" + "\n".join(remarks) + "</system-out>\n")

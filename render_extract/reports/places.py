@@ -1,20 +1,12 @@
 """Where a CI system should point for a page."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from render_extract.extract.result import PageResult
+from render_extract.rules.catalog import PageName
 
 
-class Place(NamedTuple):
-    """The page that a finding is about, or the site."""
-
-    url: str
-    path: str
-    file: str | None
-
-
-def file_of(page: PageResult | Place) -> str | None:
+def file_of(page: PageResult | PageName) -> str | None:
     """Relative to the working folder where it can be, since CI systems match paths to the repository."""
     if page.file is None:
         return None

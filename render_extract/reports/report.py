@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from render_extract.extract.result import Finding, PageResult, SiteFinding
+from render_extract.rules.catalog import PageName
 from render_extract.rules.policy import fails
 
-from .places import Place
 from .summary import Summary
 
 Table = Literal["pages", "changes", "findings", "products"]
@@ -26,15 +26,15 @@ class Report:
     table: Table = "pages"
     site_findings: Callable[[], Iterable[SiteFinding]] = tuple
 
-    def findings(self) -> Iterator[tuple[Place, Finding]]:
+    def findings(self) -> Iterator[tuple[PageName, Finding]]:
         """Every finding with its place: the site's, then each page's."""
         for finding in self.site_findings():
             # CI systems need a location for everything, so the first page stands for the site.
             about = finding if finding.url else next(self.pages())
-            yield Place(about.url or "", about.path or "/", about.file), finding
+            yield PageName(about.url or "", about.path or "/", about.file), finding
         for page in self.pages():
             for each in page.findings:
-                yield Place(page.url, page.path, page.file), each
+                yield PageName(page.url, page.path, page.file), each
 
     @property
     def shows_each_page(self) -> bool:

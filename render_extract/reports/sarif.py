@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from render_extract.extract.result import Finding
 from render_extract.rules.baseline import key_of
-from render_extract.rules.catalog import RULES, SEVERITIES, Rule
+from render_extract.rules.catalog import RULES, SEVERITIES, PageName, Rule
 from render_extract.version import VERSION
 
-from .places import Place, file_of
+from .places import file_of
 from .report import Report
 from .safe import one_line, safe_json
 
@@ -39,7 +39,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": re.sub(r"[\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")}
 
 
-def _result(page: Place, finding: Finding) -> dict[str, Any]:
+def _result(page: PageName, finding: Finding) -> dict[str, Any]:
     file = file_of(page)
     # GitHub rejects an upload that has an http location.
     uri = quote(file or page.url.rpartition("://")[2])

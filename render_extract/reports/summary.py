@@ -145,6 +145,9 @@ class Summary:
         remarks += [
             text.format(count(self.left_out[key], "page")) for key, text in reasons.items() if key in self.left_out
         ]
+        if "addresses" in self.left_out:
+            addresses = f"{self.left_out['addresses']:,} of the addresses in the markup"
+            remarks.append(f"To spare the site, {addresses} were not asked for, so some may be dead.")
         if "left" in self.left_out:
             links = count(self.left_out["left"], "link")
             remarks.append(f"The crawl left {links} alone, for being marked nofollow or for acting, as a logout does.")
@@ -179,7 +182,7 @@ def summarise(pages: Iterable[PageResult], fail_on: FailOn | None, of_site: Iter
         summary.pages += 1
         summary.outcomes[page.outcome] += 1
         if page.outcome == "skipped":
-            _bump(summary.skipped, page.reason or "")
+            _bump(summary.skipped, (page.reason or "").replace(f" {page.linked_from} links to it.", ""))
         if page.outcome != "ok":
             continue
         _bump(summary.verdicts, standing(page))

@@ -14,7 +14,7 @@ from render_extract.extract.model.nodes import Graph
 from render_extract.extract.result import Finding, PageResult
 from render_extract.saving import locked, replacing
 
-from .catalog import RULES
+from .catalog import RULES, PageName
 from .contracts import Contents
 from .features.assess import assess
 
@@ -75,11 +75,11 @@ class Baseline:
             raise UsageError(f"{path} is not a baseline, or it is damaged.") from None
         raise UsageError(f"{path} has format version {version}. Upgrade render-extract to read it.")
 
-    def entry_of(self, page: PageResult) -> Entry | None:
+    def entry_of(self, page: PageResult | PageName) -> Entry | None:
         """What is recorded of this page."""
         return self.pages.get(key_of(self.redact(page.path))) if self.pages else None
 
-    def knows(self, page: PageResult, finding: Finding) -> bool:
+    def knows(self, page: PageResult | PageName, finding: Finding) -> bool:
         """Whether this page already had this finding."""
         entry = self.entry_of(page)
         return entry is not None and entry.knows(finding)

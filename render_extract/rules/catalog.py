@@ -1,9 +1,9 @@
 """What is said about each rule, from `catalog.toml`, and what a rule's function gives."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from render_extract.errors import unknown
 from render_extract.extract.model.change import Source
@@ -27,8 +27,16 @@ class Rule:
     loss: bool = False
     regression: bool = False
     harms_raw_readers: bool = False
-    hides: Literal["page", "subject"] | None = None
+    hides: bool = False
     view: Literal["raw", "rendered", "both"] = "rendered"
+
+
+class PageName(NamedTuple):
+    """What names a page, without its result."""
+
+    url: str
+    path: str
+    file: str | None
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,8 @@ class Issue:
     """A fault as a rule's function gives it. The engine makes a Finding of it, with a severity and a view.
 
     `subject` names what it is about and no value, so that one fault on many pages is one cause.
-    A `soft` issue is at most a warning: the harm is likely, not certain.
+    A `soft` issue is at most a warning: the harm is likely, not certain. One may also have a `severity` of its own,
+    in place of its rule's. `costs` names the rich results that it loses, and `fix` is JSON-LD that mends it.
     A site rule gives the `page` that is to be mended, where there is one.
     """
 
@@ -46,7 +55,16 @@ class Issue:
     line: int | None = None
     soft: bool = False
     source: Source | None = None
-    page: PageResult | None = None
+    page: PageResult | PageName | None = None
+    severity: Severity | None = None
+    costs: list[str] = field(default_factory=list)
+    fix: str | None = None
+
+    @property
+    def level(self) -> Severity:
+        """How severe it is, where the settings say nothing."""
+        level = self.severity or RULES[self.rule].severity
+        return "warning" if self.soft and level == "error" else level
 
 
 def _load() -> dict[str, Rule]:

@@ -4,6 +4,7 @@ import pkgutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import Literal
 
@@ -11,11 +12,13 @@ from render_extract.extract.load.completeness import open_requests, why_incomple
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.page import verdict
-from render_extract.extract.result import Eligibility, Finding, PageResult, Severity, SiteFinding
+from render_extract.extract.result import Eligibility, Finding, PageResult, SiteFinding
 from render_extract.extract.view import View
 
 from . import checks
 from .catalog import RULES, SEVERITIES, Issue
+from .forms import moment
+from .indexing import is_indexable
 from .policy import Policy, Section
 from .reach import reach
 from .scopes import Reading, Site, Visit, page_rule, site_rule, view_rule
@@ -33,11 +36,13 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     if page.outcome != "ok" or page.raw is None:
         return page
     settings = policy.settings_for(page)
-    raw = Reading(page.raw)
-    rendered = Reading(page.rendered) if page.rendered and _differ(page.raw, page.rendered) else raw
+    now = moment(capture.taken_at or "") or datetime.now(UTC)
+    raw = Reading(page.raw, now)
+    rendered = Reading(page.rendered, now) if page.rendered and _differ(page.raw, page.rendered) else raw
     page = _without_ignored_changes(page, settings.ignore_paths)
+    page = replace(page, indexable=is_indexable(page, capture, now))
 
-    of_page = _folded(page_rule.issues(Visit(page, capture, settings, policy))).values()
+    of_page = _folded(page_rule.issues(Visit(page, capture, settings, policy, raw, rendered))).values()
     placed = [(issue, RULES[issue.rule].view if page.rendered else "raw") for issue in of_page]
     placed += _view_issues(page, raw, rendered)
     findings = [_finding(issue, view, settings) for issue, view in placed]
@@ -111,7 +116,7 @@ def _folded(issues: Iterable[Issue]) -> _Folded:
         groups[issue.rule, issue.subject].append(issue)
     folded = {}
     for key, group in groups.items():
-        worst = min(group, key=lambda issue: issue.soft)
+        worst = min(group, key=lambda issue: SEVERITIES.index(issue.level))
         folded[key] = replace(worst, message=f"{worst.message} ({len(group):,} times)") if len(group) > 1 else worst
     return folded
 
@@ -128,9 +133,9 @@ def _view_issues(page: PageResult, raw: Reading, rendered: Reading) -> Iterator[
     for key, issue in (in_raw | in_rendered).items():
         item_type = issue.subject.partition(".")[0]
         if key not in in_rendered:
-            if RULES[issue.rule].severity != "note":
+            if issue.level != "note":
                 yield _mended_by_script(issue, is_item_kept=item_type in rendered_types), "raw"
-        elif key not in in_raw or (in_raw[key].soft and not issue.soft):
+        elif key not in in_raw or (issue.level == "error" != in_raw[key].level):
             yield _made_by_script(issue, authors, was_item_served=item_type in raw_types), "rendered"
         else:
             yield replace(issue, line=in_raw[key].line), "both"
@@ -140,7 +145,7 @@ def _mended_by_script(issue: Issue, is_item_kept: bool) -> Issue:
     rule = RULES[issue.rule]
     is_completed = rule.absence and is_item_kept
     remark = "It has that only after JavaScript." if is_completed else "This is so in the raw HTML only."
-    return replace(issue, message=f"{issue.message} {remark}", soft=not rule.harms_raw_readers)
+    return replace(issue, message=f"{issue.message} {remark}", soft=issue.soft or not rule.harms_raw_readers, costs=[])
 
 
 def _made_by_script(issue: Issue, authors: dict[str, dict[str | None, Source | None]], was_item_served: bool) -> Issue:
@@ -150,7 +155,7 @@ def _made_by_script(issue: Issue, authors: dict[str, dict[str | None, Source | N
     for end in range(len(names), 0, -1):
         suspects |= authors.get(".".join(names[:end]), {})
     source = next(iter(suspects.values())) if len(suspects) == 1 else None
-    if RULES[issue.rule].severity == "note":
+    if issue.level == "note":
         return replace(issue, source=source)
     remark = "JavaScript broke it." if was_item_served else "This comes from a script."
     return replace(issue, message=f"{issue.message} {remark}", source=source)
@@ -169,8 +174,17 @@ def _types(reading: Reading) -> set[str]:
 
 
 def _finding(issue: Issue, view: _Where, settings: Section) -> Finding:
-    default = RULES[issue.rule].severity
-    severity: Severity = settings.severity.get(issue.rule, default)
-    if issue.soft and severity == default == "error":
-        severity = "warning"
-    return Finding(issue.rule, severity, issue.message, issue.subject, view, issue.line, issue.source)
+    # Settings that only repeat a rule's own severity leave its milder cases mild.
+    chosen = settings.severity.get(issue.rule)
+    severity = issue.level if chosen is None or chosen == RULES[issue.rule].severity == "error" else chosen
+    return Finding(
+        issue.rule,
+        severity,
+        issue.message,
+        issue.subject,
+        view,
+        issue.line,
+        issue.source,
+        costs=issue.costs,
+        fix=issue.fix,
+    )

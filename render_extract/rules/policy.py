@@ -9,7 +9,7 @@ from render_extract.extract.result import Finding, PageResult, Severity
 from render_extract.patterns import matches
 
 from .baseline import Baseline
-from .catalog import SEVERITIES, rule_named
+from .catalog import SEVERITIES, PageName, rule_named
 from .contracts import checked_contract, checked_path
 
 FailOn = Literal["error", "warning", "note", "never"]
@@ -71,7 +71,7 @@ class Policy(_Demands):
         """The page's findings that fail the gate. A page that was not audited has none, so check its `outcome` too."""
         return [finding for finding in page.findings if fails(finding, self.fail_on)]
 
-    def settings_for(self, page: PageResult | None) -> Section:
+    def settings_for(self, page: PageResult | PageName | None) -> Section:
         """All that applies to one page, or with None to the site as a whole."""
         fitting = tuple(position for position, section in enumerate(self.pages) if _fits(section, page))
         if fitting not in self._merged:
@@ -89,7 +89,7 @@ def fails(finding: Finding, fail_on: FailOn) -> bool:
     return SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on)
 
 
-def _fits(section: Section, page: PageResult | None) -> bool:
+def _fits(section: Section, page: PageResult | PageName | None) -> bool:
     if page is None:
         return "*" in section.match
     return any(matches(glob, page.path, page.url) for glob in section.match)

@@ -15,7 +15,6 @@ from render_extract.extract.result import Finding, PageResult, Reach, Seen
 from render_extract.extract.view import View
 
 from .catalog import RULES
-from .checks.rendering import says_noindex
 
 _PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
 
@@ -36,14 +35,13 @@ def _item_rows(page: PageResult, findings: list[Finding]) -> list[Reach]:
     raw, rendered = _types(page.raw), _types(page.rendered)
     changed = {change.type for change in page.changes if change.kind != "duplicated"}
     with_products = _types_that_hold_products(page)
-    is_hidden = _is_hidden_from_google(page, findings)
-    out_of_reach = {finding.subject: finding.view for finding in findings if RULES[finding.rule].hides == "subject"}
+    out_of_reach = {finding.subject: finding.view for finding in findings if RULES[finding.rule].hides}
 
     rows = []
     for kind in dict.fromkeys(raw.every + rendered.every):
         without_scripts = _as_served(kind, raw, is_changed=kind in changed)
         google: Seen = "yes" if kind in rendered.sound else "unknown"
-        if is_hidden:
+        if not page.indexable:
             google = "no"
         elif kind in out_of_reach:
             # If it is a script that Google cannot run, the server's own item of that type may still be there.
@@ -62,17 +60,12 @@ def _as_served(kind: str, raw: _Types, is_changed: bool) -> Seen:
     return "differs" if is_changed else "yes"
 
 
-def _is_hidden_from_google(page: PageResult, findings: list[Finding]) -> bool:
-    if any(RULES[finding.rule].hides == "page" for finding in findings):
-        return True
-    return page.rendered is not None and says_noindex(page.rendered.head.robots, page.rendered.head.googlebot)
-
-
 def _types(view: View | None) -> _Types:
     if view is None:
         return _Types([], set())
     doubtful_blocks = {block.index for block in view.blocks if block.may_be_rejected}
-    sound = (item for item in view.items if item.vocabulary != "none" and item.block not in doubtful_blocks)
+    parsable = (item for item in view.items if item.block not in doubtful_blocks and not item.flaws)
+    sound = (item for item in parsable if item.vocabulary != "none")
     return _Types([item.type for item in view.items if item.type], {item.type for item in sound if item.type})
 
 

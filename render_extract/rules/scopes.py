@@ -9,11 +9,12 @@ The decorator names every rule that the function may yield an Issue for.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from render_extract.extract.model.capture import Capture
-from render_extract.extract.model.nodes import Graph
+from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
 
@@ -22,43 +23,58 @@ from .catalog import RULES, Issue
 if TYPE_CHECKING:
     from .features.assess import Assessment
     from .policy import Policy, Section
+    from .site_index import SiteIndex
 
 
 class Reading:
-    """One view, with what several rules need worked out once."""
+    """One view, with what several rules need worked out once. `now` is when the page was loaded."""
 
-    def __init__(self, view: View) -> None:
-        self.view = view
+    def __init__(self, view: View, now: datetime) -> None:
+        self.view, self.now = view, now
         self.graph = Graph(view.items)
+
+    @cached_property
+    def schema_nodes(self) -> list[Node]:
+        """The nodes that use schema.org's names."""
+        nodes = (node for node in self.graph if node.item.vocabulary in ("schema.org", "mixed"))
+        return [node for node in nodes if not (node.types and all(":" in kind for kind in node.types))]
 
     @cached_property
     def assessment(self) -> "Assessment":
         """How the view fares against Google's rich results."""
         from .features.assess import assess
 
-        return assess(self.view, self.graph)
+        return assess(self.view, self.graph, self.now)
 
 
 @dataclass(frozen=True)
 class Visit:
-    """One page that was audited. `settings` are those of the policy that apply to it."""
+    """One page that was audited. `settings` are those of the policy that apply to it.
+
+    `final` is the rendered view, or the raw one where the page was not rendered.
+    """
 
     page: PageResult
     capture: Capture
     settings: "Section"
     policy: "Policy"
+    raw: Reading
+    final: Reading
 
 
 @dataclass(frozen=True)
 class Site:
     """A finished run. `pages` reads its results anew on each call, so keep only what you need of each.
 
-    `gone` are the baseline's pages that no longer exist, and `is_gate` is true of a run of `check`.
+    `index` answers questions across pages. `gone` are the baseline's pages that no longer exist. `is_gate` is true
+    of a run of `check`, and `is_whole` of one that saw every page of a site.
     """
 
     pages: Callable[[], Iterator[PageResult]]
     policy: "Policy"
+    index: "SiteIndex"
     is_gate: bool = False
+    is_whole: bool = False
     gone: list[PageResult] = field(default_factory=list)
 
 

@@ -4,8 +4,10 @@ from typing import Any
 
 from render_extract.extract.model.items import label_of, type_of
 from render_extract.extract.model.nodes import Node
-from render_extract.extract.model.text import collapse, shorten
+from render_extract.extract.model.text import collapse, readable, shorten
 from render_extract.extract.model.vocabulary import short
+
+SYNTAX_NAMES = {"json-ld": "JSON-LD", "microdata": "microdata", "rdfa": "RDFa", "meta": "Open Graph tags"}
 
 
 def brief(value: Any, length: int = 80) -> str:
@@ -25,6 +27,11 @@ def quoted(value: Any) -> str:
     return f'"{brief(value)}"'
 
 
+def address(url: str) -> str:
+    """An address as a person reads it, with `größe` for `gr%C3%B6%C3%9Fe`."""
+    return shorten(readable(url), 200)
+
+
 def place(node: Node, *names: str) -> str:
     """`Product.offers.price`."""
     return ".".join((node.item.type or "item", *node.path, *names))
@@ -35,3 +42,8 @@ def listing(names: list[str], joint: str = "and", most: int = 12) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def costing(sentence: str, features: list[str]) -> str:
+    """A sentence that has no full stop yet, ended with the rich results that it costs."""
+    return f"{sentence}, so it is not eligible for: {listing(features)}." if features else f"{sentence}."

@@ -177,6 +177,10 @@ class AsyncSession:
         """Fetch something that is no page, such as a sitemap, at its host's pace."""
         return await self._loader.fetch(url, self.capturer.http.get)
 
+    async def ask(self, url: str, with_body: bool) -> Capture:
+        """Find how an address answers, at its host's pace. No redirect is followed to another site."""
+        return await self._loader.fetch(url, lambda each: self.capturer.http.ask(each, with_body))
+
     def redacted(self, capture: Capture) -> Capture:
         """A capture that may be saved."""
         return self._redactor_for(capture).redact(replace(capture, server_tokens=[]))

@@ -1,5 +1,6 @@
 """The end of a run: what can only be told once all of its pages are in."""
 
+from contextlib import closing
 from dataclasses import replace
 
 from render_extract.extract.load.completeness import writers_of
@@ -11,29 +12,63 @@ from render_extract.rules.catalog import RULES
 from render_extract.rules.judge import judge_site, with_doubts
 from render_extract.rules.policy import Policy
 from render_extract.rules.scopes import Site
+from render_extract.rules.site_index import SiteIndex
+from render_extract.session.core import AsyncSession
 
 from .coverage import gone_from_builds, is_elsewhere, missed_keys
 from .plan import DEFAULT_MAX_PAGES, Plan
+from .probes import probe
 from .store import Store
 
 
-def conclude(store: Store, plan: Plan, policy: Policy, is_gate: bool) -> None:
+async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
     """Revise the results that depend on other pages, and find the faults that belong to the run."""
+    policy, state = session.policy, store.state
     with store:
-        store.clear_site_findings()
         _doubt_pages_that_missed_a_writer(store)
         _follow_moved_pages(store, policy)
         _drop_doubles(store)
+        _name_pages_with_dead_links(store)
         problems = [_blocked(store), _cut_off(store, plan)]
-        if is_gate:
+        if session.is_gate:
             problems += _unused_globs(store, plan, policy)
-        gone = gone_pages(store, plan, policy)
-        store.add_site_findings(judge_site(Site(store.pages, policy, is_gate, gone)))
+        state.conclusions = list(filter(None, problems))
 
-        gone_keys = {key_of(page.path) for page in gone}
-        store.state.baseline_pages_missed = len(set(missed_keys(store, policy.baseline)) - gone_keys)
-        store.state.conclusions = list(filter(None, problems))
-        store.state.worked_through = True
+    with closing(SiteIndex()) as index:
+        saw_every_page = _fill(index, store)
+        if plan.scope.crawl or plan.scope.sitemaps:
+            state.addresses_not_asked = await probe(index, store, plan.scope, session)
+        gone = gone_pages(store, plan, policy)
+        is_whole = saw_every_page and _covers_a_site(store, plan) and not (state.problems or state.conclusions)
+        with store:
+            store.clear_site_findings()
+            store.add_site_findings(judge_site(Site(store.pages, policy, index, session.is_gate, is_whole, gone)))
+            gone_keys = {key_of(page.path) for page in gone}
+            state.baseline_pages_missed = len(set(missed_keys(store, policy.baseline)) - gone_keys)
+            state.worked_through = True
+
+
+def _fill(index: SiteIndex, store: Store) -> bool:
+    """True where every page that should have been audited was."""
+    saw_every_page = True
+    for page in store.pages():
+        index.add(page)
+        saw_every_page &= not page.is_unaudited and page.code not in ("robots", "login")
+    return saw_every_page
+
+
+def _covers_a_site(store: Store, plan: Plan) -> bool:
+    """Whether the run went through a whole site or build, with nothing to narrow it."""
+    scope = plan.scope
+    is_narrowed = scope.include or scope.exclude or scope.sample or store.counts().keys() & {"too many", "too deep"}
+    return bool(scope.crawl or plan.pages_of_builds) and not is_narrowed
+
+
+def _name_pages_with_dead_links(store: Store) -> None:
+    for row in store.marked("dead"):
+        page, source = store.result(row), store.linked_from(row)
+        if source and not page.linked_from:
+            store.revise(row, replace(page, linked_from=source, reason=f"{page.reason} {source} links to it."))
 
 
 def gone_pages(store: Store, plan: Plan, policy: Policy) -> list[PageResult]:
@@ -103,10 +138,8 @@ def _cut_off(store: Store, plan: Plan) -> str | None:
 
 def _unused_globs(store: Store, plan: Plan, policy: Policy) -> list[str]:
     """Contracts for pages that a whole site does not have would pass unseen."""
-    scope = plan.scope
-    is_narrowed = scope.include or scope.exclude or scope.sample or store.counts().keys() & {"too many", "too deep"}
     unused = {glob for section in policy.pages for glob in section.match} - {"*"}
-    if is_narrowed or not (unused and (scope.crawl or plan.pages_of_builds)):
+    if not (unused and _covers_a_site(store, plan)):
         return []
     for page in store.pages():
         if not is_elsewhere(page):

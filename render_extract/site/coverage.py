@@ -3,13 +3,13 @@
 from urllib.parse import quote
 
 from render_extract.extract.load.links import address_acts
+from render_extract.extract.model.pages import normal
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
 from render_extract.renderer.redact import REDACTED
 from render_extract.rules.baseline import Baseline, key_of
 
-from .addresses import normal
 from .plan import Plan
 from .store import Store
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
 from render_extract.extract.model.capture import Code
+from render_extract.extract.model.pages import facets_in, is_file, normal
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import host_of, origin_of, site_of
 from render_extract.extract.result import PageResult
@@ -12,7 +13,6 @@ from render_extract.patterns import pattern_of
 from render_extract.renderer.net.agents import TOKEN
 from render_extract.session.core import AsyncSession
 
-from .addresses import facets_in, is_file, normal
 from .plan import DEFAULT_MAX_PAGES, Plan
 from .store import Row, State, Store
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from render_extract.extract.model.exact_json import dumps
 from render_extract.patterns import matches
+from render_extract.renderer.net.agents import DEFAULT_DEVICE
 from render_extract.renderer.options import Options
 from render_extract.renderer.targets.parse import Target
 from render_extract.rules.policy import Policy, Section
@@ -29,9 +30,12 @@ class Scope:
 
     def wants(self, path: str, url: str) -> bool:
         """Whether the globs let this page in."""
-        if any(matches(glob, path, url) for glob in self.exclude):
-            return False
-        return not self.include or any(matches(glob, path, url) for glob in self.include)
+        is_included = not self.include or any(matches(glob, path, url) for glob in self.include)
+        return is_included and not self.excludes(path, url)
+
+    def excludes(self, path: str, url: str) -> bool:
+        """Whether the user has said to keep away from this address."""
+        return any(matches(glob, path, url) for glob in self.exclude)
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def fingerprint(plan: Plan, options: Options, policy: Policy, is_gate: bool) -> 
         "wait_for": options.wait_for,
         "click": options.click,
         "scroll": options.scroll,
-        "device": options.device or "desktop",
+        "device": options.device or ("desktop" if options.user_agent else DEFAULT_DEVICE),
         "user_agent": options.user_agent,
         "locale": options.locale,
         "insecure": options.insecure,

@@ -10,6 +10,7 @@ from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import missing_third_parties
 from render_extract.extract.load.links import Links
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.pages import normal
 from render_extract.extract.model.urls import site_of
 from render_extract.extract.page import html_of
 from render_extract.extract.result import PageResult
@@ -20,7 +21,6 @@ from render_extract.session.core import AsyncSession, Audit
 from render_extract.session.tasks import as_done, each
 from render_extract.version import VERSION
 
-from .addresses import normal
 from .conclude import conclude
 from .coverage import GONE_STATUSES, is_elsewhere, spellings_of, urls_to_ask_for
 from .frontier import Frontier
@@ -72,6 +72,7 @@ class Run:
         with store:
             store.add_named([target.name for target in plan.named])
             store.add_each(plan.listed, "listed")
+            store.state.device = session.options.visitor.device
             store.state.named = len(plan.named)
             store.state.listed_sites = sorted(set(map(site_of, plan.listed))) if plan.scope.crawl else []
             store.state.is_site = plan.finds_pages or plan.pages_of_builds > 1
@@ -95,7 +96,7 @@ class Run:
             with store:
                 store.add_each(urls_to_ask_for(store, plan, session.policy.baseline), "baseline")
             await self._find_and_drain(frontier)
-            conclude(store, plan, session.policy, session.is_gate)
+            await conclude(store, plan, session)
         finally:
             for page in self._held:
                 listener.on_result(store.text(page))
@@ -155,6 +156,7 @@ class Run:
         self._waiting -= 1
         with self._store:
             self._store.add_found(links.followed, "link", row.depth + 1)
+            self._store.note_links(page.url, links.followed)
             site = site_of(page.final_url)
             self._store.add_left([url for url in links.left if site_of(url) == site], row.depth + 1)
             response = audit.capture.response
@@ -211,22 +213,19 @@ class Run:
             self._listener.on_result(text)
 
     def _marks(self, row: Row, page: PageResult) -> list[Mark]:
-        marks: list[Mark] = []
-        if (
-            page.outcome == "skipped"
-            and (page.code == "login" or page.status in (401, 403))
-            and page.code != "off-site"
-        ):
-            marks.append("turned away")
-        if page.outcome == "ok" and missing_third_parties(page):
-            marks.append("misses a third party")
-        has_baseline_entry = self._session.policy.baseline.entry_of(page) is not None
+        """What the end of the run has to look at again."""
         is_found = row.origin not in ("named", "listed")
-        if page.outcome == "ok" and page.redirects and (is_found or has_baseline_entry):
-            marks.append("redirected")
-        if is_found and has_baseline_entry and page.code == "http-status" and page.status in GONE_STATUSES:
-            marks.append("gone")
-        return marks
+        is_in_baseline = self._session.policy.baseline.entry_of(page) is not None
+        is_refused = page.code == "login" or (page.status in (401, 403) and page.code != "off-site")
+        is_dead = page.code == "http-status" and page.status in GONE_STATUSES
+        applies: dict[Mark, bool] = {
+            "turned away": page.outcome == "skipped" and is_refused,
+            "misses a third party": page.outcome == "ok" and bool(missing_third_parties(page)),
+            "redirected": page.outcome == "ok" and bool(page.redirects) and (is_found or is_in_baseline),
+            "gone": is_dead and is_found and is_in_baseline,
+            "dead": is_dead and is_found,
+        }
+        return [mark for mark in applies if applies[mark]]
 
 
 def _links(capture: Capture) -> Links:

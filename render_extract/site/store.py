@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from render_extract.errors import UsageError
+from render_extract.extract.model.capture import Device
 from render_extract.extract.model.exact_json import dumps, loads
+from render_extract.extract.model.pages import page_key
 from render_extract.extract.result import PageResult, SiteFinding
 from render_extract.rules.policy import FailOn
+from render_extract.rules.site_index import Answer
 from render_extract.version import VERSION
-
-from .addresses import page_key
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -30,7 +31,7 @@ Origin = Literal["named", "listed", "sitemap", "link", "baseline"]
 # A page is found, perhaps deferred as a facet, then queued and done. In any other state it is left out.
 State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias", "left"]
 # What the end of the run has to look at again.
-Mark = Literal["turned away", "misses a third party", "redirected", "gone"]
+Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead"]
 Model = TypeVar("Model")
 
 _SCHEMA = f"""
@@ -52,6 +53,8 @@ CREATE INDEX IF NOT EXISTS pages_by_state ON pages (state);
 CREATE INDEX IF NOT EXISTS pages_by_landing ON pages (landed_on);
 CREATE TABLE IF NOT EXISTS results (page INTEGER PRIMARY KEY REFERENCES pages, json BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS marks (page INTEGER REFERENCES pages, mark TEXT, PRIMARY KEY (page, mark));
+CREATE TABLE IF NOT EXISTS linked (key TEXT PRIMARY KEY, source TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS answers (url TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
 COMMIT;
 """
@@ -79,6 +82,7 @@ class RunState:
 
     fingerprint: str | None = None  # Of what was asked, so that only the same command resumes.
     made_by: str | None = None  # The release that began it.
+    device: Device = "desktop"  # The first release had no other default.
     named: int = 0  # How many targets were named.
     is_site: bool = False  # Whether a report leads with the roll-up.
     fail_on: FailOn | None = None  # Set for a gate.
@@ -88,6 +92,7 @@ class RunState:
     problems: list[str] = field(default_factory=list)  # In finding the pages.
     conclusions: list[str] = field(default_factory=list)  # Problems that showed at the end.
     baseline_pages_missed: int = 0
+    addresses_not_asked: int = 0
     worked_through: bool = False  # No page is left.
     finished: bool = False  # The reports have been written too.
 
@@ -159,6 +164,24 @@ class Store:
             OR (state = 'found' AND origin != 'listed' AND (excluded.depth, url) < (depth, excluded.url))""",
             ((self._key(url), self.mask(url), origin, depth) for url in urls),
         )
+
+    def note_links(self, source: str, urls: Iterable[str]) -> None:
+        """Keep one page that links to each address: the first in order, whichever came first."""
+        query = "INSERT INTO linked VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2 WHERE ?2 < source"
+        self._db.executemany(query, ((self._key(url), source) for url in urls))
+
+    def linked_from(self, row: Row) -> str | None:
+        """A page that links to this one."""
+        source: str | None = self._one("SELECT source FROM linked WHERE key = ?", self._key(row.url))
+        return source
+
+    def add_answer(self, url: str, answer: Answer) -> None:
+        """Keep how an address that is no audited page answered."""
+        self._db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (url, dumps(answer)))
+
+    def answers(self) -> Iterator[tuple[str, Answer]]:
+        """All that `add_answer` has kept."""
+        return ((url, self._parsed(text, Answer)) for url, text in self._db.execute("SELECT url, json FROM answers"))
 
     def add_left(self, urls: Iterable[str], depth: int) -> None:
         """Links that are not followed. They are kept to be counted."""

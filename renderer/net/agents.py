@@ -9,7 +9,7 @@ from typing import Any
 from render_extract.extract.model.capture import Device, Visitor
 from render_extract.version import VERSION
 
-DEFAULT_DEVICE: Device = "desktop"
+DEFAULT_DEVICE: Device = "mobile"  # Google indexes the mobile page.
 TOKEN = "render-extract"
 _GECKO = "AppleWebKit/537.36 (KHTML, like Gecko"
 _DESKTOP = f"Mozilla/5.0 (X11; Linux x86_64) {_GECKO}) Chrome/{{chrome}}.0.0.0 Safari/537.36"

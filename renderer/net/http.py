@@ -12,7 +12,7 @@ import httpx2
 
 from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.text import resolve
-from render_extract.extract.model.urls import is_loopback, origin_of, without_password
+from render_extract.extract.model.urls import is_loopback, origin_of, site_of, without_password
 from render_extract.renderer.net.agents import hint_headers, language, user_agent
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.net.private import PrivateGuard
@@ -54,12 +54,18 @@ class Http:
                 return fault.applied_to(capture)
         return capture
 
-    async def get(self, url: str, visitor: Visitor | None = None, check: _HeaderCheck | None = None) -> Capture:
+    async def ask(self, url: str, with_body: bool) -> Capture:
+        """Fetch an address without leaving its site. Many servers answer a HEAD wrongly, so this is a GET cut short."""
+        return await self.get(url, check=check_headers if with_body else _refuse_the_body, stays=True)
+
+    async def get(
+        self, url: str, visitor: Visitor | None = None, check: _HeaderCheck | None = None, stays: bool = False
+    ) -> Capture:
         """Fetch anything, through its redirects. `check` may refuse the last reply before its body is read."""
         capture = Capture(url)
         try:
             async with asyncio.timeout(self._options.deadline):
-                url, reply = await self._last_reply(capture, visitor or self._options.visitor)
+                url, reply = await self._last_reply(capture, visitor or self._options.visitor, stays)
                 try:
                     response = Response(url, reply.status_code, kept_headers(reply.headers.multi_items()), b"")
                     capture = replace(capture, response=response)
@@ -77,7 +83,7 @@ class Http:
             fault = raised
         return fault.applied_to(capture)
 
-    async def _last_reply(self, capture: Capture, visitor: Visitor) -> tuple[str, httpx2.Response]:
+    async def _last_reply(self, capture: Capture, visitor: Visitor, stays: bool) -> tuple[str, httpx2.Response]:
         """Follow redirects, noting each in the capture. Gives the last address, and its reply still unread."""
         url, jar = capture.url, self._first_cookies()
         while True:
@@ -85,10 +91,12 @@ class Http:
             capture.server_tokens.extend(server_tokens(reply.headers.get_list("set-cookie"), capture.url))
             if reply.status_code not in REDIRECTS or "location" not in reply.headers:
                 return url, reply
-            await reply.aclose()
             jar.extract_cookies(reply)
             destination = without_password(resolve(url, reply.headers["location"]))
             capture.hops.append(Hop(url, destination, "http"))
+            if stays and site_of(destination) != site_of(url):
+                return url, reply
+            await reply.aclose()
             if not origin_of(destination):
                 raise network_fault("UNSAFE_REDIRECT")
             if len(capture.hops) > _MAX_REDIRECTS:
@@ -131,6 +139,10 @@ class Http:
         if cookies:
             request.headers["cookie"] = "; ".join(cookies)
         return request
+
+
+def _refuse_the_body(*_: object) -> None:
+    raise PageFault("not-html", "Only its status was wanted.")
 
 
 def _proxy_from_environment(url: str) -> str | None:

@@ -26,7 +26,7 @@ class RobotsFile:
 
     def allows(self, url: str, agent: str) -> bool:
         """Whether this agent, such as `Googlebot`, may fetch the address."""
-        return self._rules_for(agent).can_fetch(url, agent)
+        return not self._text or self._rules_for(agent).can_fetch(url, agent)
 
     def crawl_delay(self, agent: str) -> float | None:
         """The seconds that the site asks this agent to leave between requests."""

@@ -66,6 +66,11 @@ class Mount:
         body = path.read_bytes()
         return File(200, _content_type(path.name, body, kind), body)
 
+    def robots(self) -> bytes:
+        """The build's robots.txt. Empty where it has none, or does not stand at the root of its host."""
+        file = self.get(f"{self.origin}/robots.txt") if self.is_build else File(404)
+        return file.body if file.status == 200 else b""
+
     def misserved(self, url: str) -> PageFault | None:
         """The fault for a script that is missing only because the build does not stand where it is deployed."""
         held_at = self._other_place_of(url)

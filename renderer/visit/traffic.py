@@ -46,6 +46,7 @@ class Request:
     is_answered: bool = False
     ended: float | None = None
     is_whole: bool = False
+    size: int = 0  # Inflated.
     has_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -71,6 +72,7 @@ class Traffic:
         session.on("Network.requestWillBeSent", self._on_request)
         session.on("Network.responseReceived", self._on_response)
         session.on("Network.responseReceivedExtraInfo", self._on_raw_headers)
+        session.on("Network.dataReceived", self._on_data)
         session.on("Network.loadingFinished", self._on_finished)
         session.on("Network.loadingFailed", self._on_failure)
         session.on("Page.frameNavigated", self._on_commit)
@@ -95,6 +97,10 @@ class Traffic:
         now = time.monotonic()
         waiting = (each for each in self._open.values() if each.kind in _SCRIPTS_AND_DATA)
         return any(now - each.started < seconds and each.started <= (started_before or now) for each in waiting)
+
+    def sizes_of(self, urls: set[str]) -> dict[str, int]:
+        """How many bytes came for each of these addresses."""
+        return {each.url: each.size for each in self._requests.values() if each.url in urls}
 
     def dead_scripts(self, urls: list[str]) -> list[str]:
         """Of these inserted scripts, those that will never run: they were not asked for, or came long ago."""
@@ -236,6 +242,11 @@ class Traffic:
         # A body that nobody reads may never end, and the page tells us of those that it reads.
         if request.kind in ("fetch", "media"):
             self._close(event["requestId"])
+
+    def _on_data(self, event: Message) -> None:
+        request = self._requests.get(event["requestId"])
+        if request:
+            request.size += event["dataLength"]
 
     def _on_finished(self, event: Message) -> None:
         request = self._requests.get(event["requestId"])

@@ -308,20 +308,21 @@ class Visit:
         response = replace(capture.response, encoding=seen["encoding"])
         address = without_password(seen["address"])
         has_moved = urlsplit(address).path.rstrip("/") != urlsplit(response.url).path.rstrip("/")
-        notes = [f"{each.url} gave nothing ({each.problem})." for each in capture.failed_requests if each.still_open][
-            :3
-        ]
+        still_open = [each for each in capture.failed_requests if each.still_open]
+        notes = [f"{each.url} gave nothing ({each.problem})." for each in still_open[:3]]
         if has_moved:
             notes.append(f"A script moved the address to {address} without loading that page.")
         page_html = html_of(response) if seen["scripts"] else ""
+        steps = read_steps(seen, settler.traffic.initiators, response.url, page_html)
         return replace(
             capture,
+            sizes=settler.traffic.sizes_of({url for step in steps if step.source for url in step.source.depends_on}),
             notes=notes,
             moved_to=address if has_moved else None,
             response=response,
             hops=capture.hops + _late_redirects(response.url, seen, settler.late_refresh()),
             rendered=snapshot_of(seen),
-            steps=read_steps(seen, settler.traffic.initiators, response.url, page_html),
+            steps=steps,
             settling=settler.settling(time.monotonic() - self._started, hit_deadline, seen["parsed"]),
         )
 

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from render_extract import UsageError
+from render_extract.extract.model.pages import page_key
 from render_extract.patterns import matches, pattern_of
-from render_extract.site.addresses import page_key
 from render_extract.site.lists import read_list
 from render_extract.site.sitemaps import SitemapError, entries
 

@@ -8,13 +8,9 @@ from decimal import Decimal
 from render_extract.extract.model.items import Item, members
 from render_extract.extract.model.text import words
 from render_extract.extract.records.offers import NOT_FOR_SALE
-from render_extract.extract.records.products import group_statements
-from render_extract.extract.records.statements import Product
 from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
 from render_extract.rules.wording import listing, place, quoted
-
-from .names import schema_nodes
 
 _TEMPLATE_TAG = re.compile(
     r"\{\{.*\}\}|\{%.*%\}|\$\{.*\}|<%.*%>|<\?(?:php|=)|%%\w+%%|\[\[[\w. ]+\]\]|\[object Object\]|Liquid error"
@@ -30,15 +26,20 @@ def _is_template(value: object) -> bool:
 @view_rule("placeholder-value", "empty-value")
 def placeholders(reading: Reading) -> Iterator[Issue]:
     """Template tags that were never filled in, and empty values."""
-    view, graph = reading.view, reading.graph
+    view, explained = reading.view, reading.assessment.explained
     empty: dict[str, dict[str, Item]] = defaultdict(dict)
-    for node in schema_nodes(graph):
+    for node in reading.schema_nodes:
         for name, written in node.data.items():
             for value in members(written):
                 if _is_template(value) and name not in ("target", "urlTemplate"):
                     message = f"{place(node, name)} is {quoted(value)}, which a template did not fill in."
                     yield Issue("placeholder-value", place(node, name), message, node.item.line)
-            if isinstance(written, str) and not written.strip() and not name.endswith("-input"):
+            if (
+                isinstance(written, str)
+                and not written.strip()
+                and not name.endswith("-input")
+                and (node, name) not in explained
+            ):
                 empty[node.item.type or "An item"].setdefault(".".join((*node.path, name)), node.item)
     for kind, paths in empty.items():
         line = next(iter(paths.values())).line
@@ -65,32 +66,6 @@ def main_product(reading: Reading) -> Iterator[Issue]:
         yield Issue(
             "placeholder-value", "Product.name", f"The product's name, {quoted(product.name)}, is the site's name."
         )
-
-
-def _claims(product: Product, field: str) -> set[object]:
-    values = {getattr(offer, field) for offer in (*product.offers, product)} - {None}
-    if field == "availability":
-        return {value in NOT_FOR_SALE for value in values}
-    return {Decimal(value) for value in values} if field == "price" else values
-
-
-@view_rule("syntax-conflict")
-def conflicts(reading: Reading) -> Iterator[Issue]:
-    """Syntaxes that disagree on the main product."""
-    view, graph = reading.view, reading.graph
-    sources = {node.item.syntax for node in graph.find("Product")} if view.products else set()
-    if len(sources) + any("price" in key or "availability" in key for key in view.meta) < 2:
-        return
-    statements = group_statements(view, graph)[0]
-    for field in ("currency", "price", "availability"):
-        claims: dict[str, set[object]] = defaultdict(set)
-        for each in statements:
-            if found := _claims(each.facts, field):
-                claims[each.source] |= found
-        if len(claims) > 1 and not set.intersection(*claims.values()):
-            said = {each.source: value for each in reversed(statements) if (value := getattr(each.facts, field))}
-            sides = listing([f"{said[source]} in {source}" for source in claims if source in said])
-            yield Issue("syntax-conflict", f"Product.{field}", f"The product's {field} is {sides}.")
 
 
 @page_rule("visible-mismatch")

@@ -1,4 +1,4 @@
-"""Rules on Google's rich results. What each asks for is in `features/features.toml`."""
+"""Rules on Google's rich results. What each asks for is in the tables under `features/`."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,22 @@ from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import Reading, view_rule
 
 
-@view_rule("missing-required-property", "missing-recommended-properties", "retired-feature")
+@view_rule(
+    "missing-required-property",
+    "misplaced-property",
+    "repeated-property",
+    "wrong-value-type",
+    "unsupported-value",
+    "conflicting-properties",
+    "invalid-rating",
+    "type-gets-no-stars",
+    "self-serving-review",
+    "incomplete-enhancement",
+    "date-passed",
+    "missing-time-zone",
+    "missing-recommended-properties",
+    "retired-feature",
+)
 def features(reading: Reading) -> Iterable[Issue]:
-    """What the view's main items lack for the features that apply to them."""
+    """What stands between the view's main items and the features that apply to them."""
     return reading.assessment.issues

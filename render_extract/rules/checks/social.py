@@ -18,7 +18,8 @@ def open_graph(reading: Reading) -> Iterator[Issue]:
     if not any(key.startswith("og:") for key in view.meta):
         return
     # A page with no og:type counts as a website.
-    if missing := [key for key in ("og:title", "og:image", "og:url") if key not in view.meta | view.media]:
+    missing = [key for key in ("og:title", "og:image", "og:url") if key not in view.meta | view.media]
+    if missing:
         yield Issue("open-graph", "og", f"The Open Graph tags lack {listing(missing)}.")
     for key in ("og:image", "og:url"):
         for url in view.meta.get(key, [])[:1]:
@@ -32,7 +33,8 @@ def x_card(reading: Reading) -> Iterator[Issue]:
     view = reading.view
     if "twitter:card" not in view.meta:
         return
-    if (card := view.meta["twitter:card"][-1]).lower() not in _CARDS:
+    card = view.meta["twitter:card"][-1]
+    if card.lower() not in _CARDS:
         yield Issue("x-card", "twitter:card", f"twitter:card {quoted(card)} is not {listing(list(_CARDS), 'or')}.")
     elif card != "app" and view.meta.keys().isdisjoint(("twitter:title", "og:title")):
         yield Issue("x-card", "twitter:title", "The card has neither twitter:title nor og:title.")

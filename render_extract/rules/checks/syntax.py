@@ -1,21 +1,31 @@
 """Rules on how and where markup is written."""
 
+import re
 from collections.abc import Iterator
 
+from render_extract.extract.model.items import Item
+from render_extract.extract.model.tree import Element, Tree
 from render_extract.extract.model.vocabulary import TYPES
-from render_extract.extract.syntaxes.jsonld import Block, Flaw
+from render_extract.extract.page import html_of
+from render_extract.extract.syntaxes.jsonld import Block, Flaw, read_jsonld
+from render_extract.extract.syntaxes.parse import Document
 from render_extract.rules.catalog import Issue
-from render_extract.rules.scopes import Reading, view_rule
-from render_extract.rules.wording import listing
+from render_extract.rules.fixes import as_fix
+from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
+from render_extract.rules.wording import listing, quoted
+
+_JSON_LD = "application/ld+json"
+_MAY_BE_PARKED = re.compile(
+    rb"""<script\b(?![^<>]*\stype\s*=\s*["']?application/ld)[^<>]*>[\s\[]*\{\s*"@(?:context|type)"""
+)
 
 
-@view_rule("invalid-json", "doubtful-json")
+@view_rule("invalid-json", "doubtful-json", "unparsable-markup")
 def blocks(reading: Reading) -> Iterator[Issue]:
-    """JSON-LD blocks that are not valid JSON, or that readers may reject."""
-    view = reading.view
+    """JSON-LD blocks that are not valid JSON, or that search engines may reject."""
     # Named for what a block holds, since its number changes when another is added.
-    types = {item.block: item.type for item in reversed(view.items) if item.type}
-    for block in view.blocks:
+    types = {item.block: item.type for item in reversed(reading.view.items) if item.type}
+    for block in reading.view.blocks:
         subject = types.get(block.index) or "JSON-LD"
         name = f"The {subject} block" if block.index in types else "A JSON-LD block"
         if block.error:
@@ -23,16 +33,76 @@ def blocks(reading: Reading) -> Iterator[Issue]:
                 "invalid-json", subject, f"{name} cannot be read: {_at(block.error)}.", _line(block, block.error)
             )
         elif block.repairs:
-            flaws = listing(
-                [_at(flaw) for flaw in {each.what: each for each in block.repairs[::-1]}.values()][::-1], most=3
-            )
-            yield Issue("invalid-json", subject, f"{name} is not valid JSON: {flaws}.", _line(block, block.repairs[0]))
+            message = f"{name} is not valid JSON: {listing(_first_of_each_kind(block.repairs), most=3)}."
+            yield Issue("invalid-json", subject, message, _line(block, block.repairs[0]), fix=block.mended)
         elif block.status == "empty":
             yield Issue("doubtful-json", subject, f"{name} is empty.", block.line)
-        if block.oddities:
+        if block.fatal:
+            message = f"{name} cannot be parsed by Google: {listing(block.fatal, most=3)}."
+            yield Issue("unparsable-markup", subject, message, block.line, fix=block.mended)
+        elif block.oddities:
             yield Issue(
                 "doubtful-json", subject, f"{name} may be rejected: {listing(block.oddities, most=3)}.", block.line
             )
+
+
+@view_rule("missing-context", "unparsable-markup")
+def items(reading: Reading) -> Iterator[Issue]:
+    """Items whose names belong to no vocabulary, and microdata that Google cannot parse."""
+    for item in reading.view.items:
+        if item.vocabulary == "none" and item.type and item.type in TYPES:
+            problem = "has no @context" if item.syntax == "json-ld" else "has an itemtype that is no full URL"
+            yield Issue("missing-context", item.type, f"{item.type} {problem}.", item.line)
+        elif item.flaws:
+            subject = item.type if item.type and item.type in TYPES else "microdata"
+            yield Issue(
+                "unparsable-markup",
+                subject,
+                f"Google cannot parse the microdata: {listing(item.flaws, most=3)}.",
+                item.line,
+            )
+
+
+@view_rule("link-outside-head")
+def links(reading: Reading) -> Iterator[Issue]:
+    """Canonical and hreflang links that do not count where they stand."""
+    head = reading.view.head
+    for kind in head.misplaced:
+        if not getattr(head, kind):
+            yield Issue("link-outside-head", kind, f"The {kind} link is outside the head, so it does not count.")
+
+
+@page_rule("parked-json-ld")
+def parked(visit: Visit) -> Iterator[Issue]:
+    """JSON-LD in a script of another type, as optimisers and consent tools leave it."""
+    for script_type, item in parked_items(visit):
+        kind = item.type or ""
+        where = f"the type {quoted(script_type)}" if script_type else "no type"
+        message = f"The JSON-LD for {kind} stands in a script with {where}, so search engines do not read it there."
+        is_meant_as_data = script_type == "application/json"
+        yield Issue("parked-json-ld", kind, message, soft=is_meant_as_data, fix=as_fix(item.data))
+
+
+def parked_items(visit: Visit) -> list[tuple[str, Item]]:
+    """The items in the raw HTML's other scripts, each with its script's type, unless the page also sends their like."""
+    response = visit.capture.response
+    if response is None or not _MAY_BE_PARKED.search(response.body):
+        return []
+    served = {item.type for item in visit.raw.view.items}
+    found = []
+    for script in Document(html_of(response), response.url).scripts:
+        if not script.type.startswith(_JSON_LD) and re.match(r'[\s\[]*\{\s*"@', script.text):
+            block = Tree([Element(0, None, "script", {"type": _JSON_LD}, script.text)], response.url)
+            its_items = (item for item in read_jsonld(block)[0] if item.vocabulary == "schema.org")
+            found += [(script.type, item) for item in its_items if item.type and item.type not in served]
+    return found
+
+
+def _first_of_each_kind(repairs: list[Flaw]) -> list[str]:
+    firsts: dict[str, Flaw] = {}
+    for flaw in repairs:
+        firsts.setdefault(flaw.what, flaw)
+    return list(map(_at, firsts.values()))
 
 
 def _at(flaw: Flaw) -> str:
@@ -41,22 +111,3 @@ def _at(flaw: Flaw) -> str:
 
 def _line(block: Block, flaw: Flaw) -> int | None:
     return block.line and block.line + flaw.line - 1
-
-
-@view_rule("missing-context")
-def contexts(reading: Reading) -> Iterator[Issue]:
-    """Items whose names belong to no vocabulary."""
-    view = reading.view
-    for item in view.items:
-        if item.vocabulary == "none" and item.type and item.type in TYPES:
-            problem = "has no @context" if item.syntax == "json-ld" else "has an itemtype that is no full URL"
-            yield Issue("missing-context", item.type, f"{item.type} {problem}.", item.line)
-
-
-@view_rule("link-outside-head")
-def links(reading: Reading) -> Iterator[Issue]:
-    """Canonical and hreflang links that do not count where they stand."""
-    view = reading.view
-    for kind in view.head.misplaced:
-        if not getattr(view.head, kind):
-            yield Issue("link-outside-head", kind, f"The {kind} link is outside the head, so it does not count.")

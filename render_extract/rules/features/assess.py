@@ -1,189 +1,320 @@
-"""Which of Google's rich results a view has the markup for. The features themselves are data."""
+"""Which of Google's rich results a view has the markup for, and what stands in the way of the others.
 
-import re
-import tomllib
+Each main node is held to each feature for its type. A fault is noted under its cause, with every feature that it
+costs, so a Product with no name gives one issue: "lacks name, so it is not eligible for: Product snippet and
+Merchant listing".
+"""
+
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.normalise import identity
-from render_extract.extract.model.vocabulary import lineage
+from render_extract.extract.model.text import words
+from render_extract.extract.result import Severity
 from render_extract.extract.view import View
 from render_extract.rules.catalog import Issue
-from render_extract.rules.checks.values import is_usable
-from render_extract.rules.wording import listing
+from render_extract.rules.forms import bad_form
+from render_extract.rules.wording import costing, listing, place
 
-from .conditions import Subject, has, holds, own_paths
+from .conditions import Setting, Subject, has, holds, own_paths
+from .limits import breaches, holders_of
+from .table import FEATURES, RETIRED, Effect, Fault, Feature, Need, Part, features_for
 
-Feature = dict[str, Any]
-
-
-def _load() -> dict[str, Any]:
-    text = Path(__file__).with_name("features.toml").read_text("utf-8")
-    for name, kinds in tomllib.loads(text)["groups"].items():
-        text = text.replace(f"is {name}", f"is {kinds}")
-    return tomllib.loads(text)
-
-
-_TABLE = _load()
-FEATURES: list[Feature] = _TABLE["feature"]
-_HOLDING = sorted({"mainEntity", *(name for feature in FEATURES for name in feature.get("via", ()))})
+_HOLDING = sorted({"mainEntity", *(name for feature in FEATURES for name in feature.via)})
 # In a flat @graph, a node that these point to is as much a mere mention as one written inside them.
-MENTIONS = frozenset(
-    """about author brand creator hiringOrganization isAccessoryOrSparePartFor isConsumableFor isPartOf
-    isRelatedTo isSimilarTo
-    isVariantOf itemReviewed location manufacturer mentions organizer parentOrganization performer provider publisher
-    seller subEvent superEvent worksFor""".split()  # noqa: SIM905
+_MENTIONS = frozenset(
+    """about author brand creator hiringOrganization isAccessoryOrSparePartFor isConsumableFor isPartOf isRelatedTo
+    isSimilarTo isVariantOf itemReviewed location manufacturer mentions organizer parentOrganization performer provider
+    publisher seller subEvent superEvent worksFor""".split()  # noqa: SIM905
 )
+_SEVERITIES: dict[Effect, Severity] = {"critical": "error", "ends": "warning", "warning": "warning", "note": "note"}
+_WORST_FIRST: list[Severity] = ["error", "warning", "note"]
+
+
+@dataclass
+class Cost:
+    """The rich results that one fault costs, and how severe that makes it."""
+
+    severity: Severity = "note"
+    features: list[str] = field(default_factory=list)
+
+    def add(self, severity: Severity, features: list[str]) -> None:
+        """Count what it does to one more feature."""
+        self.severity = min(self.severity, severity, key=_WORST_FIRST.index)
+        self.features += [name for name in features if name not in self.features]
 
 
 @dataclass
 class Assessment:
-    """`has` lists the main items' types and the required properties that they have."""
+    """`eligible` is by feature. `has` lists the main items' types and the required properties that they have.
+
+    The last two are for other rules, by node and property: what a malformed value costs, and what needs no finding
+    of theirs because one of the `issues` has told of it.
+    """
 
     eligible: dict[str, bool] = field(default_factory=dict)
     issues: list[Issue] = field(default_factory=list)
     has: set[str] = field(default_factory=set)
+    malformed: dict[tuple[Node, str], Cost] = field(default_factory=dict)
+    explained: set[tuple[Node, str]] = field(default_factory=set)
 
 
-@lru_cache(maxsize=1024)
-def _features_of(kind: str) -> list[int]:
-    return [index for index, feature in enumerate(FEATURES) if not lineage(kind).isdisjoint(feature["types"])]
+def assess(view: View, graph: Graph, now: datetime | None = None) -> Assessment:
+    """Hold a view's main items to the features, with dates judged as of `now`."""
+    assessor = _Assessor(view, graph)
+    setting = _setting(view, graph, now or datetime.now(UTC))
+    for subject, via in _main_nodes(graph, setting):
+        assessor.visit(subject, via)
+    return assessor.conclude()
 
 
-def _main_nodes(graph: Graph, root_page: bool) -> Iterator[tuple[Subject, str | None]]:
-    """Top-level nodes, and those that they hold as their own, each with the property that holds it."""
-    tops = [node for node in graph if not node.path and node.item.vocabulary != "none"]
-    held: dict[Node, tuple[Node | None, str | None]] = dict.fromkeys(tops, (None, None))
-    pending = list(tops)
-    for holder in pending:
-        for name in _HOLDING:
-            for node in holder.nodes(name) if name in holder.data else ():
-                if node not in held:
-                    pending.append(node)
-                if held.get(node, (None, None))[0] is None:
-                    held[node] = (None if name == "mainEntity" else holder, name)
-    for node, (parent, via) in held.items():
-        parent = parent or next(iter(node.nodes("isVariantOf")), None)
-        yield Subject(node, parent, root_page=root_page), via
+class _Cause(NamedTuple):
+    rule: str
+    subject: str
+    node: Node
 
 
-def _doubtful_nodes(view: View, graph: Graph) -> set[Node]:
-    """Those that may not be the page's own claim in full: mentions, lists, and halves of a node in two syntaxes."""
-    mentioned = {node for holder in graph for name in MENTIONS.intersection(holder.data) for node in holder.nodes(name)}
-    listed = {node for page in graph.find("CollectionPage") for node in page.nodes("mainEntity")}
-    by_id: dict[str, list[Node]] = defaultdict(list)
-    for node in graph:
-        if "@id" in node.data:
-            by_id[identity(view.base, node.data["@id"])].append(node)
-    split = {node for nodes in by_id.values() if len(nodes) > 1 for node in nodes}
-    return {node for node in mentioned if not node.path} | listed | split
+@dataclass
+class _Trial:
+    """One main node against one feature. Where the node is `doubtful`, nothing is an error."""
+
+    subject: Subject
+    feature: Feature
+    is_doubtful: bool
+    is_eligible: bool = True
+
+    @property
+    def kind(self) -> str:
+        return next(filter(features_for, self.subject.node.types))
 
 
-def _is_so(feature: Feature, key: str, subject: Subject, default: bool = False) -> bool:
-    condition = feature.get(key, default)
-    return holds(condition, subject) if isinstance(condition, str) else bool(condition)
+class _Assessor:
+    def __init__(self, view: View, graph: Graph) -> None:
+        self._result = Assessment()
+        self._doubtful = _doubtful_nodes(view, graph)
+        self._rejected_blocks = {block.index for block in view.blocks if block.may_be_rejected}
+        self._trials: list[_Trial] = []
+        self._taken_along: set[tuple[Node, str]] = set()
+        self._causes: dict[_Cause, tuple[str, Cost]] = {}
+        self._incomplete: dict[tuple[Node, str, str], dict[str, None]] = defaultdict(dict)
+        self._recommended: dict[tuple[Node, str], dict[str, None]] = defaultdict(dict)
 
-
-def assess(view: View, graph: Graph) -> Assessment:
-    assessment, doubtful = Assessment(), _doubtful_nodes(view, graph)
-    broken = {block.index for block in view.blocks if block.may_be_rejected}
-    root_page = view.base.startswith("http") and urlsplit(view.base).path in ("", "/")
-    for subject, via in _main_nodes(graph, root_page):
+    def visit(self, subject: Subject, via: str | None) -> None:
+        """Try a main node against every feature that applies to it."""
         node = subject.node
-        if via in (None, "mainEntity"):
-            assessment.has.update(node.types)
-            notes = (retired["note"] for retired in _TABLE["retired"] if holds(retired["when"], subject))
-            assessment.issues += [Issue("retired-feature", node.types[0], note, node.item.line) for note in notes]
-        report = _Report(subject, assessment)
-        for feature in (FEATURES[index] for index in sorted({i for kind in node.types for i in _features_of(kind)})):
-            is_main = not node.path or via in ("mainEntity", *feature.get("via", ()))
-            is_main &= node.item.vocabulary != "other"
-            if not (is_main and _is_so(feature, "when", subject, True)) or _is_so(feature, "unless", subject):
-                continue
-            is_sure = feature.get("subtypes") or not set(feature["types"]).isdisjoint(node.types)
-            is_doubtful = (node if via in (None, "mainEntity") else subject.parent) in doubtful and via != "hasVariant"
-            eligible = report.check(feature, not is_sure or is_doubtful or _is_so(feature, "optional", subject))
-            if not _is_so(feature, "undecided", subject):
-                name = feature["name"]
-                assessment.eligible[name] = assessment.eligible.get(name, False) or (
-                    eligible and node.item.block not in broken
-                )
-        assessment.issues += report.issues()
-    return assessment
+        is_top = via in (None, "mainEntity")
+        if is_top:
+            self._result.has.update(node.types)
+            for note in (retired.note for retired in RETIRED if holds(retired.when, subject)):
+                self._result.issues.append(Issue("retired-feature", node.types[0], note, node.item.line))
+        is_mention = (node if is_top else subject.parent) in self._doubtful and via != "hasVariant"
+        for feature in features_for(*node.types):
+            if _applies(feature, subject, via):
+                is_documented = feature.subtypes or not set(feature.types).isdisjoint(node.types)
+                is_optional = feature.optional is not None and holds(feature.optional, subject)
+                self._try(_Trial(subject, feature, is_mention or is_optional or not is_documented))
 
-
-class _Report:
-    """What one node lacks, over all the features that apply to it."""
-
-    def __init__(self, subject: Subject, assessment: Assessment) -> None:
-        self._subject, self._assessment = subject, assessment
-        self._kind = next(filter(_features_of, subject.node.types), "")
-        self._missing: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
-        self._recommended: dict[str, None] = {}
-
-    def check(self, feature: Feature, soft: bool) -> bool:
-        eligible = self._check_part(feature, feature, self._subject, "", soft)
-        for part in feature.get("part", ()):
-            nodes = [node for value in self._subject.node[part["each"]] if (node := self._as_node(value))]
-            last = max(reversed(nodes), key=_position, default=None)
-            for node in nodes:
-                subject = Subject(node, self._subject.node, node is last, self._subject.root_page)
-                if "when" not in part or holds(part["when"], subject):
-                    eligible &= self._check_part(feature, part, subject, f"{part['each']}.", soft)
-        return eligible
-
-    def _as_node(self, value: Any) -> Node | None:
-        """An address points to a node elsewhere. Other text, where a node belongs, has none of its properties."""
-        if isinstance(value, Node):
-            return None if value.data.keys() == {"@id", "@type"} else value
-        is_address = re.match(r"\w+://|[#/]|_:|\s*$", str(value)) or "#" in str(value)
-        return None if is_address else Node({}, self._subject.node.item, (), Graph([]))
-
-    def _check_part(self, feature: Feature, part: Feature, subject: Subject, prefix: str, soft: bool) -> bool:
-        eligible = True
-        for entry in part.get("required", ()):
-            entry = {"need": entry} if isinstance(entry, str) else entry
-            paths = own_paths(entry["need"])
-            if holds(entry["need"], subject):
-                present = [path for each in paths for path in each if has(subject.node, path)]
-                eligible &= all(is_usable(subject.node, path) for path in present)  # The rules on values say why.
-                self._assessment.has.update(f"{self._kind}.{prefix}{path}" for path in present)
-            elif "when" not in entry or holds(entry["when"], subject):
-                eligible = False
-                names = [" with ".join(prefix + path for path in each) for each in paths]
-                is_invalid = len(names) == 1 and has(subject.node, paths[0][0])
-                say = entry.get("say") or ("a valid " if is_invalid and len(paths[0]) == 1 else "") + listing(
-                    names, "or"
-                )
-                key = prefix + paths[0][0] if paths else prefix.rstrip(".")
-                # Whether Google forgives the wrong letter case is not known.
-                written = {name.lower(): name for name in subject.node.data}
-                miscased = any(written.get(each[0].lower(), each[0]) != each[0] for each in paths)
-                self._missing[key].append((feature["name"], say, soft or miscased or entry.get("soft", False)))
-        for condition in part.get("recommended", ()):
-            if not holds(condition, subject):
-                self._recommended[prefix + own_paths(condition)[0][0]] = None
-        return eligible
-
-    def issues(self) -> Iterator[Issue]:
-        line = self._subject.node.item.line
-        for path, needs in self._missing.items():
-            _, say, soft = min(needs, key=lambda need: need[2])
-            features = listing(list(dict.fromkeys(name for name, _, _ in needs)))
-            message = f"{self._kind} lacks {say}, so it is not eligible for: {features}."
-            yield Issue("missing-required-property", f"{self._kind}.{path}", message, line, soft)
-        if names := [path for path in self._recommended if path not in self._missing]:
-            yield Issue(
-                "missing-recommended-properties", self._kind, f"{self._kind} could also have {listing(names)}.", line
+    def conclude(self) -> Assessment:
+        """The assessment, once every main node has been visited."""
+        result = self._result
+        for trial in self._trials:
+            node, feature = trial.subject.node, trial.feature
+            is_rejected = node.item.block in self._rejected_blocks or bool(node.item.flaws)
+            is_lost = is_rejected or (node, feature.name) in self._taken_along
+            is_eligible = trial.is_eligible and not is_lost
+            if not (is_eligible and feature.undecided and holds(feature.undecided, trial.subject)):
+                result.eligible[feature.name] = result.eligible.get(feature.name, False) or is_eligible
+        for (rule, subject, node), (sentence, cost) in self._causes.items():
+            message = costing(sentence, cost.features)
+            result.issues.append(
+                Issue(rule, subject, message, node.item.line, severity=cost.severity, costs=cost.features)
             )
+        for (node, kind, enhancement), paths in self._incomplete.items():
+            message = f"{kind} lacks {listing(list(paths), most=4)}, so Google cannot show {enhancement}."
+            subject = f"{kind}.{next(iter(paths)).rpartition('.')[0]}"
+            result.issues.append(Issue("incomplete-enhancement", subject, message, node.item.line))
+        for (node, kind), paths in self._recommended.items():
+            names = [
+                path
+                for path in paths
+                if _Cause("missing-required-property", f"{kind}.{path}", node) not in self._causes
+            ]
+            if names:
+                message = f"{kind} could also have {listing(names)}."
+                result.issues.append(Issue("missing-recommended-properties", kind, message, node.item.line))
+        return result
+
+    def _try(self, trial: _Trial) -> None:
+        self._trials.append(trial)
+        if not self._check(trial, trial.feature, trial.subject, prefix=""):
+            return
+        for part in trial.feature.parts:
+            for path in part.each:
+                for subject in _parts_at(trial.subject, path):
+                    if part.when is None or holds(part.when, subject):
+                        self._check(trial, part, subject, prefix=f"{path}.")
+
+    def _check(self, trial: _Trial, part: Part, subject: Subject, prefix: str) -> bool:
+        """Hold one node to one part of a feature. False where a fault leaves nothing else worth telling."""
+        for fault in part.faults:
+            if holds(fault.when, subject):
+                self._note_fault(trial, part, subject, fault)
+                if fault.alone:
+                    return False
+        for path, limits in part.values.items():
+            for breach in breaches(subject, path, limits):
+                where = place(breach.holder, breach.name)
+                cause = _Cause(breach.rule, where, breach.holder)
+                self._note(trial, part, cause, f"{where} {breach.problem}", breach.effect)
+                if breach.effect == "critical":
+                    self._result.explained.add((breach.holder, breach.name))
+        for need in part.required:
+            self._check_need(trial, part, subject, need, prefix)
+        for condition in part.recommended:
+            if not holds(condition, subject):
+                self._recommended[trial.subject.node, trial.kind][prefix + own_paths(condition)[0][0]] = None
+        return True
+
+    def _note_fault(self, trial: _Trial, part: Part, subject: Subject, fault: Fault) -> None:
+        holders, name = holders_of(subject, fault.about)
+        holder = holders[0] if holders else subject.node
+        about = place(holder, *filter(None, [name]))
+        parent = subject.parent.types[0] if subject.parent and subject.parent.types else "its holder"
+        sentence = fault.say.format(this=place(subject.node), parent=parent)
+        self._note(trial, part, _Cause(fault.rule, about, holder), sentence, fault.effect)
+        if fault.alone:
+            self._result.explained.update((subject.node, name) for name in subject.node.data)
+
+    def _check_need(self, trial: _Trial, part: Part, subject: Subject, need: Need, prefix: str) -> None:
+        paths = [path for alternative in own_paths(need.need) for path in alternative]
+        present = [path for path in paths if has(subject.node, path)]
+        is_malformed = any([self._note_if_malformed(trial, part, subject, path) for path in present])  # noqa: C419
+        if holds(need.need, subject):
+            if not part.enhancement:
+                self._result.has.update(f"{trial.kind}.{prefix}{path}" for path in present)
+        elif need.when is None or holds(need.when, subject):
+            first_names = {path.partition(".")[0] for path in paths}
+            is_explained = any((subject.node, name) in self._result.explained for name in first_names)
+            is_miscased = any(
+                name != key and name.lower() == key.lower() for name in first_names for key in subject.node.data
+            )
+            if (is_malformed or is_miscased) or (is_explained and present):  # Another finding names the real fault.
+                self._weigh(trial, part, need.effect, Cost())
+            elif part.enhancement:
+                self._incomplete[trial.subject.node, trial.kind, part.enhancement][prefix + paths[0]] = None
+            else:
+                self._note_lack(trial, part, subject, need, prefix)
+
+    def _note_if_malformed(self, trial: _Trial, part: Part, subject: Subject, path: str) -> bool:
+        """A required value of the wrong form is as bad as none, unless readers may forgive it."""
+        holders, name = holders_of(subject, path)
+        is_malformed = False
+        for holder in holders:
+            flaws = [bad_form(holder, name, value) for value in holder[name] if not isinstance(value, Node)]
+            if flaws and len(flaws) == len(holder[name]) and all(flaw and not flaw.forgivable for flaw in flaws):
+                self._weigh(trial, part, "critical", self._result.malformed.setdefault((holder, name), Cost()))
+                is_malformed = True
+        return is_malformed
+
+    def _note_lack(self, trial: _Trial, part: Part, subject: Subject, need: Need, prefix: str) -> None:
+        alternatives = own_paths(need.need)
+        path = prefix + alternatives[0][0] if alternatives else prefix.rstrip(".")
+        cause = _Cause("missing-required-property", f"{trial.kind}.{path}", trial.subject.node)
+        names = dict.fromkeys(" with ".join(prefix + each for each in paths) for paths in alternatives)
+        sentence = f"{trial.kind} lacks {need.say or listing(list(names), 'or')}"
+        for wrong_path, wrong_place in need.misplaced.items():
+            if holds(wrong_path, subject):
+                cause = _Cause("misplaced-property", cause.subject, cause.node)
+                sentence = f"{trial.kind} has its {wrong_place}"
+                holder, inner = subject.start_of(wrong_path)
+                self._result.explained.add((holder or subject.node, inner.partition(".")[0]))
+                break
+        for paths in alternatives:  # An empty value needs no second finding.
+            holders, name = holders_of(subject, paths[0])
+            self._result.explained.update(
+                (holder, name) for holder in holders if name in holder.data and not has(holder, name)
+            )
+        self._note(trial, part, cause, sentence, need.effect)
+
+    def _note(self, trial: _Trial, part: Part, cause: _Cause, sentence: str, effect: Effect) -> None:
+        _, cost = self._causes.setdefault(cause, (sentence, Cost()))
+        self._weigh(trial, part, effect, cost)
+
+    def _weigh(self, trial: _Trial, part: Part, effect: Effect, cost: Cost) -> None:
+        """Let a fault have its effect on the trial, and add that to its cost."""
+        if effect in ("warning", "note") or part.enhancement:
+            cost.add("note" if effect == "note" else "warning", [])
+            return
+        trial.is_eligible = False
+        lost, parent, taken_along = [trial.feature.name], trial.subject.parent, trial.feature.takes_along
+        if effect == "critical" and parent and any(each.name == taken_along for each in features_for(*parent.types)):
+            self._taken_along.add((parent, str(taken_along)))
+            lost.append(str(taken_along))
+        cost.add("warning" if trial.is_doubtful else _SEVERITIES[effect], lost)
+
+
+def _applies(feature: Feature, subject: Subject, via: str | None) -> bool:
+    node = subject.node
+    if node.item.vocabulary == "other" or (node.path and via not in ("mainEntity", *feature.via)):
+        return False
+    if feature.unless and holds(feature.unless, subject):
+        return False
+    return feature.when is None or holds(feature.when, subject)
+
+
+def _parts_at(subject: Subject, path: str) -> list[Subject]:
+    """The nodes at a path. One that has only an id and a type points to a node on another page."""
+    if not path:
+        return [subject]
+    nodes = [node for node in subject.node.nodes(path) if node.data.keys() != {"@id", "@type"}]
+    last = max(reversed(nodes), key=_position, default=None)
+    return [Subject(node, subject.setting, subject.node, is_last=node is last) for node in nodes]
 
 
 def _position(entry: Node) -> int:
     text = entry.text("position") or ""
     return int(text) if text.isdecimal() and len(text) < 9 else 0
+
+
+def _setting(view: View, graph: Graph, now: datetime) -> Setting:
+    addresses = [view.base, view.head.canonical, *view.meta.get("og:url", [])[:1]]
+    site_names = [*view.meta.get("og:site_name", []), *(node.text("name") or "" for node in graph.find("WebSite"))]
+    rated = {node for rating in graph.find("AggregateRating") for node in rating.nodes("itemReviewed")}
+    return Setting(view.base, list(filter(None, addresses)), set(map(words, site_names)) - {""}, rated, now)
+
+
+def _main_nodes(graph: Graph, setting: Setting) -> Iterator[tuple[Subject, str | None]]:
+    """Top-level nodes, and those that they hold as their own, each with the property that holds it."""
+    pending = [node for node in graph if not node.path and node.item.vocabulary != "none"]
+    known = set(pending)
+    parents: dict[Node, Node] = {}
+    held_by: dict[Node, str] = {}
+    for holder in pending:
+        for name in filter(holder.data.__contains__, _HOLDING):
+            for node in holder.nodes(name):
+                if node not in known:
+                    known.add(node)
+                    pending.append(node)
+                if node not in parents:
+                    held_by[node] = name
+                    if name != "mainEntity":
+                        parents[node] = holder
+    for node in pending:
+        parent = parents.get(node) or next(iter(node.nodes("isVariantOf")), None)
+        yield Subject(node, setting, parent), held_by.get(node)
+
+
+def _doubtful_nodes(view: View, graph: Graph) -> set[Node]:
+    """Those that may not be the page's own claim in full: mentions, lists, and halves of a node in two syntaxes."""
+    doubtful = {node for page in graph.find("CollectionPage") for node in page.nodes("mainEntity")}
+    by_id: dict[str, list[Node]] = defaultdict(list)
+    for holder in graph:
+        for name in _MENTIONS.intersection(holder.data):
+            doubtful.update(node for node in holder.nodes(name) if not node.path)
+        if "@id" in holder.data:
+            by_id[identity(view.base, holder.data["@id"])].append(holder)
+    return doubtful.union(*(nodes for nodes in by_id.values() if len(nodes) > 1))

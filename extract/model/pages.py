@@ -1,7 +1,8 @@
-"""When two addresses are one page, and when they are on one site."""
+"""When two addresses are one page, and which addresses are no page or only a view of one."""
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from urllib.parse import parse_qsl, quote, unquote, urlsplit, urlunsplit
 
 from render_extract.extract.model.urls import origin_of, site_of
@@ -44,6 +45,7 @@ def normal(url: str, session_tokens: Collection[str] = ()) -> str | None:
     return origin + urlunsplit(("", "", _escaped(path), _escaped("&".join(pairs)), ""))
 
 
+@lru_cache(maxsize=4096)
 def page_key(url: str) -> str:
     """What is the same for all the addresses of one page."""
     url = normal(url) or url

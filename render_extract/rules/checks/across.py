@@ -1,0 +1,148 @@
+"""Rules on what shows only across pages. Each speaks only of pages and addresses that the run has seen."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from render_extract.extract.model.text import path_of, words
+from render_extract.extract.model.urls import origin_of
+from render_extract.rules.catalog import Issue
+from render_extract.rules.scopes import Site, site_rule
+from render_extract.rules.site_index import Member
+from render_extract.rules.wording import address, quoted
+
+_LINKS_AND_TARGETS = "JOIN links AS l ON l.page = p.id JOIN targets AS t ON t.key = l.key AND t.key != p.key"
+_GONE = (404, 410)
+_MANY = 3
+
+
+@site_rule("canonical-target", "hreflang-target")
+def link_targets(site: Site) -> Iterator[Issue]:
+    """Canonical and hreflang links to a page that is dead, redirects, is noindexed or names another canonical."""
+    columns = "l.subject, l.url, t.status, t.moved_to, t.indexable, t.canonical != t.key"
+    rest = f"""{_LINKS_AND_TARGETS} JOIN targets AS own ON own.key = p.key
+        WHERE l.subject = 'canonical'
+        OR (l.subject = 'hreflang' AND coalesce(p.canonical, p.key) = p.key AND own.indexable)"""
+    for page, (kind, url, status, moved_to, indexable, has_other_canonical) in site.index.about_pages(columns, rest):
+        if status in _GONE:
+            fault, problem = "dead", f"answers {status}"
+        elif moved_to:
+            fault, problem = "redirected", f"redirects to {address(moved_to)}"
+        elif indexable == 0:
+            fault, problem = "noindex", "Google may not index"
+        elif has_other_canonical:
+            fault, problem = "not canonical", "names another page as its canonical"
+        else:
+            continue
+        yield Issue(
+            f"{kind}-target",
+            f"{kind} {fault}",
+            f"The {kind} link points to {address(url)}, which {problem}.",
+            page=page,
+        )
+
+
+@site_rule("hreflang-no-return")
+def ways_back(site: Site) -> Iterator[Issue]:
+    """hreflang links to an audited page that does not link back. The page to mend is that one."""
+    rest = """JOIN targets AS t ON t.page = p.id JOIN links AS l ON l.key = t.key AND l.subject = 'hreflang'
+        JOIN pages AS source ON source.id = l.page AND source.id != p.id
+        WHERE coalesce(source.canonical, source.key) = source.key AND coalesce(p.canonical, p.key) = p.key
+        AND t.indexable
+        AND NOT EXISTS (SELECT 1 FROM links WHERE page = p.id AND subject = 'hreflang' AND key = source.key)
+        GROUP BY p.id"""
+    for page, (source,) in site.index.about_pages("min(source.url)", rest):
+        message = f"{address(source)} names this page in an hreflang link, and this page does not link back."
+        yield Issue("hreflang-no-return", "hreflang", message, page=page)
+
+
+@site_rule("canonical-shared")
+def shared_canonicals(site: Site) -> Iterator[Issue]:
+    """Many pages about different things that all name one canonical."""
+    for canonical, group in site.index.groups("canonical"):
+        if len(_unrelated(group)) >= _MANY:
+            rest = "JOIN names ON page = id AND kind = 'canonical' AND identifier = ?"
+            for page, _ in site.index.about_pages("name", rest, canonical):
+                message = f"Many different pages, this among them, name {address(canonical)} as their canonical."
+                yield Issue("canonical-shared", "canonical", message, page=page)
+
+
+@site_rule("shared-identifier")
+def shared_identifiers(site: Site) -> Iterator[Issue]:
+    """One sku or GTIN on different products."""
+    for kind in ("sku", "GTIN"):
+        for identifier, group in site.index.groups(kind):
+            first, *others = _unrelated(group) or group[:1]
+            for member in others:
+                both = f"{quoted(member.name)} and, at {address(first.page.url)}, on {quoted(first.name)}"
+                yield Issue(
+                    "shared-identifier",
+                    f"Product.{kind.lower()}",
+                    f"The {kind} {quoted(identifier)} is on {both}.",
+                    page=member.page,
+                )
+
+
+@site_rule("id-with-two-names")
+def ids_with_two_names(site: Site) -> Iterator[Issue]:
+    """One `@id` that pages give quite different names. The page with the rarer name is the one to mend."""
+    for identifier, group in site.index.groups("@id"):
+        counts = Counter(member.name for member in group)
+        group.sort(key=lambda member: -counts[member.name])
+        first, *others = _unrelated(group) or group[:1]
+        for member in others:
+            names = f"{quoted(member.name)} here, and {quoted(first.name)} at {address(first.page.url)}"
+            yield Issue("id-with-two-names", "@id", f"{address(identifier)} has the name {names}.", page=member.page)
+
+
+@site_rule("undefined-reference")
+def undefined_references(site: Site) -> Iterator[Issue]:
+    """References to a node of this site that none of its pages defines."""
+    rest = """JOIN refs AS r ON r.page = p.id
+        WHERE NOT EXISTS (SELECT 1 FROM names WHERE kind = '@id' AND identifier = r.identifier)"""
+    for page, (subject, identifier) in site.index.about_pages("r.subject, r.identifier", rest) if site.is_whole else ():
+        if origin_of(identifier) in site.index.origins:
+            yield Issue(
+                "undefined-reference",
+                subject,
+                f"{subject} refers to {address(identifier)}, which no page defines.",
+                page=page,
+            )
+
+
+@site_rule("dead-address")
+def dead_addresses(site: Site) -> Iterator[Issue]:
+    """Addresses in markup, such as a crumb's or a picture's, that the site does not have."""
+    rest = f"""{_LINKS_AND_TARGETS} WHERE t.status IN {_GONE} AND l.subject NOT IN ('canonical', 'hreflang')
+        GROUP BY p.id, l.subject"""
+    for page, (subject, url, status) in site.index.about_pages("l.subject, min(l.url), t.status", rest):
+        yield Issue("dead-address", subject, f"{subject} points to {address(url)}, which answers {status}.", page=page)
+
+
+@site_rule("dead-link")
+def dead_links(site: Site) -> Iterator[Issue]:
+    """Links that the crawl followed to nothing. The page to mend is one that has the link."""
+    for page, (url, status) in site.index.about_pages(
+        "d.url, d.status", "JOIN dead_links AS d ON d.linked_from = p.url"
+    ):
+        yield Issue(
+            "dead-link", "link", f"The page links to {address(path_of(url))}, which answers {status}.", page=page
+        )
+
+
+def _unrelated(group: list[Member]) -> list[Member]:
+    """The largest set of pages in one language that are about different things: no variants, and no word in common."""
+    best: list[Member] = []
+    for language in dict.fromkeys(member.language for member in group):
+        kept: list[Member] = []
+        for member in group:
+            is_new = all(member.family != other.family and _share_no_word(member.name, other.name) for other in kept)
+            if member.language == language and words(member.name) and is_new:
+                kept.append(member)
+        best = max(best, kept, key=len)
+    return best
+
+
+def _share_no_word(one: str, other: str) -> bool:
+    first, second = (set(map(words, re.findall(r"[^\W_]{2,}", name))) for name in (one, other))
+    return first.isdisjoint(second) and words(one) not in words(other) and words(other) not in words(one)

@@ -1,0 +1,92 @@
+"""Rules on a page's canonical and hreflang links and the other addresses that it gives, as far as one page can tell."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from render_extract.extract.model.normalise import identity
+from render_extract.extract.model.urls import host_of, is_loopback, origin_of
+from render_extract.rules.addresses import addresses_in, is_development, is_unfilled, malformation
+from render_extract.rules.catalog import Issue
+from render_extract.rules.iso import COUNTRIES, LANGUAGES, SCRIPTS
+from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.wording import brief, listing, quoted
+
+
+@page_rule("canonical-conflict", "canonical-malformed")
+def canonicals(visit: Visit) -> Iterator[Issue]:
+    """Canonical links that disagree, or that are no sound address. What a script does to them has its own rule."""
+    page = visit.page
+    served = [url for head in (visit.raw.view.head, page.headers) if head for url in head.canonicals]
+    distinct = list({identity("", url).rstrip("/"): url for url in served}.values())
+    if len(distinct) > 1:
+        addresses = listing([brief(url) for url in distinct], most=3)
+        yield Issue(
+            "canonical-conflict", "canonical", f"The page names {len(distinct)} canonical addresses: {addresses}."
+        )
+    for url in dict.fromkeys(url for head in page.heads for url in head.canonicals):
+        problem = malformation(url, page.final_url)
+        if problem:
+            yield Issue("canonical-malformed", "canonical", f"The canonical link {quoted(url)} {problem}.")
+
+
+@page_rule("hreflang-invalid")
+def alternates(visit: Visit) -> Iterator[Issue]:
+    """hreflang links with a code or an address that Google cannot use, or with two pages for one language."""
+    pages: dict[str, set[str]] = defaultdict(set)
+    for code, url in (each for head in visit.page.heads for each in head.alternates):
+        pages[code].add(identity("", url).rstrip("/"))
+        problem = malformation(url, visit.page.final_url)
+        if problem:
+            yield Issue("hreflang-invalid", "hreflang address", f"The hreflang link {quoted(url)} {problem}.")
+    for code, urls in pages.items():
+        problem = _code_problem(code) or (f"is given to {len(urls)} different pages" if len(urls) > 1 else None)
+        if problem:
+            yield Issue("hreflang-invalid", f"hreflang {brief(code, 20)}", f"The hreflang {quoted(code)} {problem}.")
+
+
+@page_rule("development-address")
+def development_addresses(visit: Visit) -> Iterator[Issue]:
+    """Addresses that were never meant for the public. In a build that says where it is deployed, they are errors."""
+    page, own = visit.page, visit.final.view.base
+    is_deployed_build = page.file is not None and not is_development(own)
+    is_deployed_build |= page.file is not None and own.startswith("https:")
+    for subject, url in addresses_in(page, visit.final.graph):
+        if is_unfilled(url):
+            problem, is_sure = "has a part that was never filled in", True
+        elif _is_anothers_development(url, own, is_file=page.file is not None):
+            problem, is_sure = "is on a development or staging host", is_loopback(url)
+        else:
+            continue
+        yield Issue(
+            "development-address",
+            subject,
+            f"{subject} {quoted(url)} {problem}.",
+            soft=not (is_sure and is_deployed_build),
+        )
+
+
+def _is_anothers_development(url: str, own: str, is_file: bool) -> bool:
+    """A staging site's own addresses are on staging, and a local one's may be on any port of its host."""
+    if not origin_of(url) or origin_of(url) == origin_of(own) or not is_development(url):
+        return False
+    if is_file:
+        return True
+    return host_of(url) != host_of(own) and (is_loopback(own) or is_loopback(url) or not is_development(own))
+
+
+def _code_problem(code: str) -> str | None:
+    if code in ("x-default", ""):
+        return None
+    if "_" in code:
+        return "has an underscore, where a hyphen belongs"
+    language, *rest = code.upper().split("-")
+    if language not in LANGUAGES:
+        return (
+            "starts with a country, where a language belongs"
+            if language in COUNTRIES
+            else "names no ISO 639-1 language"
+        )
+    regions = rest[1:] if rest and rest[0] in SCRIPTS else rest
+    if len(regions) > 1 or not COUNTRIES.issuperset(regions):
+        return "names no ISO 3166-1 region" + (". The United Kingdom is GB" if regions == ["UK"] else "")
+    return None

@@ -1,0 +1,166 @@
+"""Rules on what scripts did to the markup."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.items import Data, label_of, members, type_of, types_of, walk
+from render_extract.extract.model.normalise import Normaliser
+from render_extract.extract.model.vocabulary import TYPES
+from render_extract.extract.view import View
+from render_extract.rules.catalog import Issue
+from render_extract.rules.fixes import served_form
+from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.wording import brief, listing
+
+from .copies import stray_ratings
+from .syntax import parked_items
+
+OFFER_PROPERTIES = ("price", "lowPrice", "highPrice", "priceCurrency", "availability")
+_WHOLE_ITEM = (None, "mainEntity")
+_MOST_FIXES = 20
+
+
+@page_rule("javascript-only")
+def added_items(visit: Visit) -> Iterator[Issue]:
+    """Items that only a script adds."""
+    added = [(change, data) for change in visit.page.changes if change.kind == "added" for data in _whole_items(change)]
+    if not added:
+        return
+    served = _identities(visit.raw.view)
+    served_types = {kind for kind, _ in served}
+    # Other rules name the real fault of these.
+    strays = [node.data for node in stray_ratings(visit.final)] if "Product" in served_types else []
+    parked = {item.type for _, item in parked_items(visit)}
+    for position, (change, data) in enumerate(added):
+        kind = type_of(data) or "An item with no type"
+        if kind in parked or data in strays:
+            continue
+        what = f"A further {kind}" if kind in served_types else kind
+        message = f"{what} is not in the HTML that the server sends, so crawlers that run no JavaScript miss it."
+        # Where the same thing is also there in another form, less is lost.
+        soft = kind not in TYPES or (kind, label_of(data)) in served
+        fix = served_form(data, visit.final) if position < _MOST_FIXES else None
+        yield Issue("javascript-only", kind, message, soft=soft, source=change.source, fix=fix)
+
+
+@page_rule("removed-by-script")
+def removed_items(visit: Visit) -> Iterator[Issue]:
+    """Items that the server sent and a script takes away."""
+    removals = [change for change in visit.page.changes if change.kind == "removed" and not change.spare]
+    kept = _identities(visit.final.view) if removals else set()
+    before, after = visit.raw.assessment.eligible, visit.final.assessment.eligible
+    lost = [feature for feature in before if before[feature] and not after.get(feature)]
+    for change in removals:
+        for data in _whole_items(change):
+            kind = type_of(data) or "An item with no type"
+            soft = kind not in TYPES or (kind, label_of(data)) in kept
+            message = f"{kind} is in the HTML that the server sends, and a script removes it."
+            costs = [] if soft or len(removals) > 1 else lost
+            yield Issue("removed-by-script", kind, message, _line(visit, change), soft, change.source, costs=costs)
+
+
+@page_rule("duplicated-by-script")
+def duplicates(visit: Visit) -> Iterator[Issue]:
+    """Items that a script adds again."""
+    for change in visit.page.changes:
+        if change.kind == "duplicated" and not change.is_tag:
+            message = f"A script adds another copy of {change.subject}."
+            yield Issue("duplicated-by-script", change.subject, message, _line(visit, change), source=change.source)
+
+
+@page_rule("offer-changed-by-script")
+def offers(visit: Visit) -> Iterator[Issue]:
+    """Prices, currencies and availabilities that differ between the views."""
+    if not visit.page.changes:
+        return
+    normaliser = Normaliser("")
+    served = {
+        (name, normaliser.key(name, value)) for item in visit.raw.view.items for name, value in _offer_values(item.data)
+    }
+    for change in visit.page.changes:
+        values = list(_offer_values(change.rendered))
+        if change.kind == "duplicated":
+            values = [(name, value) for name, value in values if (name, normaliser.key(name, value)) not in served]
+        elif change.path in _WHOLE_ITEM:
+            continue
+        message = _offer_sentence(change, values)
+        if message:
+            yield Issue("offer-changed-by-script", change.subject, message, _line(visit, change), source=change.source)
+
+
+@page_rule("preview-tags-by-script")
+def preview_tags(visit: Visit) -> Iterator[Issue]:
+    """Open Graph and X card tags that a script sets."""
+    changes = [each for each in visit.page.changes if each.syntax == "meta" and each.kind in ("added", "changed")]
+    if changes:
+        keys = listing(list(dict.fromkeys(change.subject for change in changes)), most=6)
+        message = f"A script sets {keys}. Link previews get what the server sends."
+        yield Issue("preview-tags-by-script", "meta", message, source=changes[0].source)
+
+
+@page_rule("canonical-changed-by-script", "robots-changed-by-script")
+def head_tags(visit: Visit) -> Iterator[Issue]:
+    """A canonical link or a robots tag that a script changes."""
+    for change in (each for each in visit.page.changes if each.syntax == "head"):
+        if change.path == "canonical":
+            deed = _deed_to_canonical(change, visit)
+            if deed:
+                yield Issue("canonical-changed-by-script", "canonical", f"A script {deed}.", source=change.source)
+        elif change.path in ("robots", "googlebot"):
+            before, after = (brief(value) if value else "none" for value in (change.raw, change.rendered))
+            message = f"A script changes the {change.path} meta tag from {before} to {after}."
+            yield Issue("robots-changed-by-script", change.subject, message, source=change.source)
+
+
+def _deed_to_canonical(change: Change, visit: Visit) -> str | None:
+    """Google lets a script add a canonical link where the server has named none."""
+    if change.rendered is None:
+        return None if change.spare else f"removes the canonical link, {brief(change.raw)}"
+    if change.raw is not None:
+        return f"changes the canonical link from {brief(change.raw)} to {brief(change.rendered)}"
+    if visit.raw.view.head.canonical:
+        return f"adds a second canonical link, {brief(change.rendered)}"
+    in_header = visit.page.headers.canonical if visit.page.headers else None
+    if in_header and in_header != change.rendered:
+        return f"adds the canonical link {brief(change.rendered)}, and the Link header names {brief(in_header)}"
+    return None
+
+
+def _whole_items(change: Change) -> list[Data]:
+    """The items that a change adds or removes as a whole."""
+    if change.is_tag or change.path not in _WHOLE_ITEM:
+        return []
+    return [
+        data for data in members(change.raw if change.kind == "removed" else change.rendered) if isinstance(data, dict)
+    ]
+
+
+def _identities(view: View) -> set[tuple[str, str | None]]:
+    nodes = (data for item in view.items for path, data in walk(item.data) if path in ((), ("mainEntity",)))
+    return {(kind, label_of(data)) for data in nodes for kind in types_of(data)}
+
+
+def _line(visit: Visit, change: Change) -> int | None:
+    for item in visit.raw.view.items[:50]:
+        if (item.syntax, item.type, label_of(item.data)) == (change.syntax, change.type, change.item):
+            return item.line
+    return None
+
+
+def _offer_values(value: Any) -> Iterator[tuple[str, Any]]:
+    for data in members(value):
+        for _, node in walk(data) if isinstance(data, dict) else ():
+            yield from ((name, each) for name in OFFER_PROPERTIES for each in members(node.get(name)))
+
+
+def _offer_sentence(change: Change, values_inside: list[tuple[str, Any]]) -> str | None:
+    subject = change.subject
+    if subject.rpartition(".")[2] not in OFFER_PROPERTIES:
+        facts = listing([f"{name} {brief(value)}" for name, value in values_inside], most=3)
+        return f"A script gives {subject} values that the server does not send: {facts}." if facts else None
+    if change.kind == "added":
+        return f"A script adds {subject} ({brief(change.rendered)}), which the server does not send."
+    if change.kind == "removed":
+        return f"A script removes {subject} ({brief(change.raw)})."
+    return f"A script changes {subject} from {brief(change.raw)} to {brief(change.rendered)}."

@@ -1,0 +1,140 @@
+"""Google's rich results as data, from the TOML files beside this one. Their keys are the fields of these classes.
+
+The figures are from Google's Search documentation as of July 2026. `conditions.py` explains the conditions.
+"""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from render_extract.extract.model.vocabulary import lineage
+
+# What a fault does to its feature. `critical` is an error and `ends` a warning, and both end eligibility.
+Effect = Literal["critical", "ends", "warning", "note"]
+Form = Literal["country", "any-country", "number", "whole", "url", "address", "zoned", "no-space", "gltf"]
+
+
+@dataclass(frozen=True)
+class Need:
+    """A condition that must hold wherever `when` does. `say` names what is then lacking, if its paths do not.
+
+    `misplaced` says, for each path where the value is often put by mistake, what it then "has".
+    """
+
+    need: str
+    when: str | None = None
+    say: str | None = None
+    effect: Effect = "critical"
+    misplaced: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault that a condition shows. `say` may hold `{this}` and `{parent}`. With `alone`, nothing else is told."""
+
+    when: str
+    rule: str
+    say: str
+    about: str = ""
+    effect: Effect = "warning"
+    alone: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What Google asks of the values at one path. The other paths that it names start from the same node."""
+
+    type: str | None = None  # Such as `Brand/Organization/Text`.
+    most: int | None = None
+    one_of: list[str] = field(default_factory=list)
+    cased: bool = False  # Whether the letter case of `one_of` counts.
+    form: Form | None = None
+    shortest: int | None = None
+    longest: int | None = None
+    least: float | None = None
+    greatest: float | None = None
+    not_below: str | None = None
+    not_before: str | None = None
+    not_past: bool = False
+    same_as: str | None = None
+    unique: bool = False
+    effect: Effect = "warning"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """What is asked of a feature's node, or of each node at the paths in `each` ("" is itself) where `when` holds.
+
+    An `enhancement` is an extra that the result shows, so what it lacks does not cost the result itself.
+    """
+
+    each: list[str] = field(default_factory=list)
+    when: str | None = None
+    enhancement: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+    required: list[Need] = field(default_factory=list)
+    recommended: list[str] = field(default_factory=list)
+    values: dict[str, Limits] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Feature(Part):
+    """One rich result, for main items of these exact `types`.
+
+    A subtype is checked too, but gives no error unless `subtypes` says that Google documents them. `via` also lets
+    in a node under these properties of a main item, and `unless` keeps one out. Where `optional` holds the page may
+    not want the result, so nothing is an error. Where `undecided` holds, markup alone cannot show it to be eligible.
+    `takes_along` names a feature of the holding node that is lost with this one.
+    """
+
+    name: str
+    types: list[str]
+    subtypes: bool = False
+    via: list[str] = field(default_factory=list)
+    unless: str | None = None
+    optional: str | None = None
+    undecided: str | None = None
+    takes_along: str | None = None
+    parts: list[Part] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Retired:
+    """Markup whose rich result is no more."""
+
+    when: str
+    note: str
+
+
+def _fields(written: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    """A part's fields from its table. `use` adds the named sets of `values` that several features share."""
+    fields = dict(written)
+    values = {path: limits for name in fields.pop("use", ()) for path, limits in shared[name].items()}
+    fields["values"] = {path: Limits(**limits) for path, limits in (values | fields.get("values", {})).items()}
+    fields["required"] = [Need(each) if isinstance(each, str) else Need(**each) for each in fields.get("required", ())]
+    fields["faults"] = [Fault(**each) for each in fields.get("faults", ())]
+    return fields
+
+
+def _load() -> tuple[list[Feature], list[Retired]]:
+    features, retired = [], []
+    for name in ("shopping", "reviews", "content", "listings"):
+        table = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+        shared = table.get("values", {})
+        retired += [Retired(**each) for each in table.get("retired", ())]
+        for written in table["feature"]:
+            parts = [Part(**_fields(part, shared)) for part in written.pop("part", ())]
+            features.append(Feature(**_fields(written, shared), parts=parts))
+    return features, retired
+
+
+FEATURES, RETIRED = _load()
+
+
+@lru_cache(maxsize=1024)
+def features_for(*types: str) -> list[Feature]:
+    """The features that may apply to a node of these types."""
+    kinds = frozenset().union(*map(lineage, types))
+    return [feature for feature in FEATURES if not kinds.isdisjoint(feature.types)]

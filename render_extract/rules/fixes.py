@@ -1,0 +1,38 @@
+"""JSON-LD for a person to paste into the server's HTML."""
+
+from dataclasses import replace
+
+from render_extract.extract.model.exact_json import for_script
+from render_extract.extract.model.items import Data, Item, is_reference, members, walk
+from render_extract.extract.model.nodes import Node
+
+from .scopes import Reading
+
+_LONGEST = 100_000
+
+
+def as_fix(data: Data, *others: Data) -> str | None:
+    """One or more nodes as a block. None where it would be too long to paste."""
+    content = {"@graph": [data, *others]} if others else data
+    text = for_script({"@context": "https://schema.org", **content})
+    return text if len(text) <= _LONGEST else None
+
+
+def served_form(data: Data, reading: Reading) -> str | None:
+    """An item of a view as a block of its own, with the view's other items that it refers to."""
+    nodes, pending = {id(data): data}, [data]
+    for holder in pending:
+        for _, inner in walk(holder):
+            for reference in (value for written in inner.values() for value in members(written) if is_reference(value)):
+                target = reading.graph.node(reference, "json-ld")
+                if isinstance(target, Node) and id(target.item.data) not in nodes and not target.path:
+                    nodes[id(target.data)] = target.data
+                    pending.append(target.data)
+    return as_fix(*nodes.values())
+
+
+def left_to_fill_in(data: Data, reading: Reading) -> list[str]:
+    """What Google requires that a draft does not have."""
+    draft = Reading(replace(reading.view, items=[Item("json-ld", data)], blocks=[]), reading.now)
+    issues = (issue for issue in draft.assessment.issues if issue.rule == "missing-required-property")
+    return [issue.subject.partition(".")[2] for issue in issues]
