@@ -14,6 +14,10 @@ from render_extract.extract.model.text import path_of
 from render_extract.extract.model.tree import Tree
 from render_extract.extract.result import PageResult, Verdict
 from render_extract.extract.shown.check import check_visible
+from render_extract.extract.shown.main_product import main_product, page_kind
+from render_extract.extract.shown.reading import Shown, read_shown
+from render_extract.extract.shown.state import json_state, listed, literal_state, products_in
+from render_extract.extract.shown.text import PageText
 from render_extract.extract.syntaxes.extras import Extra, read_extras
 from render_extract.extract.syntaxes.meta import read_headers
 from render_extract.extract.syntaxes.parse import Document, decode, xhtml_as_html
@@ -48,6 +52,17 @@ def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:
     if page.rendered is None:
         return page
     return replace(page, verdict=verdict(page.raw, page.rendered, page.changes))
+
+
+def read_document(document: Document, extras: tuple[Extra, ...]) -> View:
+    """The view of a document that no browser has seen."""
+    view = read_view(document.tree)
+    if not extras:
+        return view
+    found = read_extras(
+        document.html, document.url, extras, lambda: listed(literal_state(document.scripts, only_priced=False))
+    )
+    return replace(view, extras=found)
 
 
 def html_of(response: Response) -> str:
@@ -93,30 +108,32 @@ def _without_views(capture: Capture) -> PageResult:
 
 
 def _with_views(page: PageResult, capture: Capture, document: Document, extras: tuple[Extra, ...]) -> PageResult:
-    url = document.url
-    page = replace(page, language=document.language)
-    raw = read_view(document.tree)
-    if extras:
-        raw = replace(raw, extras=read_extras(document.html, url, extras))
-    snapshot = capture.rendered
+    url, snapshot = document.url, capture.rendered
+    raw = read_document(document, extras)
+    page = replace(page, raw=raw, language=document.language)
+    in_scripts = products_in(literal_state(document.scripts, only_priced=True))
     if snapshot is None:
-        return replace(page, raw=raw, visible=check_visible(raw, lambda: document.visible))
+        return _with_what_it_shows(page, raw, read_shown(document.text, raw.head, in_scripts, raw.base))
 
     tree = Tree(snapshot.elements, url)
     rendered = read_view(tree)
     if extras and snapshot.html is not None:
-        rendered = replace(rendered, extras=read_extras(snapshot.html, url, extras))
+        rendered = replace(
+            rendered, extras=read_extras(snapshot.html, url, extras, lambda: listed(json_state(snapshot.state)))
+        )
     changes = attribute(diff(raw, rendered), raw, tree, capture.steps, url)
     if capture.settling and not capture.settling.parsed:
         changes = []  # What the parser never reached would look removed.
     after_interaction = []
     if capture.after_interaction:
         after_interaction = diff(rendered, read_view(Tree(capture.after_interaction.elements, url)))
-    return replace(
-        page,
-        raw=raw,
-        rendered=rendered,
-        changes=changes,
-        after_interaction=after_interaction,
-        visible=check_visible(rendered, lambda: snapshot.visible),
-    )
+    page = replace(page, rendered=rendered, changes=changes, after_interaction=after_interaction)
+    shown = read_shown(PageText.of(snapshot.visible), rendered.head, snapshot.products + in_scripts, rendered.base)
+    return _with_what_it_shows(page, rendered, shown)
+
+
+def _with_what_it_shows(page: PageResult, view: View, shown: Shown) -> PageResult:
+    kind, checks = page_kind(view, shown), check_visible(view, shown)
+    if kind == "product":
+        page = replace(page, product=main_product(view, shown, checks), shown=shown.product)
+    return replace(page, kind=kind, visible=checks, article=shown.article if kind == "article" else None)

@@ -7,7 +7,10 @@ from typing import Any, Literal
 from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Settling, Visitor
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.records.statements import Product
+from render_extract.extract.shown.article import Article
 from render_extract.extract.shown.check import Check
+from render_extract.extract.shown.kind import Kind
 from render_extract.extract.syntaxes.meta import Head
 from render_extract.extract.view import View
 
@@ -73,8 +76,9 @@ class PageResult:
     Look at `outcome` first. Unless it is `ok` there is no verdict, and `code` and `reason` say why.
     `path` names the page whatever host serves it. `unverified` names what should be on the page and was not, while
     a request that may bring it was still open. `html` is the rendered HTML, with `Options(keep_html=True)`.
-    `headers` holds what HTTP headers say in place of head tags. `indexable` is false where Google is kept from the
-    page. `linked_from` is a page that links to this one, where this one is dead.
+    `product` is the main product from all sources. `shown` is that product, and `article` an article, as read from
+    the page alone, without its markup. `headers` holds what HTTP headers say in place of head tags. `indexable` is
+    false where Google is kept from the page. Where this page is dead, `linked_from` is one that links to it.
     """
 
     url: str
@@ -101,6 +105,10 @@ class PageResult:
     code: Code | None = None
     visitor: Visitor | None = None
     unverified: list[str] = field(default_factory=list)
+    kind: Kind | None = None
+    product: Product | None = None
+    shown: Product | None = None
+    article: Article | None = None
     headers: Head | None = None
     language: str | None = None
     indexable: bool | None = None
@@ -119,6 +127,7 @@ class PageResult:
     def unaudited(self, outcome: Outcome, code: Code | None, reason: str) -> "PageResult":
         """This page with no verdict and no findings. An inconclusive one keeps what was seen."""
         page = replace(self, outcome=outcome, code=code, reason=reason, verdict=None)
+        page = replace(page, kind=None, product=None, shown=None, article=None, indexable=None)
         page = replace(page, findings=[], rich_results=[], reach=[], unverified=[])
         if outcome == "inconclusive":
             return page

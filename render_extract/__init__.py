@@ -29,12 +29,14 @@ from .extract.model.change import Change, Source
 from .extract.model.items import Item
 from .extract.model.limits import LimitError
 from .extract.model.nodes import Node
-from .extract.model.tree import Element, Visible
+from .extract.model.tree import Element, StateProduct, Visible
 from .extract.records.offers import Offer
 from .extract.records.others import Crumb, Record
 from .extract.records.statements import Product
 from .extract.result import Eligibility, Finding, PageResult, Reach, Severity, Verdict
+from .extract.shown.article import Article
 from .extract.shown.check import Check
+from .extract.shown.kind import Kind
 from .extract.syntaxes.extras import Extra
 from .extract.syntaxes.jsonld import Block, Flaw
 from .extract.syntaxes.meta import Head
@@ -48,6 +50,7 @@ from .session.sync import Session
 from .version import VERSION as __version__
 
 __all__ = [
+    "Article",
     "AsyncSession",
     "Baseline",
     "Block",
@@ -68,6 +71,7 @@ __all__ = [
     "Head",
     "Hop",
     "Item",
+    "Kind",
     "LimitError",
     "Location",
     "Node",
@@ -88,6 +92,7 @@ __all__ = [
     "Severity",
     "Snapshot",
     "Source",
+    "StateProduct",
     "Step",
     "UsageError",
     "Verdict",

@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING
 from .errors import UsageError
 from .extract.model.capture import Capture, Response, Snapshot
 from .extract.model.text import well_formed
+from .extract.model.tree import Visible
+from .extract.page import read_document
 from .extract.result import PageResult
-from .extract.syntaxes.extras import Extra, read_extras
+from .extract.shown.state import literal_state, products_in
+from .extract.syntaxes.extras import Extra
 from .extract.syntaxes.parse import Document, decode
-from .extract.view import View, read_view
+from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
 from .renderer.targets.parse import Target
@@ -116,9 +119,7 @@ async def audit_page_async(
 def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: Iterable[Extra] = ()) -> View:
     """Read one document that you already hold. Raises LimitError past a stated limit."""
     wanted = tuple(Options(extras=extras if isinstance(extras, str) else list(extras)).extras)  # type: ignore[arg-type]
-    document = Document(_text(html), url)
-    view = read_view(document.tree)
-    return replace(view, extras=read_extras(document.html, url, wanted)) if wanted else view
+    return read_document(Document(_text(html), url), wanted)
 
 
 def compare_html(
@@ -127,7 +128,8 @@ def compare_html(
     """Compare a page's raw HTML with HTML from a browser of your own. No change has a `source`."""
     document = Document(_text(rendered), url)
     response = Response(url, 200, {}, well_formed(_text(raw)).encode(), "utf-8")
-    snapshot = Snapshot(document.tree.elements, document.visible)
+    in_scripts = products_in(literal_state(document.scripts, only_priced=True))
+    snapshot = Snapshot(document.tree.elements, Visible(html=document.html), products=in_scripts)
     return audit_capture(Capture(url, response=response, rendered=snapshot), policy)
 
 

@@ -108,8 +108,8 @@ def map_text(data: Data, change: Callable[[str], str], change_key: Callable[[str
             return change(value)
         if isinstance(value, bytes):
             return change(value.decode("latin-1")).encode("latin-1", "replace")
-        if isinstance(value, list):
-            return [visit(each, is_page_data) for each in value]
+        if isinstance(value, list | tuple):
+            return type(value)(visit(each, is_page_data) for each in value)
         if isinstance(value, dict):
             return {change_key(key): visit(each, is_page_data) for key, each in value.items()}
         if is_dataclass(value) and not isinstance(value, type):

@@ -1,6 +1,6 @@
 /** What renderer/visit/scripts.py puts before the scripts that run in a page. */
 declare const CONFIG: {
-  role: "page" | "frame" | "worker" | "isolated";
+  role: "page" | "frame" | "worker" | "isolated" | "reader" | "state";
   channel: string;
   scriptName: string;
   workerScript: string | null;
@@ -9,7 +9,9 @@ declare const CONFIG: {
   notText: string;
   attributes: string[];
   actingAttributes: string[];
-  leadLength: number;
+  globals: string[];
+  whole: boolean;
+  mostObjects: number;
   linkTextLength: number;
   maxCharacters: number;
   windowMs: number;

@@ -89,7 +89,7 @@ def _login(capture: Capture, response: Response, document: Document, may_be_wall
     if origin_of(capture.url) and is_login_address(landed_on):
         return Wall("login", f"It redirects to a login, at {landed_on.partition('?')[0]}.")
     is_bare_form = may_be_wall and origin_of(capture.url) and _PASSWORD_FIELD.search(response.body)
-    if is_bare_form and len(document.visible.text) < _MOST_TEXT_WITH_NO_MARK:
+    if is_bare_form and len(document.text.text) < _MOST_TEXT_WITH_NO_MARK:
         return Wall("login", "A form that asks for a password was served in place of the page.")
     return None
 
@@ -107,7 +107,7 @@ def _challenger(response: Response, document: Document, title: str) -> str | Non
     named = [name for mark, name in _MARKS.items() if re.search(mark, body)]
     named += [name for pattern, mark, name in _TITLES if re.fullmatch(rf"(?:{pattern})\W*", title) and mark in body]
     if named:
-        return named[0] if len(document.visible.text) < _MOST_TEXT else None
+        return named[0] if len(document.text.text) < _MOST_TEXT else None
 
     found = _ANY_WALLS_TITLE.fullmatch(title)
     if found is None:
@@ -117,4 +117,4 @@ def _challenger(response: Response, document: Document, title: str) -> str | Non
         most_text = _MOST_TEXT_WITH_NO_MARK if has_more_words else _MOST_TEXT
     else:
         most_text = 0 if has_more_words else _MOST_TEXT_WITH_NO_MARK
-    return "a bot wall" if len(document.visible.text) < most_text else None
+    return "a bot wall" if len(document.text.text) < most_text else None

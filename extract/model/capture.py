@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from render_extract.extract.model.change import Source
-from render_extract.extract.model.tree import Element, Visible
+from render_extract.extract.model.tree import Element, StateProduct, Visible
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -78,7 +78,8 @@ class Snapshot:
     """The live DOM, as far as it holds markup.
 
     `links` are those that a crawl may follow, and `left_links` those that act or are marked nofollow.
-    `html` is the whole document, where it was asked for.
+    `products` are those in the data of the page's scripts. `html` is the whole document, and `state` all of that
+    data as named JSON, each only where it was asked for.
     """
 
     elements: list[Element]
@@ -86,6 +87,8 @@ class Snapshot:
     links: list[str] = field(default_factory=list)
     left_links: list[str] = field(default_factory=list)
     html: str | None = None
+    products: list[StateProduct] = field(default_factory=list)
+    state: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -36,12 +36,30 @@ class Element:
 
 @dataclass(frozen=True)
 class Visible:
-    """What a reader sees. `lead` is the text that follows the first heading, and `struck` is crossed out."""
+    """What a person sees, as `html` that holds only what is drawn.
+
+    A capture of the first release has the other fields instead. `lead` is the text that follows the first heading.
+    """
 
     text: str = ""
     lead: str = ""
     struck: str = ""
     headings: list[str] = field(default_factory=list)
+    html: str = ""
+
+
+@dataclass(frozen=True)
+class StateProduct:
+    """A product in the data of a page's scripts. It `is_viewed` where that data says that it is this page's."""
+
+    name: str
+    price: str
+    currency: str | None = None
+    sku: str | None = None
+    brand: str | None = None
+    availability: str | None = None
+    is_viewed: bool = False
+    may_be_cents: bool = False
 
 
 class Tree:

@@ -1,94 +1,98 @@
-"""Amounts in the text that a page shows, in any number format."""
+"""Amounts of money in the text that a page shows, in any number format."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
 
-from render_extract.extract.records.prices import CURRENCIES, SCALE, SIGNS, readings
+from render_extract.extract.records.prices import CURRENCIES, SIGNS
 
-NEAR = 300  # Characters after the heading.
-_MOST_NUMBERS = 20_000
-# What each way of writing a currency can mean.
-_UNITS = {code: code for code in CURRENCIES - {"ALL", "CUP", "GEL", "PEN", "TOP"}} | SIGNS
-_UNITS |= {"$": "USD CAD AUD NZD SGD HKD MXN ARS CLP COP TWD", "US$": "USD", "US $": "USD", "CA$": "CAD", "C$": "CAD"}
-_UNITS |= {"A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "S$": "SGD", "HK$": "HKD", "NT$": "TWD", "MX$": "MXN", "R$": "BRL"}
-_UNITS |= {
-    "¥": "JPY CNY",
-    "￥": "JPY CNY",
-    "円": "JPY",
-    "元": "CNY TWD",
-    "원": "KRW",
-    "฿": "THB",
-    "zł": "PLN",
-    "Kč": "CZK",
-}
-_UNITS |= {"kr": "SEK NOK DKK ISK", "Kr": "SEK NOK DKK ISK", "Ft": "HUF", "lei": "RON", "Lei": "RON", "руб": "RUB BYN"}
-_UNITS |= {
-    "грн": "UAH",
-    "лв": "BGN",
-    "TL": "TRY",
-    "Rs": "INR PKR LKR",
-    "Rp": "IDR",
-    "RM": "MYR",
-    "Fr": "CHF",
-    "Euro": "EUR",
-}
-_UNIT = "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
-_UNIT_BEFORE = re.compile(rf"(?<![A-Za-z])({_UNIT})\.? ?$")
-_UNIT_AFTER = re.compile(rf"(?: ?[.,] ?[-–]+)? ?({_UNIT})(?![A-Za-z])")
-_NUMBER = re.compile(r"(?<![\d.,])\d{1,12}(?:(?:[.,'’]| (?=\d{3}(?!\d)))\d{1,6}){0,4}(?!\d)", re.ASCII)
-_CENTS = re.compile(r" ?[.,€]? ?(\d\d)(?![.,]?\d)", re.ASCII)  # Set in an element of their own.
-_SCALED = re.compile(SCALE)
-_ASIDE = re.compile(r"(?i)\b(?:was|rrp|msrp|list price|over|above|save|statt|uvp)\W{0,3}$")
-_MAYBE_ASIDE = re.compile(
-    r"(?i)\b(?:ship|deliver|postage|orders?|saving|off\b|discount|coupon|month|mo\b|payments?|instal+ments?|spend|"
-    r"versand|lieferung|livraison|env[ií]o|spedizione|verzend|cart|total)|/"
+# Each way of writing a currency, and the currencies that it can mean.
+_WRITTEN = """
+    $ USD CAD AUD NZD SGD HKD MXN ARS CLP COP TWD UYU; US$ USD; CA$ CAD; C$ CAD; A$ AUD; AU$ AUD; NZ$ NZD; S$ SGD;
+    HK$ HKD; NT$ TWD; MX$ MXN; R$ BRL; ¥ JPY CNY; ￥ JPY CNY; 円 JPY; 元 CNY TWD; 원 KRW; ฿ THB; บาท THB; ₱ PHP;
+    ₦ NGN; ₸ KZT; тг KZT; ৳ BDT; đ VND; zł PLN; Kč CZK; kr SEK NOK DKK ISK; Kr SEK NOK DKK ISK; :- SEK; Ft HUF;
+    lei RON MDL; Lei RON MDL; руб RUB BYN; р RUB BYN; б.р BYN; грн UAH; лв BGN; TL TRY; Rs INR PKR LKR NPR; Rp IDR;
+    RM MYR; Fr CHF; Euro EUR; euro EUR; Eur EUR; kn HRK; KSh KES; Dhs AED MAD; ر.س SAR; د.إ AED; S/ PEN; R ZAR
+"""
+UNITS = {code: frozenset([code]) for code in CURRENCIES - {"ALL", "CUP", "GEL", "PEN", "TOP", "SOS", "AMD", "MOP"}}
+UNITS |= {sign: frozenset([code]) for sign, code in SIGNS.items()}
+UNITS |= {sign: frozenset(codes) for sign, *codes in map(str.split, _WRITTEN.split(";"))}
+
+_THOUSANDTHS = frozenset(("KWD", "BHD", "OMR", "JOD", "TND"))
+_UNIT = "|".join(map(re.escape, sorted((unit for unit in UNITS if unit not in CURRENCIES), key=len, reverse=True)))
+_LETTER = "A-Za-zА-Яа-я"
+_UNIT_BEFORE = re.compile(rf"(?:(?<![{_LETTER}])|(?=\W))(?:([A-Z]{{2,3}}) (?=\$))?([A-Z]{{3}}|{_UNIT})\.?\s?\Z")
+_UNIT_AFTER = re.compile(rf"(?:\s?[.,]\s?[-–—]+)?\s?([A-Z]{{3}}|{_UNIT})(?![{_LETTER}])")
+# Templates set the cents, or each separator, in an element of their own, which here is a new line.
+_NUMBER = re.compile(
+    r"(?<![\d.,])(?P<whole>[1-9]\d{0,2}(?:(?:,\d\d)*\n?[.,'’ ]\n?\d{3}(?!\d))+|\d{1,9})"
+    r"(?:(?:\n?[.,]\n?|,\s|\s?€(?=\d\d(?![\d.,])))(?P<cents>\d\d?)(?![.,]?\d)"
+    rf"|\n(?P<raised>\d\d)(?=$|\n| ?(?:[A-Z]{{3}}|{_UNIT})))?(?!\d)",
+    re.ASCII,
 )
+_REST_OF_RANGE = re.compile(r"\s?[-–—]\s?\d[\d.,]*")
+_MOST_NUMBERS = 4000
 
 
 @dataclass(frozen=True)
-class Shown:
-    """`doubtful` holds the less likely readings. An aside is an old price, a saving or a threshold."""
+class Amount:
+    """A number in a page's text, from `start` to `end` with its `unit`, if it has one."""
 
-    text: str
-    amounts: list[Decimal]
-    doubtful: list[Decimal]
+    value: Decimal
     unit: str | None
-    is_aside: bool
     start: int
+    end: int
+
+    @property
+    def currencies(self) -> frozenset[str]:
+        """The currencies that its unit can mean."""
+        return UNITS.get(self.unit or "", frozenset())
 
 
-def shown_numbers(text: str) -> Iterator[Shown]:
-    for found in islice(_NUMBER.finditer(text), _MOST_NUMBERS):
-        start, end = found.span()
-        amounts = readings(found[0])
-        # A space may group thousands or part two numbers.
-        doubtful = [amount for part in found[0].split() for amount in readings(part)] if " " in found[0] else []
-        whole = [int(each) for each in amounts if each == int(each) and not re.search(r"[.,]\d\d$", found[0])]
-        after = _UNIT_AFTER.match(text, end)
-        if whole and (cents := _CENTS.match(text, end)):
-            amounts, doubtful = [Decimal(f"{each}.{cents[1]}") for each in whole], doubtful + amounts
-            end, after = cents.end(), after or _UNIT_AFTER.match(text, cents.end())
-        before = _UNIT_BEFORE.search(text, max(0, start - 6), start)
-        # In `$67.00 CAD` the code says more than the sign.
-        unit = after if after and (not before or after[1] in CURRENCIES) else before
-        start, end = before.start() if before else start, max(end, after.end()) if after and unit is after else end
-        is_aside = bool(_ASIDE.search(text, max(0, start - 14), start))
-        yield Shown(text[start:end], amounts, doubtful, unit[1] if unit else None, is_aside, start)
+def amounts_in(text: str, start: int, end: int) -> Iterator[Amount]:
+    """Each number in a part of the text. A unit between two numbers goes to the one whose text node it is in."""
+    taken_until = start
+    for count, found in enumerate(_NUMBER.finditer(text, start, end)):
+        if count == _MOST_NUMBERS:
+            return
+        amount = _amount(text, found, taken_until)
+        if found.start() >= taken_until:
+            taken_until = amount.end
+            yield amount
 
 
-def asking_price(lead: str, currency: str | None) -> str | None:
-    """The first amount under the heading that is no saving or fee, if it is plainly in this currency."""
-    lead = lead[:NEAR]
-    for shown in shown_numbers(lead):
-        end = shown.start + len(shown.text)
-        if _SCALED.match(lead, end):
-            return None
-        if shown.unit and any(shown.amounts):
-            if currency and currency not in _UNITS[shown.unit].split():
-                return None
-            if not (shown.is_aside or _MAYBE_ASIDE.search(lead, max(0, shown.start - 25), end + 10)):
-                return shown.text
-    return None
+def _amount(text: str, found: re.Match[str], taken_until: int) -> Amount:
+    start, end = found.span()
+    before = _UNIT_BEFORE.search(text, max(start - 8, 0), start)
+    if before and (before[2] not in UNITS or before.start(2) < taken_until):
+        before = None
+    rest_of_range = _REST_OF_RANGE.match(text, end)
+    after = _UNIT_AFTER.match(text, rest_of_range.end() if rest_of_range else end)
+    if after and (after[1] not in UNITS or after[1] == "R" or _belongs_to_the_next(text, after)):
+        after = None
+
+    unit = "€" if "€" in found[0] else None
+    if before:
+        with_country = f"{before[1]}$" if before[1] and len(before[1]) == 2 else before[1]
+        unit, start = with_country if with_country in UNITS else before[2], before.start(2)
+    # In `$67.00 CAD` the code says more than the sign.
+    if after and (unit is None or (after[1] in CURRENCIES and after[1] in UNITS[unit])):
+        unit, end = after[1], after.end()
+    return Amount(_value(found, unit), unit, start, end)
+
+
+def _belongs_to_the_next(text: str, unit: re.Match[str]) -> bool:
+    is_on_a_new_line = "\n" in unit[0] or " " in unit[0]
+    follower = text[unit.end() : unit.end() + 2]
+    return is_on_a_new_line and (
+        follower[:1].isdigit() or ("\n" in unit[0] and follower[:1] == " " and follower[1:].isdigit())
+    )
+
+
+def _value(found: re.Match[str], unit: str | None) -> Decimal:
+    """Three digits after a separator are thousands, in all but a few currencies."""
+    digits, cents = re.sub(r"\D", "", found["whole"]), found["cents"] or found["raised"]
+    if cents:
+        return Decimal(f"{digits}.{cents}")
+    return Decimal(digits).scaleb(-3) if unit in _THOUSANDTHS and digits != found["whole"] else Decimal(digits)

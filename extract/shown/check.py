@@ -1,80 +1,157 @@
-"""Markup is a claim. Does the page show the same price and name? A mismatch needs evidence."""
+"""Markup is a claim. Does the page show the same? A mismatch needs evidence, and in doubt the answer is `unknown`."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
 from render_extract.extract.model.text import shorten, words
-from render_extract.extract.model.tree import Visible
+from render_extract.extract.records.offers import NOT_FOR_SALE, decimal_text
+from render_extract.extract.records.prices import read_count
 from render_extract.extract.records.statements import Product
-from render_extract.extract.shown.amounts import NEAR, asking_price, shown_numbers
+from render_extract.extract.shown.amounts import amounts_in
+from render_extract.extract.shown.price import Price
+from render_extract.extract.shown.reading import Shown
 from render_extract.extract.view import View
 
+Field = Literal["price", "currency", "availability", "rating", "reviews", "name", "headline"]
 Result = Literal["match", "mismatch", "unknown"]
 
-_SPLIT = re.compile(r"(?<=\d)(?: [.,] ?|[.,] )(?=\d)")
+_LEAST_SCORE = 1.5  # Of a price that may be held against the markup.
+_AT_HAND = ("InStock", "LimitedAvailability", "OnlineOnly")
+_ROUNDING = Decimal("0.5")  # Stars are drawn in halves, and often rounded up.
+_LEAD = 1500
 
 
 @dataclass(frozen=True)
 class Check:
-    field: Literal["price", "name", "headline"]
+    """One value of the markup's, beside what the page shows for it."""
+
+    field: Field
     result: Result
     markup: str
     shown: str | None = None
 
 
-def check_visible(view: View, seen: Callable[[], Visible]) -> list[Check]:
-    """Check the page's main item. `seen` is called only where there is one."""
-    if view.products and not (product := view.products[0]).listed and (product.price or not view.records):
-        checks = [_check_price(product, seen())] if product.price else []
+def check_visible(view: View, shown: Shown) -> list[Check]:
+    """Hold the page's main item to an independent reading of the page."""
+    product = view.products[0] if view.products and not view.products[0].listed else None
+    if product and (product.price or not view.records):
+        checks = [*_check_offer(product, shown), _check_stock(product, shown), *_check_rating(product, view, shown)]
         # A title from the meta tags is the page's, and makes no claim about the product's name.
-        named = product.name and product.sources["name"] != "meta"
-        return checks + ([_check_name("name", product.name or "", seen())] if named else [])
-    main = [record for record in view.records if record.kind != "business"]
-    titles = {str(title): record for record in main if (title := next(iter(record.fields.values())))}
-    if not 0 < len(titles) <= 2:  # More are a listing.
+        if product.name and product.sources["name"] != "meta":
+            checks.append(_check_name("name", product.name, shown))
+        return list(filter(None, checks))
+
+    titles = ((next(iter(record.fields.values())), record.kind) for record in view.records if record.kind != "business")
+    kinds_by_title = {str(title): kind for title, kind in titles if title}
+    if len(kinds_by_title) > 2:  # A listing.
         return []
-    checks = [
-        _check_name("headline" if each.kind == "article" else "name", title, seen()) for title, each in titles.items()
+    named = [
+        _check_name("headline" if kind == "article" else "name", title, shown) for title, kind in kinds_by_title.items()
     ]
-    return [min(checks, key=lambda check: check.result != "match")]
+    return sorted(named, key=lambda check: check.result != "match")[:1]
 
 
-def _check_name(field: Literal["name", "headline"], name: str, visible: Visible) -> Check:
-    wanted = words(name)
-    for heading in visible.headings:
-        shown = words(heading)
-        if wanted and shown and (wanted in shown or (shown in wanted and 3 * len(shown) > len(wanted))):
-            return Check(field, "match", name, heading)
-    if wanted and wanted in words(visible.text):
+def _check_offer(product: Product, shown: Shown) -> list[Check]:
+    if not product.price:
+        return []
+    claim, currency = Decimal(product.price), product.currency
+    own = [each for each in shown.prices if not (each.is_former or each.is_aside or each.is_anothers or each.is_unseen)]
+    same = [each for each in own if each.amount.value == claim]
+    asked = shown.price if shown.price and shown.price.score >= _LEAST_SCORE and shown.price.amount.unit else None
+    if shown.kind == "listing":
+        asked = None
+
+    if same:
+        price = Check("price", "match", product.price, shown.words_of(same[0]))
+    elif asked and not _may_be_meant(product, asked, shown):
+        price = Check("price", "mismatch", product.price, shown.words_of(asked))
+    else:
+        price = Check("price", "unknown", product.price)
+    if currency is None:
+        return [price]
+    in_it = next((each for each in own if currency in each.amount.currencies), None)
+    if in_it:
+        return [price, Check("currency", "match", currency, shown.words_of(in_it))]
+    is_anywhere = any(currency in each.amount.currencies for each in shown.prices if each.amount.value == claim)
+    if asked and not is_anywhere:
+        return [price, Check("currency", "mismatch", currency, shown.words_of(asked))]
+    return [price, Check("currency", "unknown", currency)]
+
+
+def _may_be_meant(product: Product, asked: Price, shown: Shown) -> bool:
+    """Whether the markup may be right after all: about a variant or a range, without tax, rounded, or not read by us."""
+    claim = Decimal(product.price or 0)
+    offered = {Decimal(each) for offer in product.offers for each in (offer.price, offer.high_price) if each}
+    if not claim or any(offer.high_price for offer in product.offers):
+        return True
+    if any(
+        each.amount.value in offered
+        for each in shown.prices
+        if not (each.is_former or each.is_anothers or each.is_unseen)
+    ):
+        return True
+    if asked.amount.value == round(asked.amount.value) and abs(asked.amount.value - claim) < 1:
+        return True
+    ruled_out = {each.amount.start for each in shown.prices if each.is_former or each.is_unseen}
+    near = amounts_in(shown.page.text, max(asked.amount.start - 200, 0), asked.amount.end + 300)
+    return any(int(each.value) == int(claim) and each.start not in ruled_out for each in near)
+
+
+def _check_stock(product: Product, shown: Shown) -> Check | None:
+    claim, stock = product.availability, shown.stock
+    if claim is None:
+        return None
+    if stock is None:
+        return Check("availability", "unknown", claim)
+    if (claim in NOT_FOR_SALE) == (stock.availability in NOT_FOR_SALE):
+        return Check("availability", "match", claim, stock.words)
+    # Where the offers differ, the page may be showing one that is sold out. A pre-order may be called either.
+    are_alike = len({offer.availability in NOT_FOR_SALE for offer in product.offers}) <= 1
+    if stock.is_sure and are_alike and claim in (*_AT_HAND, *NOT_FOR_SALE) and shown.kind != "listing":
+        return Check("availability", "mismatch", claim, stock.words)
+    return Check("availability", "unknown", claim)
+
+
+def _check_rating(product: Product, view: View, shown: Shown) -> list[Check]:
+    checks = []
+    ratings = view.find("AggregateRating") if product.rating else []
+    if product.rating:
+        is_out_of_five = all(node.text("bestRating") in (None, "5", "5.0") for node in ratings)
+        theirs = shown.product.rating if is_out_of_five else None
+        is_same = theirs is not None and abs(Decimal(theirs) - Decimal(product.rating)) <= _ROUNDING
+        checks.append(_compared("rating", product.rating, theirs, is_same))
+    if product.reviews:
+        counts = {read_count(node.text(name)) or 0 for node in ratings for name in ("reviewCount", "ratingCount")}
+        count = shown.product.reviews
+        # A page may count only those with text, and a cached count lags a little.
+        is_same = count is not None and any(abs(count - each) <= max(each / 10, 2) for each in counts)
+        checks.append(
+            _compared("reviews", str(product.reviews), decimal_text(None if count is None else Decimal(count)), is_same)
+        )
+    return checks
+
+
+def _compared(field: Field, claim: str, theirs: str | None, is_same: bool) -> Check:
+    if theirs is None:
+        return Check(field, "unknown", claim)
+    return Check(field, "match" if is_same else "mismatch", claim, theirs)
+
+
+def _check_name(field: Field, name: str, shown: Shown) -> Check:
+    wanted, heading = words(name), shown.heading
+    in_heading = words(heading.text) if heading else ""
+    is_most_of_it = in_heading in wanted and 3 * len(in_heading) > len(wanted)
+    if heading and wanted and in_heading and (wanted in in_heading or is_most_of_it):
+        return Check(field, "match", name, heading.text)
+    if wanted and wanted in words(shown.page.text):
         return Check(field, "match", name, name)
     # Names are often reworded, so only one that shares nothing with the page's one heading is wrong.
-    own = [words(word)[:5] for word in re.findall(r"\w{3,}", name)]
-    page = words(" ".join([*visible.headings, visible.lead]))
-    comparable = len(visible.headings) == 1 and len(visible.headings[0].split()) > 1 and own
-    if comparable and not any(word in page for word in own):
-        return Check(field, "mismatch", name, shorten(visible.headings[0], 200))
-    return Check(field, "unknown", name)
-
-
-def _check_price(product: Product, visible: Visible) -> Check:
-    claim = product.price or ""
-    price = Decimal(claim)
-    asked = asking_price(visible.lead, product.currency)
-    others = {Decimal(each) for offer in product.offers for each in (offer.price, offer.high_price) if each}
-    doubtful = not price or any(offer.high_price for offer in product.offers)
-    # Where the heading has its own price, one further down may be another product's.
-    for text, can_match in ((visible.lead[:NEAR], True), (visible.text, asked is None)):
-        for shown in shown_numbers(text):
-            if not shown.is_aside:
-                if can_match and shown.unit and price in shown.amounts:
-                    return Check("price", "match", claim, shown.text)
-                close = any(abs(amount - price) < Decimal("0.01") for amount in (*shown.amounts, *shown.doubtful))
-                doubtful |= close or bool(shown.unit and others.intersection(shown.amounts))
-    # Templates split a number over several elements, and spaces then part its digits.
-    in_pieces = re.sub(r"\D", "", claim.rstrip("0") if "." in claim else claim) in _SPLIT.sub("", visible.lead[:NEAR])
-    if doubtful or asked is None or (in_pieces and _SPLIT.search(visible.lead[:NEAR])):
-        return Check("price", "unknown", claim)
-    return Check("price", "mismatch", claim, asked)
+    stems = [words(word)[:5] for word in re.findall(r"\w{3,}", name)]
+    if heading is None or not stems or " " not in heading.text or len(shown.page.select("h1")) != 1:
+        return Check(field, "unknown", name)
+    lead = words(shown.page.text[heading.start : heading.end + _LEAD])
+    if any(stem in lead for stem in stems):
+        return Check(field, "unknown", name)
+    return Check(field, "mismatch", name, shorten(heading.text, 200))

@@ -11,23 +11,20 @@ from w3lib.encoding import html_to_unicode
 
 from render_extract.extract.load.links import ACTING_ATTRIBUTES, Anchor, Links, sort_links
 from render_extract.extract.model.limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
-from render_extract.extract.model.text import collapse, resolve, well_formed
-from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree, Visible
+from render_extract.extract.model.text import resolve, well_formed
+from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree
+from render_extract.extract.shown.text import PageText
 
-LEAD_LENGTH = 1500
 LINK_TEXT_LENGTH = 40
 _CHROMIUM_DEPTH = 512  # Chromium's parser makes deeper elements siblings.
 _SHADOW_ROOT = 'template[shadowrootmode="open" i], template[shadowrootmode="closed" i]'
 _HOST = re.compile(r"article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span|.+-.*")
-_HIDDEN = f'{NOT_TEXT}, svg, [hidden], [style*="display:none"], [style*="display: none"]'
-_STRUCK = 'del, s, strike, [style*="line-through"], .line-through, .old-price, .price-old, .was-price, .price-was'
 _SKIPPED = frozenset(NOT_TEXT.split(", "))
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,30})[^<>]*(?<!/)>")
 _SELF_ENDING = frozenset(
     "a area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr".split()  # noqa: SIM905
 )
 _SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*+)([^<>]*)/>")
-_HEADING_MARK = "\ue000"
 
 
 def decode(body: bytes, content_type: str | None = None) -> tuple[str, str]:
@@ -95,28 +92,9 @@ class Document:
         return [node.attrs.sget("content") for node in self._root.css('meta[http-equiv="refresh" i]')]
 
     @cached_property
-    def visible(self) -> Visible:
-        """A best guess, since no style sheet is read."""
-        body = self._parser.clone().body
-        if body is None:
-            return Visible()
-        _take_out(body, _HIDDEN)
-        struck = _take_out(body, _STRUCK)
-        headings = [node for node in body.css("h1") if node.text().strip()]
-        titles = [collapse(node.text(separator=" ")) for node in headings]
-        if headings:
-            headings[0].insert_after(_HEADING_MARK)
-        before, _, after = collapse(body.text(separator=" ")).partition(_HEADING_MARK)
-        return Visible(before + after, after[:LEAD_LENGTH], collapse(" ".join(struck)), titles)
-
-
-def _take_out(root: LexborNode, selector: str) -> list[str]:
-    texts = []
-    for node in reversed(_select(root, selector)):
-        if node.mem_id != root.mem_id:
-            texts.append("" if node.tag in _SKIPPED else node.text(separator=" "))
-            node.decompose(recursive=False)
-    return texts[::-1]
+    def text(self) -> PageText:
+        """What a person would see. A best guess, since no style sheet is read."""
+        return PageText(self._parser.clone())
 
 
 def _select(root: LexborNode, selector: str) -> list[LexborNode]:

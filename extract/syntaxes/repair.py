@@ -37,7 +37,7 @@ _GAP = r"(?:[\s\u200b\ufeff]++|//[^\n]{0,500}+|/\*(?s:.){0,500}?\*/|<!--(?s:.){0
 _ESCAPED_KEY = r"""\\"[^"\\]*+\\"|&[\w#]{3,5};[\w@:-]{1,99}&[\w#]{3,5};"""
 _KEY = rf"""(?:"(?:[^"\\]|\\.)*+"|{_ESCAPED_KEY}|'[^'\n]{{0,200}}'|“[^”\n]{{0,200}}”)\s*+:"""
 _BARE_KEY = r"""[A-Za-z_$@][\w$@]{0,60}+\s*+:\s*+(?:["'\[{\d-]|true|false|null)"""
-_AFTER_BRACKET = rf"{_GAP}(?:[,;}}\]{{\[]|-->|\Z|{_KEY})"
+_AFTER_BRACKET = rf"{_GAP}(?:[,;)}}\]{{\[]|-->|\Z|{_KEY})"
 _ENDS_MEMBER = re.compile(rf"{_GAP}(?:(?:,{_GAP})*+\}}{_AFTER_BRACKET}|(?:,{_GAP})++(?:{_KEY}|{_BARE_KEY}))|\s*+{_KEY}")
 _ENDS_ELEMENT = re.compile(
     rf"""{_GAP}(?:(?:,{_GAP})*+\]{_AFTER_BRACKET}|(?:,{_GAP})++(?:["'“{{\[]|&quot;|(?:-?[\d.]++|true|false|null)\s*+[,\]]))"""
@@ -77,19 +77,19 @@ def _without_backslashes(text: str) -> str:
     return re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
 
 
-def leading_value(text: str, start: int) -> Any:
-    """The object or list that a script has at this offset, if it is all literals. Raises UnreadableError."""
-    return _Parser(text, start).value()
+def leading_value(code: str) -> tuple[Any, int]:
+    """The literal that some JavaScript starts with, and its length. Raises UnreadableError where there is none."""
+    return _Parser(code).first_value()
 
 
 class _Parser:
-    def __init__(self, text: str, start: int = 0) -> None:
+    def __init__(self, text: str) -> None:
         self._text = text
-        self._at = start
+        self._at = 0
         self._repairs: list[tuple[str, int]] = []
 
-    def value(self) -> Any:
-        return self._value(0, _ENDS_KEY)
+    def first_value(self) -> tuple[Any, int]:
+        return self._value(0, _ENDS_KEY), self._at
 
     def document(self) -> tuple[Any, list[tuple[str, int]]]:
         values: list[Any] = []

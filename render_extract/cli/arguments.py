@@ -71,7 +71,7 @@ class Arguments:
     output: Output = None
     table: CsvTable = None
     verbose: Verbose = False
-    extra: Annotated[Many, _option(_REPORTS, "NAME", "Also list microformats, dublincore or the whole rdfa graph.")] = None
+    extra: Annotated[Many, _option(_REPORTS, "NAME", "Also list microformats, dublincore, the whole rdfa graph, or the scripts' state.")] = None
     save_capture: Annotated[Path | None, _option(_REPORTS, "PATH", "Save what was seen, to audit again with no browser: a .json file, or a folder.")] = None
     debug: Debug = False
 

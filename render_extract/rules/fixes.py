@@ -1,9 +1,7 @@
 """JSON-LD for a person to paste into the server's HTML."""
 
-from dataclasses import replace
-
 from render_extract.extract.model.exact_json import for_script
-from render_extract.extract.model.items import Data, Item, is_reference, members, walk
+from render_extract.extract.model.items import Data, is_reference, members, walk
 from render_extract.extract.model.nodes import Node
 
 from .scopes import Reading
@@ -29,10 +27,3 @@ def served_form(data: Data, reading: Reading) -> str | None:
                     nodes[id(target.data)] = target.data
                     pending.append(target.data)
     return as_fix(*nodes.values())
-
-
-def left_to_fill_in(data: Data, reading: Reading) -> list[str]:
-    """What Google requires that a draft does not have."""
-    draft = Reading(replace(reading.view, items=[Item("json-ld", data)], blocks=[]), reading.now)
-    issues = (issue for issue in draft.assessment.issues if issue.rule == "missing-required-property")
-    return [issue.subject.partition(".")[2] for issue in issues]

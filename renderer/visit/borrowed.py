@@ -75,7 +75,7 @@ def _read_as_it_stands(options: Options) -> Conversation[Message]:
     frames = yield "Page.getFrameTree", {}
     world = yield from enter_world(frames["frameTree"]["frame"]["id"])
     yield "Runtime.evaluate", {"expression": reader_script(options), "contextId": world}
-    return (yield from read(world, find_closed_roots=True))
+    return (yield from read(world, find_closed_roots=True, options=options))
 
 
 def _capture(url: str, status: int, headers: list[Any], body: bytes, seen: Message) -> Capture:

@@ -5,6 +5,7 @@ frame      the same clock and work in each frame, linked to the page's
 worker     the same again, put before a worker's own script
 isolated   a world of our own beside the page's: the journal, the skipping of time, and the reading
 reader     the reading alone, for a page that somebody else has loaded
+state      a copy of the data that the page's scripts keep, taken in its own world at the end
 """
 
 import json
@@ -16,7 +17,8 @@ from pathlib import Path
 from render_extract.extract.load.links import ACTING_ATTRIBUTES
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS
-from render_extract.extract.syntaxes.parse import LEAD_LENGTH, LINK_TEXT_LENGTH
+from render_extract.extract.shown.state import GLOBALS, MOST_OBJECTS
+from render_extract.extract.syntaxes.parse import LINK_TEXT_LENGTH
 from render_extract.renderer.net.cdp import Command
 from render_extract.renderer.options import Options
 
@@ -52,6 +54,12 @@ def reader_script(options: Options) -> str:
 
 
 @cache
+def state_script(is_whole: bool) -> str:
+    """An expression that gives the page's state. Unless it `is_whole`, only what may hold a price."""
+    return _bundle("state", globals=GLOBALS, whole=is_whole, mostObjects=MOST_OBJECTS)
+
+
+@cache
 def worker_script() -> str:
     """The script that gives a worker its clock."""
     return _bundle("worker", workerScript=None)
@@ -73,7 +81,6 @@ def _reading(options: Options) -> dict[str, object]:
         "notText": NOT_TEXT,
         "attributes": sorted(ATTRIBUTES),
         "actingAttributes": ACTING_ATTRIBUTES,
-        "leadLength": LEAD_LENGTH,
         "linkTextLength": LINK_TEXT_LENGTH,
         "maxCharacters": 2 * MAX_BYTES,
         "links": options.links,
@@ -85,4 +92,5 @@ def _bundle(role: str, **settings: object) -> str:
     """One statement, which leaves no name behind."""
     config = {"role": role, "channel": CHANNEL, "scriptName": SCRIPT_NAME, **settings}
     code = "".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in _BUNDLES[role])
-    return f"(() => {{'use strict'; const CONFIG = {json.dumps(config)};\n{_COMMENT_LINE.sub('', code)}}})();"
+    result = "return readState();" if role == "state" else ""
+    return f"(() => {{'use strict'; const CONFIG = {json.dumps(config)};\n{_COMMENT_LINE.sub('', code)}{result}}})();"

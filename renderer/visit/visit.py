@@ -304,7 +304,7 @@ class Visit:
     async def _read(self, settler: Settler, hit_deadline: bool) -> Capture:
         capture = self._so_far()
         assert capture.response is not None
-        seen = await settler.world.read(capture.response.body)
+        seen = await settler.world.read(capture.response.body, self._options)
         response = replace(capture.response, encoding=seen["encoding"])
         address = without_password(seen["address"])
         has_moved = urlsplit(address).path.rstrip("/") != urlsplit(response.url).path.rstrip("/")

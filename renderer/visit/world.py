@@ -5,6 +5,7 @@ steps serve a visit of ours, and a page that a caller holds through Playwright's
 """
 
 import json
+import logging
 import re
 from collections.abc import Generator
 from typing import Any, TypeVar
@@ -13,12 +14,16 @@ from playwright.async_api import CDPSession, Error
 
 from render_extract.extract.load.links import Anchor, sort_links
 from render_extract.extract.model.capture import Snapshot
+from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.tree import Element, Visible
+from render_extract.extract.shown.state import json_state, products_in
 from render_extract.renderer.net.cdp import Command, Line, Message
 from render_extract.renderer.net.faults import PageFault
-from render_extract.renderer.visit.scripts import WORLD_NAME
+from render_extract.renderer.options import Options
+from render_extract.renderer.visit.scripts import WORLD_NAME, state_script
 
 _CLOSED_ROOT = re.compile(rb"""(?i)shadowrootmode\s*=\s*["']?closed""")
+_log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 Conversation = Generator[Command, Message, Answer]
@@ -58,7 +63,7 @@ def call(world: int, name: str, *arguments: Message) -> Conversation[Any]:
     return reply["result"].get("value")
 
 
-def read(world: int, find_closed_roots: bool) -> Conversation[Message]:
+def read(world: int, find_closed_roots: bool, options: Options) -> Conversation[Message]:
     """All that the page holds now. Only the protocol can reach a closed shadow root that we did not see being made."""
     if find_closed_roots:
         document = yield "DOM.getDocument", {"depth": -1, "pierce": True}
@@ -73,14 +78,29 @@ def read(world: int, find_closed_roots: bool) -> Conversation[Message]:
     if text is None:
         raise PageFault("too-large", "The rendered page's markup is larger than the limit of 100 MB.")
     seen: Message = json.loads(text)
-    return seen
+    is_whole = "state" in options.extras
+    reply = yield "Runtime.evaluate", {"expression": state_script(is_whole), "returnByValue": True, "silent": True}
+    state = _named_texts(reply["result"].get("value"))
+    # The state may hold a login's tokens, so only its products are kept unless all of it was asked for.
+    return seen | {"products": products_in(json_state(state)), "state": state if is_whole else []}
+
+
+def _named_texts(answer: object) -> list[tuple[str, str]]:
+    """This comes from the page's own world, so it may be anything."""
+    try:
+        return [(well_formed(str(name)), well_formed(str(text))) for name, text in json.loads(str(answer))]
+    except (ValueError, TypeError, RecursionError):
+        _log.debug("The page's state could not be read")
+        return []
 
 
 def snapshot_of(seen: Message) -> Snapshot:
     """The Snapshot in what `read` gave."""
     links = sort_links(dict.fromkeys(Anchor(*anchor) for anchor in seen["anchors"]))
     elements = [Element(*row) for row in seen["elements"]]
-    return Snapshot(elements, Visible(**seen["visible"]), links.followed, links.left, seen["html"])
+    return Snapshot(
+        elements, Visible(html=seen["drawn"]), links.followed, links.left, seen["html"], seen["products"], seen["state"]
+    )
 
 
 class World:
@@ -95,9 +115,9 @@ class World:
         """Call a function of `visitor` with plain values."""
         return await self._converse(call(await self._enter(), name, *({"value": each} for each in arguments)))
 
-    async def read(self, raw_html: bytes) -> Message:
+    async def read(self, raw_html: bytes, options: Options) -> Message:
         """All that the page holds now, with its journal."""
-        return await self._converse(read(await self._enter(), bool(_CLOSED_ROOT.search(raw_html))))
+        return await self._converse(read(await self._enter(), bool(_CLOSED_ROOT.search(raw_html)), options))
 
     async def _enter(self) -> int:
         if self._id is None:

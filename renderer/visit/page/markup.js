@@ -7,6 +7,7 @@ let selector = CONFIG.markup;
 
 // A form's fields shadow its own properties, so go through the prototypes.
 const parentNodeOf = getterOf(Node, "parentNode");
+const childNodesOf = getterOf(Node, "childNodes");
 const attributesOf = getterOf(Element, "attributes");
 const matches = (element, pattern) => Element.prototype.matches.call(element, pattern);
 /** @returns {any} */
@@ -67,40 +68,6 @@ function rowOf(element, isKept) {
   return [idOf(element), parent && idOf(parent), clean(`${element.localName}`), attributes, text];
 }
 
-// The nodes that are drawn inside an element.
-function shownChildren(element) {
-  if (element instanceof HTMLDetailsElement && !element.open) return select(element, ":scope > summary");
-  const slotted = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return slotted.length ? slotted : (shadowRootOf(element) ?? element).childNodes;
-}
-
-function readVisible() {
-  /** @type {{text: string[], struck: string[], headings: string[][]}} */
-  const seen = { text: [], struck: [], headings: [] };
-  /** @type {number | null} */
-  let leadStart = null;
-  /** @type {any[]} */
-  const pending = document.body ? [[document.body, seen.text, null]] : [];
-  while (pending.length) {
-    let [node, sink, heading] = pending.pop();
-    if (node instanceof Text) {
-      sink.push(node.data);
-      heading?.push(node.data);
-      if (heading && heading === seen.headings.find((each) => each.join("").trim())) leadStart = seen.text.length;
-    } else if (node instanceof HTMLElement && !matches(node, CONFIG.notText)) {
-      const style = getComputedStyle(node);
-      if (style.display === "none" || style.visibility === "hidden") continue;
-      if (style.textDecorationLine.includes("line-through")) sink = seen.struck;
-      if (node.localName === "h1") seen.headings.push((heading = []));
-      const children = shownChildren(node);
-      for (let index = children.length - 1; index >= 0; index--) pending.push([children[index], sink, heading]);
-    }
-  }
-  const join = (parts) => clean(parts.join(" ").replace(/\s+/g, " ").trim());
-  const lead = leadStart === null ? "" : clean(join(seen.text.slice(leadStart)).slice(0, CONFIG.leadLength));
-  return { text: join(seen.text), lead, struck: join(seen.struck), headings: seen.headings.map(join).filter(Boolean) };
-}
-
 // A link as extract/load/links.py describes it.
 function anchorOf(link) {
   const acting = CONFIG.actingAttributes.find((name) => link.hasAttribute(name));
@@ -121,11 +88,10 @@ function readHtml(shadowRoots) {
 function readSnapshot() {
   const shadowRoots = new Set();
   const kept = new Set(findAllMarkup((root) => shadowRoots.add(root)));
-  const makesClaims = [...kept].some((each) => matches(each, 'script, [itemscope], [typeof], meta[property*="price"]'));
   const links = CONFIG.links ? [document, ...shadowRoots].flatMap((root) => [...select(root, "a[href], area[href]")]) : [];
   return {
     elements: [...kept].map((element) => rowOf(element, (each) => kept.has(each))),
-    visible: makesClaims ? readVisible() : {},
+    drawn: readDrawn(),
     anchors: links.filter((link) => typeof link.href === "string").map(anchorOf),
     html: CONFIG.html ? readHtml([...shadowRoots]) : null,
     address: location.href,

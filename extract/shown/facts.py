@@ -1,0 +1,162 @@
+"""What a product's page shows beside its price: stock, sku, rating and picture."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from render_extract.extract.model.text import resolve, words
+from render_extract.extract.records.prices import read_count
+from render_extract.extract.shown.heading import Heading
+from render_extract.extract.shown.text import Box, PageText
+from render_extract.extract.shown.words import WORD_ENDS, marks, says
+
+_CONTROLS = (
+    'input:is([type="submit" i], [type="button" i], [type="image" i]), '
+    ':is(button, a):is([class*="cart" i], [class*="buy" i], [id*="cart" i])'
+)
+_BUY_MARK = re.compile(r"add-?(?:to|2)-?(?:cart|bag|basket)|buy-?(?:now|btn|button)|(?:btn|button)-+(?:buy|add-?cart)")
+_CHOICE_MARK = re.compile(
+    r"swatch|option|variant|(?:size|colou?r)s?-+(?:select|list|pick|item|button|btn)|store|pickup"
+)
+_CODE = r"[\s.:#№：°º)-]{1,5}(?P<code>(?=[\w./-]*\d)[a-z0-9][\w./-]{1,38}[a-z0-9])(?![\w%€$]|[.,]\d)"
+_PLAIN_CODE = re.compile(r"(?=.*\d)[\w./-]{3,40}")
+_STARS = r"(?<![\d.,/])(?P<value>[0-5](?:[.,]\d\d?)?)\s?"
+_NOT_A_PICTURE = re.compile(r"(?i)logo|icon|sprite|placeholder|loading|spinner|blank|badge|flag|payment|\.svg|^data:")
+_NEAR, _FAR = 1500, 15_000
+
+
+@dataclass(frozen=True)
+class Button:
+    """A button that buys something. `place` is in the page's text, where it has any."""
+
+    box: Box
+    place: int | None
+    is_enabled: bool
+
+
+@dataclass(frozen=True)
+class Stock:
+    """What the page says of stock: in `words`, or by a buy button. It `is_sure` where words and buttons agree."""
+
+    availability: str
+    words: str | None
+    is_sure: bool
+
+
+def buy_buttons(page: PageText, heading: Heading) -> list[Button]:
+    """The buttons that say that they buy something, by their words near the heading or by their class anywhere."""
+    places: dict[Box, int | None] = {}
+    for place, label in page.short_lines(heading.start - _NEAR, heading.end + _FAR, longest=45):
+        if says("buy", before=r"\W{0,3}").match(label):
+            box = page.box_at(place)
+            places[next((each for each in box.outward(4) if each.tag in ("button", "a")), box)] = place
+    for node in page.select(_CONTROLS)[:300]:
+        box = page.box_of(node)
+        label = (box.attributes.get("value") or box.attributes.get("alt") or "").lower()
+        if box not in places and (_BUY_MARK.search(box.marks) or says("buy").match(label)):
+            span = page.span_of(node)
+            places[box] = span[0] if span else None
+    return [Button(box, place, _is_enabled(box)) for box, place in places.items()]
+
+
+def _is_enabled(button: Box) -> bool:
+    is_disabled = "disabled" in button.attributes or button.attributes.get("aria-disabled") == "true"
+    says_sold_out = says("sold_out").search(button.node.text(strip=True)[:80].lower())
+    return not (is_disabled or says_sold_out or "disabled" in button.marks.split())
+
+
+def is_own(box: Box, heading: Heading) -> bool:
+    """Whether an element may be about the page's own product."""
+    return not any(each.is_card or each.is_outskirts or each.is_unseen for each in heading.apart_from(box))
+
+
+def read_stock(page: PageText, heading: Heading, buttons: list[Button], until: int) -> Stock | None:
+    """From the labels between the heading and `until`, and the product's own buy buttons."""
+    sold_out = next(_labels(page, heading, "sold_out", until), None)
+    in_stock = next(
+        (each for each in _labels(page, heading, "in_stock", until) if not says("sold_out").search(each.lower())), None
+    )
+    can_be_bought = any(button.is_enabled for button in buttons)
+    if sold_out and not can_be_bought and not in_stock:
+        return Stock("OutOfStock", sold_out, is_sure=True)
+    if in_stock:
+        return Stock("InStock", in_stock, is_sure=can_be_bought and not sold_out)
+    return Stock("InStock", None, is_sure=False) if can_be_bought else None
+
+
+def _labels(page: PageText, heading: Heading, meaning: str, until: int) -> Iterator[str]:
+    """Short texts with this meaning that are about the product, and not about one size, one shop or another product."""
+    for found in says(meaning).finditer(page.lower, max(heading.start - 100, 0), until):
+        start, end = page.line_at(found.start())
+        apart = heading.apart_from(page.box_at(start))
+        is_of_a_choice = any(
+            box.tag in ("a", "label", "li", "select") or _CHOICE_MARK.search(box.marks) for box in apart[:3]
+        )
+        if end - start < len(found[0]) + 30 and not is_of_a_choice and is_own(page.box_at(start), heading):
+            yield page.text[start:end]
+
+
+def read_sku(page: PageText, heading: Heading) -> str | None:
+    """The code after a label such as "Item no.", else in an element that is called a sku, else a model's number."""
+    return _labelled(page, heading, "sku") or _in_marked_element(page, heading) or _labelled(page, heading, "model")
+
+
+def _labelled(page: PageText, heading: Heading, meaning: str) -> str | None:
+    found = says(meaning, before=r"(?:^|(?<=[|(,;·•] )|(?<=\())", after=_CODE).finditer(
+        page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR
+    )
+    # A table of details is often folded away.
+    own = (
+        each
+        for each in found
+        if not any(box.is_card or box.is_outskirts for box in heading.apart_from(page.box_at(each.start())))
+    )
+    nearest = min(own, key=lambda each: heading.distance_to(each.start()), default=None)
+    return page.text[nearest.start("code") : nearest.end("code")] if nearest else None
+
+
+def _in_marked_element(page: PageText, heading: Heading) -> str | None:
+    for node in page.select('[class*="sku" i], [id*="sku" i]')[:20]:
+        text = node.text(strip=True)
+        if _PLAIN_CODE.fullmatch(text) and is_own(page.box_of(node), heading):
+            return text
+    return None
+
+
+def read_rating(page: PageText, heading: Heading, until: int) -> tuple[Decimal | None, int | None]:
+    """The average out of 5 and the number of reviews, each only if the page shows just one near its heading."""
+    scale = says("out_of", before=rf"{_STARS}(?:/|", after=rf")\s?5(?:[.,]0)?(?![\d/.,]\d|\d|/){WORD_ENDS}")
+    counted = says("reviews", before=r"(?<![\d.,])(?P<count>\d[\d.,]{0,8})\)?\s", after=WORD_ENDS)
+    start, end = max(heading.start - 150, 0), min(heading.end + 400, until)
+
+    def own(pattern: re.Pattern[str], group: str) -> set[str]:
+        found = pattern.finditer(page.lower, start, end)
+        outside = (each for each in found if not heading.start <= each.start() < heading.end)
+        return {each[group] for each in outside if is_own(page.box_at(each.start()), heading)}
+
+    ratings = {Decimal(each.replace(",", ".")) for each in own(scale, "value")}
+    counts = {read_count(each) for each in own(counted, "count")}
+    return ratings.pop() or None if len(ratings) == 1 else None, counts.pop() if len(counts) == 1 else None
+
+
+def read_image(page: PageText, heading: Heading, base: str) -> str | None:
+    """The picture that is named like the heading, is large, or stands in a gallery."""
+    name = words(heading.text)
+    best, best_score = None, 1.0
+    for node in page.select("img")[:120]:
+        box = page.box_of(node)
+        sources = (box.attributes.get(key) for key in ("data-zoom-image", "data-src", "data-lazy-src", "src"))
+        source = next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)
+        if source is None or not is_own(box, heading):
+            continue
+        alt = words(box.attributes.get("alt") or "")
+        written_width = box.attributes.get("width") or ""
+        width = box.number("size") or (
+            int(written_width) if written_width.isdecimal() and len(written_width) < 6 else 0
+        )
+        score = 2 * (len(alt) > 3 and (alt in name or name in alt)) + (width >= 250) * 1.5 - (0 < width < 120) * 2
+        score += 1.2 * any(marks("product").search(each.marks) or "gallery" in each.marks for each in box.outward(5))
+        if score > best_score:
+            best, best_score = resolve(base, source), score
+    return best

@@ -1,0 +1,109 @@
+"""Whether a page is one product's own, a listing or a table of prices, from what stands around its heading."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from render_extract.extract.model.text import path_of
+from render_extract.extract.model.tree import StateProduct
+from render_extract.extract.records.statements import Product
+from render_extract.extract.shown.article import prose_after
+from render_extract.extract.shown.facts import Button, Stock
+from render_extract.extract.shown.heading import Heading
+from render_extract.extract.shown.price import SURE_SCORE, Price
+from render_extract.extract.shown.text import PageText
+from render_extract.extract.shown.words import WORD_ENDS, marks, says
+
+Kind = Literal["product", "listing", "article", "recipe", "prices"]
+
+_PRODUCTS_PATH = re.compile(
+    r"(?i)/(?:products?|produ[ck]t[oy]?s?|produit|prodotto|p|pd|pdp|dp|ip|ite?m|goods|tovar)/[^/?]"
+)
+_LISTINGS_PATH = re.compile(r"(?i)/(?:collections?|categor(?:y|ies|ia)|kategorie|c|cat|search|tag|blog|news)(?:/|$)")
+_ENOUGH = 4.5
+_LITTLE_PROSE = 1500
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was read of a page. `buttons` are those that buy the thing by the heading."""
+
+    page: PageText
+    heading: Heading
+    address: str
+    price: Price | None
+    prices: list[Price]
+    buttons: list[Button]
+    stock: Stock | None
+    product: Product
+    in_state: StateProduct | None
+
+
+def kind_of(evidence: Evidence) -> Kind | None:
+    """None for a page that sells nothing, or where it is not plain."""
+    page, heading = evidence.page, evidence.heading
+    if not (evidence.prices or evidence.buttons or evidence.stock or evidence.in_state or evidence.product.sku):
+        return None
+    if _for_a_product(evidence) - _for_a_listing(evidence) >= _ENOUGH:
+        return "product"
+    has_little_prose = prose_after(page, heading) < _LITTLE_PROSE
+    cards = sum(price.is_anothers and not price.is_former for price in evidence.prices)
+    if cards >= 6 and _for_a_listing(evidence) and (has_little_prose or _has_sorting(evidence)):
+        return "listing"
+    by_period = says("aside_after", before=r"\s?", after=WORD_ENDS)
+    recurring = sum(bool(by_period.match(page.lower, each.amount.end)) for each in evidence.prices if each.amount.unit)
+    return "prices" if recurring >= 3 and has_little_prose else None
+
+
+def _for_a_product(evidence: Evidence) -> float:
+    price, stock, product, in_state = evidence.price, evidence.stock, evidence.product, evidence.in_state
+    around = list(evidence.heading.box.outward())
+    weights = [
+        (1.5, price is not None),
+        (1.5, price is not None and price.score >= SURE_SCORE),
+        (2.0, bool(evidence.buttons)),
+        (1.5, stock is not None and stock.words is not None),
+        (1.5, product.sku is not None),
+        (1.0, product.rating is not None or product.reviews is not None),
+        (1.0, any(marks("product").search(box.marks) for box in around)),
+        (1.5, bool(_PRODUCTS_PATH.search(path_of(evidence.address)))),
+        (1.0, _has_label(evidence, "details", within=12_000)),
+        (1.0, _has_label(evidence, "quantity", within=2500)),
+        (3.0, in_state is not None),
+        (1.5, in_state is not None and in_state.is_viewed),
+    ]
+    return sum(weight for weight, holds in weights if holds)
+
+
+def _for_a_listing(evidence: Evidence) -> float:
+    heading, path = evidence.heading, path_of(evidence.address)
+    following = sorted(
+        (each for each in evidence.prices if each.amount.start > heading.end), key=lambda each: each.amount.start
+    )
+    is_named_so = any(marks("listing").search(box.marks) for box in heading.box.outward(3))
+    weights = [
+        (2.5, _has_sorting(evidence)),
+        (2.0, len(evidence.buttons) > 4),
+        (1.5, bool(_LISTINGS_PATH.search(path)) and not _PRODUCTS_PATH.search(path)),
+        (1.0, is_named_so),
+        (
+            1.0,
+            len(following) >= 6
+            and (evidence.price is None or evidence.price.score < SURE_SCORE)
+            and sum(each.is_anothers for each in following[:8]) >= 4,
+        ),
+    ]
+    return sum(weight for weight, holds in weights if holds)
+
+
+def _has_label(evidence: Evidence, meaning: str, within: int) -> bool:
+    start = evidence.heading.end
+    labels = evidence.page.short_lines(start, start + within, longest=32)
+    return any(says(meaning, before="", after=":?").fullmatch(label) for _, label in labels)
+
+
+def _has_sorting(evidence: Evidence) -> bool:
+    """Reviews are sorted too, so only what stands before the price counts."""
+    heading, price = evidence.heading, evidence.price
+    end = price.amount.start if price else heading.end + 2500
+    return bool(says("sorting").search(evidence.page.lower, heading.start, max(end, heading.end)))

@@ -1,0 +1,89 @@
+"""The page's kind and its main product, from all three sources: the markup, the scripts' state and the page itself."""
+
+from dataclasses import fields, replace
+from decimal import Decimal
+from typing import Any
+
+from render_extract.extract.model.text import words
+from render_extract.extract.records.statements import Product
+from render_extract.extract.shown.check import Check
+from render_extract.extract.shown.kind import Kind
+from render_extract.extract.shown.price import SURE_SCORE
+from render_extract.extract.shown.reading import Shown
+from render_extract.extract.view import View
+
+_FIELDS = [each.name for each in fields(Product) if each.name not in ("sources", "listed", "role", "offers")]
+_Source = tuple[str, Product]
+
+
+def page_kind(view: View, shown: Shown) -> Kind | None:
+    """What the page itself shows counts first, since sites put Product and Article markup on all sorts of pages."""
+    if shown.kind in ("product", "listing"):
+        return shown.kind
+    records = {record.kind for record in view.records}
+    if "recipe" in records:
+        return "recipe"
+    product = _in_markup(view)
+    if product and (product.price or not (shown.kind or "article" in records)):
+        return "product"
+    return shown.kind or ("article" if "article" in records else None)
+
+
+def main_product(view: View, shown: Shown, checks: list[Check]) -> Product:
+    """Each field is the markup's, unless the page contradicts it. Else it is the page's or the state's."""
+    in_markup = _in_markup(view) or Product()
+    from_page = ("page", shown.product)
+    from_state = ("state", _as_record(shown))
+    is_page_sure = shown.price is not None and shown.price.score >= SURE_SCORE
+    contradicted = {check.field for check in checks if check.result == "mismatch"} - {"name", "headline"}
+    if in_markup.price and not Decimal(in_markup.price):
+        contradicted.add("price")
+    if in_markup.sku and shown.product.sku and words(in_markup.sku) not in words(shown.page.text):
+        contradicted.add("sku")  # type: ignore[arg-type]  # Shops put a database's key there, and show the real code.
+
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for name in _FIELDS:
+        page_first = (
+            name not in ("price", "currency", "availability")
+            or (is_page_sure and name != "availability")
+            or (name == "availability" and shown.stock is not None and shown.stock.is_sure)
+        )
+        others = [from_page, from_state] if page_first else [from_state, from_page]
+        from_markup = (in_markup.sources.get(name, ""), in_markup)
+        is_weak = name in contradicted or (name == "name" and from_markup[0] == "meta")
+        for source, record in [*others, from_markup] if is_weak else [from_markup, *others]:
+            if getattr(record, name) not in (None, []):
+                values[name], sources[name] = getattr(record, name), source
+                break
+    product = replace(in_markup, **values, sources=in_markup.sources | sources)
+    return _without_a_foreign_currency(product, shown)
+
+
+def _in_markup(view: View) -> Product | None:
+    return view.products[0] if view.products and not view.products[0].listed else None
+
+
+def _as_record(shown: Shown) -> Product:
+    state = shown.in_state
+    if state is None:
+        return Product()
+    return Product(
+        state.name,
+        state.sku,
+        brand=state.brand,
+        price=state.price,
+        currency=state.currency,
+        availability=state.availability,
+    )
+
+
+def _without_a_foreign_currency(product: Product, shown: Shown) -> Product:
+    """A price that the page shows in dollars is not in the euros that another source names."""
+    if product.sources.get("price") != "page" or shown.price is None or not shown.price.amount.unit:
+        return product
+    if product.currency in (None, *shown.price.amount.currencies):
+        return product
+    return replace(
+        product, currency=None, sources={name: source for name, source in product.sources.items() if name != "currency"}
+    )

@@ -1,0 +1,148 @@
+"""A reading of the page that does not depend on its markup: what kind of page it is, and what it shows."""
+
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from render_extract.extract.model.text import collapse, words
+from render_extract.extract.model.tree import StateProduct
+from render_extract.extract.records.offers import decimal_text
+from render_extract.extract.records.statements import Product
+from render_extract.extract.shown.article import Article, prose_after, read_article
+from render_extract.extract.shown.facts import (
+    Button,
+    Stock,
+    buy_buttons,
+    is_own,
+    read_image,
+    read_rating,
+    read_sku,
+    read_stock,
+)
+from render_extract.extract.shown.heading import Heading, find_headings
+from render_extract.extract.shown.kind import Evidence, Kind, kind_of
+from render_extract.extract.shown.price import LEAST_SCORE, SURE_SCORE, Price, find_prices, former_price
+from render_extract.extract.shown.state import in_units
+from render_extract.extract.shown.text import PageText
+from render_extract.extract.shown.words import says
+from render_extract.extract.syntaxes.meta import Head
+
+_BUY_BOX = 2500  # How far after its price a product's own button and stock may stand, in characters.
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a page shows, and what its scripts hold.
+
+    `product` is what stands by the heading, whatever the `kind`, and `in_state` the same product in the scripts' data.
+    `prices` are all the amounts around the heading, the likeliest first, and `price` is the one that was taken.
+    """
+
+    page: PageText
+    kind: Kind | None = None
+    heading: Heading | None = None
+    product: Product = field(default_factory=Product)
+    in_state: StateProduct | None = None
+    article: Article | None = None
+    prices: list[Price] = field(default_factory=list)
+    price: Price | None = None
+    stock: Stock | None = None
+
+    def words_of(self, price: Price) -> str:
+        """A price as the page writes it."""
+        return collapse(self.page.text[price.amount.start : price.amount.end])
+
+
+def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str) -> Shown:
+    """Read a page. Of its head, only the title and the canonical link count. `state` is from its scripts."""
+    title, address = head.title or "", head.canonical or base
+    headings = find_headings(page, title)
+    in_state = _own_product(state, headings[0].text if headings else title)
+    if not headings:
+        return Shown(page, "product" if in_state and in_state.is_viewed else None, in_state=in_state)
+
+    all_buttons = buy_buttons(page, headings[0])
+    places = [button.place for button in all_buttons if button.place is not None]
+    stated = {Decimal(each.price) for each in (in_state, in_state and in_units(in_state)) if each}
+    readings = ((find_prices(page, heading, places, stated), heading) for heading in headings)
+    prices, heading = max(readings, key=lambda each: each[0][0].score if each[0] else -99)
+    price = prices[0] if prices and prices[0].score >= LEAST_SCORE else None
+    if (
+        in_state
+        and in_state.may_be_cents
+        and any(each.amount.value * 100 == Decimal(in_state.price) for each in prices)
+    ):
+        in_state = in_units(in_state)
+
+    until = _end_of_own_part(heading, price, prices)
+    buttons = [
+        each for each in all_buttons if is_own(each.box, heading) and _is_within(each, heading, until, len(all_buttons))
+    ]
+    stock = read_stock(page, heading, buttons, until)
+    is_for_sale = bool(price or buttons or stock or in_state)
+    product = Product(name=heading.text, sku=read_sku(page, heading))
+    if is_for_sale:
+        product = _with_the_rest(product, page, heading, price, prices, stock, until, base)
+    kind = kind_of(Evidence(page, heading, address, price, prices, buttons, stock, product, in_state))
+    article = read_article(page, heading) if kind != "product" else None
+    if kind is None and article and (article.published or article.author) and prose_after(page, heading) > 1000:
+        kind = "article"
+    is_free = (price is None or price.score < SURE_SCORE) and any(
+        says("free", before="").fullmatch(label)
+        for _, label in page.short_lines(heading.end, heading.end + 3 * _BUY_BOX, 20)
+    )
+    if is_free:
+        product = replace(product, price="0")
+    return Shown(page, kind, heading, product, in_state, article, prices, price, stock)
+
+
+def _own_product(state: list[StateProduct], name: str) -> StateProduct | None:
+    """The product that is named like the page, else the only one that is said to be viewed."""
+    wanted = words(name)
+
+    def likeness(product: StateProduct) -> float:
+        shorter, longer = sorted((words(product.name), wanted), key=len)
+        return len(shorter) / len(longer) if shorter and shorter in longer else 0
+
+    named = [product for product in state if likeness(product) > (0.3 if product.is_viewed else 0.6)]
+    viewed = [product for product in state if product.is_viewed]
+    if named:
+        return max(named, key=lambda product: (product.is_viewed, product.sku is not None))
+    return viewed[0] if len({product.name for product in viewed}) == 1 else None
+
+
+def _end_of_own_part(heading: Heading, price: Price | None, prices: list[Price]) -> int:
+    """Where the text about the page's own product ends: at the first price of another, at the latest."""
+    start = max(heading.end, price.amount.end if price else 0)
+    others = [each.amount.start for each in prices if each.is_anothers and each.amount.start > start + 300]
+    return min([start + _BUY_BOX, *others])
+
+
+def _is_within(button: Button, heading: Heading, until: int, buttons_on_page: int) -> bool:
+    return buttons_on_page <= 3 or button.place is None or heading.start - 300 <= button.place <= until
+
+
+def _with_the_rest(
+    product: Product,
+    page: PageText,
+    heading: Heading,
+    price: Price | None,
+    prices: list[Price],
+    stock: Stock | None,
+    until: int,
+    base: str,
+) -> Product:
+    former = former_price(price, prices) if price else None
+    currencies = price.amount.currencies if price else frozenset()
+    rating, reviews = read_rating(page, heading, until)
+    image = read_image(page, heading, base)
+    return replace(
+        product,
+        price=decimal_text(price.amount.value) if price else None,
+        list_price=decimal_text(former.amount.value) if former else None,
+        currency=next(iter(currencies)) if len(currencies) == 1 else None,
+        availability=stock.availability if stock else None,
+        rating=decimal_text(rating),
+        reviews=reviews,
+        image=image,
+        images=[image] if image else [],
+    )

@@ -1,0 +1,187 @@
+"""A page's text as one string, with a way back from any place in it to the elements around that place.
+
+The raw HTML and the browser both give HTML for this. The browser's has only what is really drawn, and says in
+attributes what only layout knows: `data-size` (of the font), `data-top`, `data-struck` and `data-folded`.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from render_extract.extract.model.text import well_formed
+from render_extract.extract.model.tree import Visible
+from render_extract.extract.shown.words import marks
+
+_NEVER_SHOWN = ["script", "style", "noscript", "template", "iframe", "svg", "textarea", "option"]
+# React streams a page's parts hidden, under these ids, and then moves them into place.
+_HIDDEN = '[hidden]:not([id^="S:"]), [style*="display:none"], [style*="display: none"], dialog:not([open])'
+_STRUCK_BY_STYLE = re.compile(r"([^{}]{1,300})\{[^{}]*line-through")
+_PLAIN_CLASS = re.compile(r"\.([\w-]+)")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_OUTSKIRTS = ("nav", "footer", "header", "aside")
+_MOST_CHARACTERS = 300_000
+_MOST_DEPTH = 200
+
+
+@dataclass(eq=False)
+class Box:
+    """An element that holds text. `marks` are its class names and id, in lower case with `-` between their words."""
+
+    node: LexborNode
+    tag: str
+    attributes: dict[str, str | None]
+    parent: "Box | None"
+    is_card: bool = False  # One of several like elements that each show another product.
+
+    @cached_property
+    def marks(self) -> str:
+        """What the page's own code calls this element."""
+        names = (self.attributes.get(name) for name in ("class", "id", "data-testid", "data-test", "data-qa"))
+        return _HUMP.sub("-", " ".join(filter(None, names))[:500]).lower().replace("_", "-")
+
+    @cached_property
+    def is_outskirts(self) -> bool:
+        """Whether it is a menu, a footer, a row of other products or the like."""
+        return self.tag in _OUTSKIRTS or bool(marks("elsewhere").search(self.marks))
+
+    @cached_property
+    def is_unseen(self) -> bool:
+        """Whether it is folded away, or its class says that it is hidden at every width of screen."""
+        if "data-folded" in self.attributes or (self.tag == "details" and "open" not in self.attributes):
+            return True
+        names = (self.attributes.get("class") or "").lower().split()
+        is_shown_sometimes = any(":" in name or (name.startswith("d-") and name != "d-none") for name in names)
+        return not is_shown_sometimes and any(map(marks("unseen").fullmatch, names))
+
+    def outward(self, most: int = _MOST_DEPTH) -> Iterator["Box"]:
+        """This box, then those around it."""
+        box: Box | None = self
+        while box is not None and most:
+            yield box
+            box, most = box.parent, most - 1
+
+    def number(self, name: str) -> int | None:
+        """A figure from the browser's layout."""
+        written = self.attributes.get(f"data-{name}") or ""
+        return int(written) if written.isdecimal() and len(written) < 8 else None
+
+
+class PageText:
+    """`text` has a line for each text node that may be shown. `lower` is the same in lower case, place for place.
+
+    The parser's tree is changed, so give it one that nothing else needs.
+    """
+
+    def __init__(self, parser: LexborHTMLParser) -> None:
+        self._struck_classes = _struck_classes(parser)
+        self._boxes: dict[int, Box] = {}
+        self._nodes: list[LexborNode] = []
+        self._starts: list[int] = []
+        self._first_line: dict[int, int] = {}
+        self.body = parser.body
+        lines: list[str] = []
+        length = 0
+        for node, line in _lines(parser):
+            self._first_line[node.mem_id] = len(lines)
+            self._nodes.append(node)
+            self._starts.append(length)
+            lines.append(line)
+            length += len(line) + 1
+            if length > _MOST_CHARACTERS:
+                break
+        self.text = "\n".join(lines)
+        self.lower = self.text.replace("İ", "I").lower()
+
+    @staticmethod
+    def of(visible: Visible) -> "PageText":
+        """What a browser saw. A capture of the first release has only the text, and what followed the heading."""
+        heading = visible.headings[0] if visible.headings else ""
+        older = f"<h1>{escape(heading)}</h1><p>{escape(visible.lead)}</p><footer>{escape(visible.text)}</footer>"
+        return PageText(LexborHTMLParser(well_formed(visible.html or older), scripting=True))
+
+    def short_lines(self, start: int, end: int, longest: int) -> Iterator[tuple[int, str]]:
+        """The labels in a part of the text, each as its place and in lower case."""
+        first, last = (max(bisect_right(self._starts, place) - 1, 0) for place in (start, end))
+        for place, following in zip(
+            self._starts[first : last + 1], [*self._starts[first + 1 : last + 2], len(self.text) + 1], strict=False
+        ):
+            if following - place <= longest:
+                yield place, self.lower[place : following - 1]
+
+    def select(self, selector: str) -> list[LexborNode]:
+        """The elements that match, each once."""
+        return list({node.mem_id: node for node in self.body.css(selector)}.values()) if self.body else []
+
+    def box_at(self, place: int) -> Box:
+        """The element that directly holds the text at this place."""
+        parent = self._nodes[bisect_right(self._starts, place) - 1].parent
+        assert parent is not None
+        return self.box_of(parent)
+
+    def line_at(self, place: int) -> tuple[int, int]:
+        """Where the text node at this place starts and ends."""
+        start, end = self._starts[bisect_right(self._starts, place) - 1], self.text.find("\n", place)
+        return start, len(self.text) if end < 0 else end
+
+    def box_of(self, node: LexborNode) -> Box:
+        """An element as a Box."""
+        unseen, outer = [], node
+        while outer is not None and outer.is_element_node and outer.mem_id not in self._boxes:
+            unseen.append(outer)
+            outer = outer.parent  # type: ignore[assignment]
+        box = self._boxes.get(outer.mem_id) if outer is not None else None
+        for each in reversed(unseen):
+            box = self._boxes[each.mem_id] = Box(each, each.tag or "", each.attributes, box)
+        assert box is not None
+        return box
+
+    def span_of(self, node: LexborNode) -> tuple[int, int] | None:
+        """Where an element's text starts and ends. None if it has none."""
+        inside = (self._first_line.get(each.mem_id) for each in node.traverse(include_text=True))
+        lines = [line for line in inside if line is not None]
+        return (self._starts[lines[0]], self.line_at(self._starts[lines[-1]])[1]) if lines else None
+
+    def is_struck(self, box: Box) -> bool:
+        """Whether text in this box is crossed out."""
+        for each in box.outward(4):
+            if each.tag in ("del", "s", "strike") or "data-struck" in each.attributes:
+                return True
+            classes = (each.attributes.get("class") or "").split()
+            if "line-through" in (each.attributes.get("style") or "") or not self._struck_classes.isdisjoint(classes):
+                return True
+        return False
+
+
+def _lines(parser: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
+    parser.strip_tags(_NEVER_SHOWN)
+    body = parser.body
+    if body is None:
+        return
+    hidden = list({each.mem_id: each for each in body.css(_HIDDEN)}.values())
+    # Frameworks send a page hidden, heading and all, and show it once its scripts have come.
+    hidden_headings = {heading.mem_id for node in hidden for heading in node.css("h1")}
+    is_held_back = len(hidden_headings) == len(body.css("h1"))
+    for node in reversed(hidden):
+        if node.mem_id != body.mem_id and not (is_held_back and hidden_headings and node.css_first("h1")):
+            node.decompose(recursive=False)
+    for node in body.traverse(include_text=True, skip_empty=True):
+        if node.is_text_node:
+            line = " ".join((node.text_content or "").split())
+            if line:
+                yield node, line
+
+
+def _struck_classes(parser: LexborHTMLParser) -> set[str]:
+    """The classes that the page's own style elements cross out wherever they stand."""
+    classes: set[str] = set()
+    for style in parser.css("style"):
+        rules = [rule for rule in style.text().split("}") if "line-through" in rule]
+        selectors = (found[1].split(",") for found in map(_STRUCK_BY_STYLE.search, rules) if found)
+        plain = (_PLAIN_CLASS.fullmatch(selector.strip()) for group in selectors for selector in group)
+        classes.update(found[1] for found in plain if found)
+    return classes
