@@ -81,7 +81,7 @@ def _check_offer(product: Product, shown: Shown) -> list[Check]:
 
 
 def _may_be_meant(product: Product, asked: Price, shown: Shown) -> bool:
-    """Whether the markup may be right after all: about a variant or a range, without tax, rounded, or not read by us."""
+    """Whether the markup may be right after all: about a variant or a range, without tax, rounded, or misread here."""
     claim = Decimal(product.price or 0)
     offered = {Decimal(each) for offer in product.offers for each in (offer.price, offer.high_price) if each}
     if not claim or any(offer.high_price for offer in product.offers):

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from render_extract.extract.model.text import resolve, words
 from render_extract.extract.records.prices import read_count
+from render_extract.extract.shown.amounts import amounts_in
 from render_extract.extract.shown.heading import Heading
 from render_extract.extract.shown.text import Box, PageText
 from render_extract.extract.shown.words import WORD_ENDS, marks, says
@@ -93,8 +94,20 @@ def _labels(page: PageText, heading: Heading, meaning: str, until: int) -> Itera
         is_of_a_choice = any(
             box.tag in ("a", "label", "li", "select") or _CHOICE_MARK.search(box.marks) for box in apart[:3]
         )
-        if end - start < len(found[0]) + 30 and not is_of_a_choice and is_own(page.box_at(start), heading):
+        is_short = end - start < len(found[0]) + 30
+        if (
+            is_short
+            and not is_of_a_choice
+            and not _is_in_a_row_of_offers(apart)
+            and is_own(page.box_at(start), heading)
+        ):
             yield page.text[start:end]
+
+
+def _is_in_a_row_of_offers(boxes: list[Box]) -> bool:
+    """Whether it is in a table's row with a price of its own, which is one seller's or one variant's."""
+    rows = (box.node.text(separator=" ")[:500] for box in boxes[:4] if box.tag == "tr")
+    return any(amount.unit for row in rows for amount in amounts_in(row, 0, len(row)))
 
 
 def read_sku(page: PageText, heading: Heading) -> str | None:

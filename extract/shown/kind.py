@@ -48,7 +48,8 @@ def kind_of(evidence: Evidence) -> Kind | None:
         return "product"
     has_little_prose = prose_after(page, heading) < _LITTLE_PROSE
     cards = sum(price.is_anothers and not price.is_former for price in evidence.prices)
-    if cards >= 6 and _for_a_listing(evidence) and (has_little_prose or _has_sorting(evidence)):
+    is_sorted_or_terse = has_little_prose or _has_sorting(evidence)
+    if cards >= 6 and _for_a_listing(evidence) and is_sorted_or_terse and not evidence.product.sku:
         return "listing"
     by_period = says("aside_after", before=r"\s?", after=WORD_ENDS)
     recurring = sum(bool(by_period.match(page.lower, each.amount.end)) for each in evidence.prices if each.amount.unit)
