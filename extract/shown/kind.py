@@ -21,6 +21,7 @@ _PRODUCTS_PATH = re.compile(
 )
 _LISTINGS_PATH = re.compile(r"(?i)/(?:collections?|categor(?:y|ies|ia)|kategorie|c|cat|search|tag|blog|news)(?:/|$)")
 _ENOUGH = 4.5
+_BY_THE_HEADING = 200
 _LITTLE_PROSE = 1500
 
 
@@ -62,6 +63,7 @@ def _for_a_product(evidence: Evidence) -> float:
     weights = [
         (1.5, price is not None),
         (1.5, price is not None and price.score >= SURE_SCORE),
+        (1.5, price is not None and evidence.heading.distance_to(price.amount.start) < _BY_THE_HEADING),
         (2.0, bool(evidence.buttons)),
         (1.5, stock is not None and stock.words is not None),
         (1.5, product.sku is not None),

@@ -10,6 +10,7 @@ Each amount near the heading gets a score, and the best one wins. On a usual pro
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _BEFORE, _AFTER = 2500, 12_000  # How far from the heading amounts are looked fo
 _MOST_AMOUNTS = 250
 _BESIDE = 60
 _LONGEST_CARD = 1200
+_PERCENT_OFF = re.compile(r"[-−–]\s?(\d\d?)\s?%")
+_TIE = 0.4
 LEAST_SCORE = 0.0
 SURE_SCORE = 2.0
 
@@ -57,6 +60,7 @@ def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: 
     if all(price.is_former or price.is_aside or price.is_anothers for price in prices):
         for price in prices:  # With no other beside it, an amount that is only called the former price is the price.
             price.is_former = page.is_struck(price.box)
+    _mark_reductions(prices, page)
     for price in prices:
         price.score = _score(price, page, heading, buttons, in_state)
     _reward_size(prices)
@@ -126,6 +130,25 @@ def _classify(price: Price, page: PageText, heading: Heading) -> None:
     )
     price.is_unseen = any(box.is_unseen for box in apart)
     price.is_anothers = any(box.is_card or box.is_outskirts for box in apart)
+
+
+def _mark_reductions(prices: list[Price], page: PageText) -> None:
+    """In "€80.00 -25% €60.00" the sum itself says which is the former price, whatever the style sheet does."""
+    for first, second in pairwise(prices):
+        if not _are_beside(first, second) or first.amount.unit != second.amount.unit:
+            continue
+        lower, higher = sorted((first, second), key=lambda price: price.amount.value)
+        cut = 100 - 100 * lower.amount.value / higher.amount.value
+        said = _PERCENT_OFF.findall(page.text, max(first.amount.start - 12, 0), second.amount.end + 12)
+        if not lower.is_aside and any(abs(int(percent) - cut) < 1 for percent in said):
+            higher.is_former = True
+
+
+def is_one_of_many(prices: list[Price]) -> bool:
+    """Whether the best price is only one of three or more that are as likely, as in a table of models."""
+    level = [each for each in prices if each.score > prices[0].score - _TIE]
+    is_far_apart = max(abs(each.amount.start - prices[0].amount.start) for each in level) > 5 * _BESIDE
+    return len({each.amount.value for each in level}) > 2 and is_far_apart
 
 
 def _score(price: Price, page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> float:

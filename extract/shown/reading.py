@@ -20,7 +20,7 @@ from render_extract.extract.shown.facts import (
 )
 from render_extract.extract.shown.heading import Heading, find_headings
 from render_extract.extract.shown.kind import Evidence, Kind, kind_of
-from render_extract.extract.shown.price import LEAST_SCORE, SURE_SCORE, Price, find_prices, former_price
+from render_extract.extract.shown.price import LEAST_SCORE, SURE_SCORE, Price, find_prices, former_price, is_one_of_many
 from render_extract.extract.shown.state import in_units
 from render_extract.extract.shown.text import PageText
 from render_extract.extract.shown.words import says
@@ -65,7 +65,7 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
     stated = {Decimal(each.price) for each in (in_state, in_state and in_units(in_state)) if each}
     readings = ((find_prices(page, heading, places, stated), heading) for heading in headings)
     prices, heading = max(readings, key=lambda each: each[0][0].score if each[0] else -99)
-    price = prices[0] if prices and prices[0].score >= LEAST_SCORE else None
+    price = prices[0] if prices and prices[0].score >= LEAST_SCORE and not is_one_of_many(prices) else None
     if (
         in_state
         and in_state.may_be_cents
