@@ -1,12 +1,15 @@
 """From a Capture to both views, the changes between them, and a verdict where one can be had."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from http import HTTPStatus
 
 from render_extract.extract.compare.attribution import attribute
 from render_extract.extract.compare.diff import diff
+from render_extract.extract.compare.feed import check_feed
 from render_extract.extract.load.completeness import why_incomplete
 from render_extract.extract.load.walls import find_wall
+from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.capture import Capture, Response
 from render_extract.extract.model.change import Change
 from render_extract.extract.model.limits import LimitError
@@ -24,17 +27,18 @@ from render_extract.extract.syntaxes.parse import Document, decode, xhtml_as_htm
 from render_extract.extract.view import View, read_view
 
 
-def read_page(capture: Capture, extras: tuple[Extra, ...] = ()) -> PageResult:
-    """The result before any rule is applied."""
+def read_page(capture: Capture, extras: tuple[Extra, ...] = (), feed: Sequence[FeedEntry] = ()) -> PageResult:
+    """The result before any rule is applied. `feed` has a product feed's entries that link to this page."""
     page = _without_views(capture)
     response = capture.response
     if response is None or capture.outcome in ("failed", "skipped"):
         return page
     try:
         document = Document(html_of(response), capture.base_url or response.url)
-        page = _with_views(page, capture, document, extras)
+        page, shown = _with_views(page, capture, document, extras)
     except LimitError as error:
         return page.unaudited("failed", "too-large", str(error))
+    page = _with_what_it_shows(page, shown, feed, capture)
     assert page.raw is not None
 
     wall = find_wall(capture, document, page.raw.head.title, page.has_items)
@@ -96,6 +100,7 @@ def _without_views(capture: Capture) -> PageResult:
         reason=capture.reason,
         code=capture.code,
         path=capture.path or path_of(capture.url),
+        route=capture.route,
         file=capture.file,
         redirects=capture.hops,
         settling=capture.settling,
@@ -107,13 +112,15 @@ def _without_views(capture: Capture) -> PageResult:
     )
 
 
-def _with_views(page: PageResult, capture: Capture, document: Document, extras: tuple[Extra, ...]) -> PageResult:
+def _with_views(
+    page: PageResult, capture: Capture, document: Document, extras: tuple[Extra, ...]
+) -> tuple[PageResult, Shown]:
     url, snapshot = document.url, capture.rendered
     raw = read_document(document, extras)
     page = replace(page, raw=raw, language=document.language)
     in_scripts = products_in(literal_state(document.scripts, only_priced=True))
     if snapshot is None:
-        return _with_what_it_shows(page, raw, read_shown(document.text, raw.head, in_scripts, raw.base))
+        return page, read_shown(document.text, raw.head, in_scripts, raw.base)
 
     tree = Tree(snapshot.elements, url)
     rendered = read_view(tree)
@@ -129,10 +136,14 @@ def _with_views(page: PageResult, capture: Capture, document: Document, extras: 
         after_interaction = diff(rendered, read_view(Tree(capture.after_interaction.elements, url)))
     page = replace(page, rendered=rendered, changes=changes, after_interaction=after_interaction)
     shown = read_shown(PageText.of(snapshot.visible), rendered.head, snapshot.products + in_scripts, rendered.base)
-    return _with_what_it_shows(page, rendered, shown)
+    return page, shown
 
 
-def _with_what_it_shows(page: PageResult, view: View, shown: Shown) -> PageResult:
+def _with_what_it_shows(page: PageResult, shown: Shown, feed: Sequence[FeedEntry], capture: Capture) -> PageResult:
+    view = page.final
+    assert view is not None and page.raw is not None
+    if feed:
+        page = replace(page, feed=check_feed(feed, page.raw, shown, capture.time))
     kind, checks = page_kind(view, shown), check_visible(view, shown)
     if kind == "product":
         page = replace(page, product=main_product(view, shown, checks), shown=shown.product)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from render_extract.extract.model.beside import Compared, FeedCheck, OtherVisitor
 from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Settling, Visitor
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.model.exact_json import dumps
@@ -26,6 +27,7 @@ class Finding:
     `subject` says what it is about without naming a value, such as `Product.offers.price`.
     `view` is where it holds. `line` is in the raw HTML. A `known` finding is in the baseline.
     `costs` names the rich results that it loses, and `fix` is JSON-LD to put in the server's HTML.
+    In a comparison, `on_other_side` says whether the other side has it too.
     """
 
     rule: str
@@ -38,6 +40,7 @@ class Finding:
     known: bool = False
     costs: list[str] = field(default_factory=list)
     fix: str | None = None
+    on_other_side: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Eligibility:
     feature: str
     raw: bool
     rendered: bool | None
+
+    @property
+    def final(self) -> bool:
+        """After JavaScript, where that was run."""
+        return self.raw if self.rendered is None else self.rendered
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,8 @@ class PageResult:
     `product` is the main product from all sources. `shown` is that product, and `article` an article, as read from
     the page alone, without its markup. `headers` holds what HTTP headers say in place of head tags. `indexable` is
     false where Google is kept from the page. Where this page is dead, `linked_from` is one that links to it.
+    `route` is the path within a build that is deployed under a base path. `compared`, `visitors` and `feed` hold what
+    the page was set beside. Where a comparison left this page out, `not_compared` says why.
     """
 
     url: str
@@ -113,6 +123,11 @@ class PageResult:
     language: str | None = None
     indexable: bool | None = None
     linked_from: str | None = None
+    route: str | None = None
+    compared: Compared | None = None
+    not_compared: str | None = None
+    visitors: list[OtherVisitor] = field(default_factory=list)
+    feed: list[FeedCheck] = field(default_factory=list)
     html: str | None = field(default=None, repr=False)
 
     def to_json(self) -> str:
@@ -128,7 +143,7 @@ class PageResult:
         """This page with no verdict and no findings. An inconclusive one keeps what was seen."""
         page = replace(self, outcome=outcome, code=code, reason=reason, verdict=None)
         page = replace(page, kind=None, product=None, shown=None, article=None, indexable=None)
-        page = replace(page, findings=[], rich_results=[], reach=[], unverified=[])
+        page = replace(page, findings=[], rich_results=[], reach=[], unverified=[], visitors=[], feed=[])
         if outcome == "inconclusive":
             return page
         return replace(page, raw=None, rendered=None, changes=[], after_interaction=[], visible=[])

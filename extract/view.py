@@ -10,6 +10,8 @@ from render_extract.extract.records.products import read_products
 from render_extract.extract.records.statements import Product
 from render_extract.extract.syntaxes.markup import Markup, read_markup
 
+PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
+
 
 @dataclass(frozen=True)
 class View(Markup):
@@ -19,6 +21,12 @@ class View(Markup):
     breadcrumbs: list[Crumb]
     records: list[Record]
     extras: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kinds_of_markup(self) -> list[str]:
+        """The types of its items, and the kinds of preview tag that it has."""
+        previews = [name for name, prefix in PREVIEWS.items() if any(key.startswith(prefix) for key in self.meta)]
+        return [*dict.fromkeys(item.type for item in self.items if item.type), *previews]
 
     def find(self, *types: str) -> list[Node]:
         """Every node of these types or their subtypes, nested ones too, with references resolved."""
@@ -35,3 +43,8 @@ def read_view(tree: Tree) -> View:
         breadcrumbs=read_breadcrumbs(graph),
         records=read_records(graph),
     )
+
+
+def types_in(view: View | None) -> set[str]:
+    """The types of a view's top-level items."""
+    return {item.type for item in view.items if item.type} if view else set()

@@ -12,6 +12,7 @@ from .api import (
 )
 from .config import load_policy
 from .errors import SetupError, UsageError
+from .extract.model.beside import Compared, FeedCheck, FeedEntry, OneSided, OtherVisitor
 from .extract.model.capture import (
     Capture,
     Code,
@@ -25,7 +26,7 @@ from .extract.model.capture import (
     Step,
     Visitor,
 )
-from .extract.model.change import Change, Source
+from .extract.model.change import Change, Difference, Source
 from .extract.model.items import Item
 from .extract.model.limits import LimitError
 from .extract.model.nodes import Node
@@ -43,7 +44,8 @@ from .extract.syntaxes.meta import Head
 from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
-from .rules.baseline import Baseline, Entry
+from .rules.baseline import Baseline
+from .rules.losses import Entry
 from .rules.policy import FailOn, Policy, Section
 from .session.core import AsyncSession, Location, audit_capture
 from .session.sync import Session
@@ -58,14 +60,18 @@ __all__ = [
     "Change",
     "Check",
     "Code",
+    "Compared",
     "Crumb",
     "Device",
+    "Difference",
     "Element",
     "Eligibility",
     "Entry",
     "Extra",
     "FailOn",
     "FailedRequest",
+    "FeedCheck",
+    "FeedEntry",
     "Finding",
     "Flaw",
     "Head",
@@ -76,7 +82,9 @@ __all__ = [
     "Location",
     "Node",
     "Offer",
+    "OneSided",
     "Options",
+    "OtherVisitor",
     "Outcome",
     "PageResult",
     "Policy",

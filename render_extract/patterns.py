@@ -32,6 +32,11 @@ def matches(glob: str, path: str, url: str) -> bool:
     return any(_fits(_parts(glob), each) for each in {text, bare, stem, f"{stem}/", f"{stem}.html"})
 
 
+def fits_glob(glob: str, text: str) -> bool:
+    """Whether a whole text fits a glob in which `*` stands for anything."""
+    return _fits(re.split(r"\*+", glob), text)
+
+
 def _fits(parts: list[str], text: str) -> bool:
     if len(parts) == 1:
         return text == parts[0]

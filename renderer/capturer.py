@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from render_extract.errors import SetupError
-from render_extract.extract.model.capture import Capture, Hop, Response
+from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import origin_of, without_password
@@ -51,14 +51,18 @@ class Capturer:
         self.options, self.keyring = options, keyring
         self.guard = PrivateGuard(has_proxy=bool(keyring.secrets.proxy))
         self._lent_keeper = keeper
+        self._renderers: dict[Visitor, Renderer] = {}
 
     async def close(self) -> None:
         """End whatever was started."""
         started = vars(self)
         if "robots" in started:
             self.robots.close()
-        if "_renderer" in started:
-            await (self._renderer.close() if self._lent_keeper else self._keeper.close())
+        if self._lent_keeper:
+            for renderer in self._renderers.values():
+                await renderer.close()
+        elif self._renderers:
+            await self._keeper.close()
         if "http" in started:
             await self.http.close()
 
@@ -82,11 +86,13 @@ class Capturer:
 
         return self._lent_keeper or BrowserKeeper(self.options, self.keyring.secrets)
 
-    @cached_property
-    def _renderer(self) -> "Renderer":
+    def _renderer_for(self, visitor: Visitor) -> "Renderer":
+        """Each visitor has tabs and a cache of its own, since a server may send each other scripts."""
         from render_extract.renderer.visit.rendering import Renderer
 
-        return Renderer(self._keeper, self.keyring, self.guard)
+        if visitor not in self._renderers:
+            self._renderers[visitor] = Renderer(self._keeper, self.keyring, self.guard)
+        return self._renderers[visitor]
 
     async def capture(self, target: Target, options: Options) -> Capture:
         """Raises SetupError where there is no browser. Any other fault is in the Capture."""
@@ -109,7 +115,7 @@ class Capturer:
         return await self._with_context(capture, options, None)
 
     async def _render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
-        capture = await self._renderer.render(url, options, mount)
+        capture = await self._renderer_for(options.visitor).render(url, options, mount)
         response = capture.response
         is_from_server = response is not None and not (mount and mount.serves(response.url))
         if response and is_from_server and capture.rendered and await self._was_cut_off(response, options):
@@ -163,7 +169,7 @@ class Capturer:
                 raise PageFault("bad-target", str(error)) from None
         check_size(len(body))
         check_body(body, {})
-        mount = Mount(target, body, options.base_url)
+        mount = Mount(target, body, options.base_url, options.spa)
         capture = await self._render(mount.url, options, mount) if options.render else _unrendered(mount, body, options)
         capture = await self._with_context(capture, options, mount)
 
@@ -173,9 +179,10 @@ class Capturer:
             capture = map_text(capture, lambda text: text.replace(mount.origin, shown_origin))
             has_moved = any(hop.followed for hop in capture.hops)
             base_url = None if has_moved else options.base_url
-        path = target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
+        path = mount.base_path + target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
+        route = target.route if mount.base_path else None
         file = target.file and target.name
-        return replace(capture, url=target.name, file=file, path=path, base_url=base_url)
+        return replace(capture, url=target.name, file=file, path=path, route=route, base_url=base_url)
 
 
 def _unrendered(mount: Mount, body: bytes, options: Options) -> Capture:

@@ -8,11 +8,11 @@ from typing import Annotated
 from annotated_types import Ge, Gt, Le
 
 from render_extract.checked import check_fields
-from render_extract.errors import UsageError
+from render_extract.errors import UsageError, unknown
 from render_extract.extract.model.capture import Device, Visitor
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.extract.syntaxes.extras import Extra
-from render_extract.renderer.net.agents import device_of
+from render_extract.renderer.net.agents import VISITORS, device_of
 
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{2,8})*")
 _SECONDS_BEYOND_THE_WINDOW = 20
@@ -42,6 +42,8 @@ class Options:
         links: Read each page's links, as a crawl does.
         keep_html: Give each result its rendered HTML, as `page.html`.
         pace: Pages a second for each host. By default 2, with no limit on this machine.
+        also_as: More visitors to load each page as: `desktop`, `mobile` or presets. See the page's `visitors`.
+        spa: A build folder answers unknown paths with its `index.html`.
 
     Raises UsageError for a value that is of the wrong type or out of range.
     """
@@ -65,11 +67,17 @@ class Options:
     links: bool = False
     keep_html: bool = False
     pace: Annotated[float, Gt(0)] | None = None
+    also_as: Sequence[str] = ()
+    spa: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self)
         if self.user_agent and not (self.user_agent.isascii() and self.user_agent.isprintable()):
             raise UsageError("A user agent is one line of ASCII text.")
+        object.__setattr__(self, "also_as", tuple(dict.fromkeys(name.strip().lower() for name in self.also_as)))
+        for name in self.also_as:
+            if name not in VISITORS:
+                raise UsageError(f"{unknown('visitor', name, VISITORS)} It is one of: {', '.join(VISITORS)}.")
         if self.locale:
             if not _LANGUAGE_TAG.fullmatch(self.locale):
                 raise UsageError("A locale is a language tag, such as de-DE.")

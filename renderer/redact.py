@@ -22,7 +22,7 @@ _LABEL = re.compile(r"_redacted_([0-9a-f]+)_(e?)_")
 # These hold our own words, which a password such as "error" must not blank.
 _OWN_WORDS = frozenset(
     """outcome verdict code kind syntax rule severity view status by ended result field vocabulary device role file
-    feature sources tag google_search merchant_center plain_crawlers link_previews""".split()  # noqa: SIM905
+    effect feature sources tag google_search merchant_center plain_crawlers link_previews""".split()  # noqa: SIM905
 )
 _PAGE_DATA = ("data", "raw", "rendered", "before", "after", "extras")  # Where a number is the page's, and not ours.
 

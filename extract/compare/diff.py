@@ -243,8 +243,8 @@ def _head_tags(head: Head) -> dict[_HeadTag, list[str]]:
 
 def _diff_tags(template: Change, old_values: list[str], new_values: list[str]) -> Iterator[Change]:
     """The values of one meta or head tag. Here a second copy counts, since readers may take either."""
-    before = [_tag_term(template.path or "", value) for value in old_values]
-    after = [_tag_term(template.path or "", value) for value in new_values]
+    before = [tag_term(template.path or "", value) for value in old_values]
+    after = [tag_term(template.path or "", value) for value in new_values]
     old_keys, new_keys = {term.key for term in before}, {term.key for term in after}
     for old, new in zip_longest(*without_equals(before, after)):
         kind = _kind(old is not None, new is not None)
@@ -254,7 +254,8 @@ def _diff_tags(template: Change, old_values: list[str], new_values: list[str]) -
         yield replace(template, kind=kind, raw=_written(old), rendered=_written(new), spare=has_twin)
 
 
-def _tag_term(key: str, value: str) -> Term:
+def tag_term(key: str, value: str) -> Term:
+    """A tag's value, in the form in which it is compared."""
     if key in ("robots", "googlebot"):
         directives = "".join(value.lower().split()).split(",")
         return Term(value, frozenset(directives) - {""})

@@ -5,7 +5,9 @@ The field names are the keys of a saved capture, so they never change. A new fie
 
 import base64
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, is_dataclass
+from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -146,7 +148,7 @@ class Capture:
     `passing` marks a transient failure, which is worth another try. `moved_to` is an address that a script gave the
     page without loading it. `denied_scripts` are the scripts and data behind its writes that robots.txt denies to
     Googlebot, and `is_denied` says the same of the page. `sizes` has the bytes of those scripts and data, inflated.
-    `taken_at` is the time of the load, in ISO 8601.
+    `taken_at` is the time of the load, in ISO 8601. `route` is the path within a build that has a base path.
     `server_tokens` are the token-like cookies that the server set. They are there to be redacted, and never saved.
     """
 
@@ -173,7 +175,15 @@ class Capture:
     is_denied: bool = False
     sizes: dict[str, int] = field(default_factory=dict)
     taken_at: str | None = None
+    route: str | None = None
     server_tokens: list[str] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def time(self) -> datetime:
+        """When the page was loaded. A capture that does not say is taken to be of now."""
+        with suppress(ValueError):
+            return datetime.fromisoformat(self.taken_at or "").astimezone(UTC)
+        return datetime.now(UTC)
 
     def dumps(self) -> str:
         """The capture as JSON, which `loads` reads back."""

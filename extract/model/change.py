@@ -1,4 +1,4 @@
-"""One thing that JavaScript did to the markup, and the script that did it."""
+"""One thing that differs between two views: what JavaScript did, with the script that did it, or any other."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -6,6 +6,7 @@ from typing import Any, Literal
 from render_extract.extract.model.items import Syntax
 
 Kind = Literal["added", "removed", "changed", "duplicated"]
+Effect = Literal["worse", "changed", "better"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Source:
     `inline` code has no address of its own: the place given is where it was injected or evaluated.
     `called_by` holds the other scripts on the call stack, which matter where the writer is a library.
     `data_from` is the request or socket whose answer set the write off.
+    `original` is the file and line that a source map gives, of the app's own code where the stack has any.
     """
 
     url: str
@@ -27,6 +29,7 @@ class Source:
     called_by: list[str] = field(default_factory=list)
     name: str | None = None
     data_from: str | None = None
+    original: str | None = None
 
     @property
     def chain(self) -> list[str]:
@@ -68,4 +71,31 @@ class Change:
     @property
     def subject(self) -> str:
         """`Product.offers.price`, `BreadcrumbList` or `og:title`."""
-        return ".".join(filter(None, (self.type, self.path))) or "An item with no type"
+        return _subject(self.type, self.path)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One difference between two loads of a page. `before` is the other side's value, or the main visitor's.
+
+    The other fields are as a Change's. A comparison of deployments also says whether it is for the worse.
+    """
+
+    kind: Kind
+    syntax: Syntax | Literal["meta", "head"]
+    type: str | None
+    item: str | None
+    path: str | None
+    before: Any
+    after: Any
+    member: str | None = None
+    effect: Effect = "changed"
+
+    @property
+    def subject(self) -> str:
+        """`Product.offers.price`, `BreadcrumbList` or `og:title`."""
+        return _subject(self.type, self.path)
+
+
+def _subject(kind: str | None, path: str | None) -> str:
+    return ".".join(filter(None, (kind, path))) or "An item with no type"

@@ -18,7 +18,7 @@ Field = Literal["price", "currency", "availability", "rating", "reviews", "name"
 Result = Literal["match", "mismatch", "unknown"]
 
 _LEAST_SCORE = 1.5  # Of a price that may be held against the markup.
-_AT_HAND = ("InStock", "LimitedAvailability", "OnlineOnly")
+AT_HAND = ("InStock", "LimitedAvailability", "OnlineOnly")
 _ROUNDING = Decimal("0.5")  # Stars are drawn in halves, and often rounded up.
 _LEAD = 1500
 
@@ -37,7 +37,7 @@ def check_visible(view: View, shown: Shown) -> list[Check]:
     """Hold the page's main item to an independent reading of the page."""
     product = view.products[0] if view.products and not view.products[0].listed else None
     if product and (product.price or not view.records):
-        checks = [*_check_offer(product, shown), _check_stock(product, shown), *_check_rating(product, view, shown)]
+        checks = [*check_offer(product, shown), check_stock(product, shown), *_check_rating(product, view, shown)]
         # A title from the meta tags is the page's, and makes no claim about the product's name.
         if product.name and product.sources["name"] != "meta":
             checks.append(_check_name("name", product.name, shown))
@@ -53,7 +53,8 @@ def check_visible(view: View, shown: Shown) -> list[Check]:
     return sorted(named, key=lambda check: check.result != "match")[:1]
 
 
-def _check_offer(product: Product, shown: Shown) -> list[Check]:
+def check_offer(product: Product, shown: Shown) -> list[Check]:
+    """A product's price and currency against the page's."""
     if not product.price:
         return []
     claim, currency = Decimal(product.price), product.currency
@@ -99,7 +100,8 @@ def _may_be_meant(product: Product, asked: Price, shown: Shown) -> bool:
     return any(int(each.value) == int(claim) and each.start not in ruled_out for each in near)
 
 
-def _check_stock(product: Product, shown: Shown) -> Check | None:
+def check_stock(product: Product, shown: Shown) -> Check | None:
+    """A product's availability against the page's."""
     claim, stock = product.availability, shown.stock
     if claim is None:
         return None
@@ -109,7 +111,7 @@ def _check_stock(product: Product, shown: Shown) -> Check | None:
         return Check("availability", "match", claim, stock.words)
     # Where the offers differ, the page may be showing one that is sold out. A pre-order may be called either.
     are_alike = len({offer.availability in NOT_FOR_SALE for offer in product.offers}) <= 1
-    if stock.is_sure and are_alike and claim in (*_AT_HAND, *NOT_FOR_SALE) and shown.kind != "listing":
+    if stock.is_sure and are_alike and claim in (*AT_HAND, *NOT_FOR_SALE) and shown.kind != "listing":
         return Check("availability", "mismatch", claim, stock.words)
     return Check("availability", "unknown", claim)
 

@@ -15,6 +15,7 @@ from render_extract.reports import FORMATS
 from render_extract.version import VERSION
 
 _PAGES = "Which pages"
+_BESIDE = "Comparing"
 _REPORTS = "Reports"
 _GATE = "The gate"
 _WAITING = "Waiting and interacting"
@@ -41,7 +42,7 @@ Many = list[str] | None
 # fmt: off
 Format = Annotated[str | None, _option(_REPORTS, "FORMAT", f"For standard output: {', '.join(FORMATS)}.", "--format")]
 Output = Annotated[list[Path] | None, _option(_REPORTS, "FILE", "Also write a report here. The extension picks the format. May repeat.", "--output", "-o")]
-CsvTable = Annotated[str | None, _option(_REPORTS, "NAME", "What CSV holds: pages, changes, findings or products. A file's name can say it too.", "--table")]
+CsvTable = Annotated[str | None, _option(_REPORTS, "NAME", "What CSV holds: pages, changes, findings, products, differences, visitors or feed. A file's name can say it too.", "--table")]
 Verbose = Annotated[bool, _flag(_REPORTS, "--verbose", "Print every page, with the data itself.", "-v")]
 Debug = Annotated[bool, _flag(_REPORTS, "--debug", "Log what it waits for and decides, with tracebacks, on standard error.")]
 Browser = Annotated[str | None, _option(_RUNNING, "PATH", "The Chromium to run. Or RENDER_EXTRACT_BROWSER.", "--browser")]
@@ -66,6 +67,12 @@ class Arguments:
     max_pages: Annotated[int | None, _option(_PAGES, "N", "Stop after this many pages. For a crawl it is 10,000 by default.", min=1)] = None
     depth: Annotated[int | None, _option(_PAGES, "N", "Follow links at most this far. 100 by default.", min=0)] = None
     base_url: BaseUrl = None
+    spa: Annotated[bool, _flag(_PAGES, "--spa", "The build folder is a single-page app: index.html answers any path, and its links lead to the pages.")] = False
+    serve: Annotated[str | None, _option(_PAGES, "COMMAND", "Start the targets' server with this shell command, and stop it afterwards.")] = None
+
+    compare: Annotated[str | None, _option(_BESIDE, "OTHER", "Say what differs from this earlier or live side: a URL, a build folder, a saved page or a store.")] = None
+    also_as: Annotated[Many, _option(_BESIDE, "VISITOR", "Also load each page as desktop, mobile or a crawler such as googlebot or gptbot. May repeat.")] = None
+    feed: Annotated[str | None, _option(_BESIDE, "FILE_OR_URL", "Audit a Merchant Center feed's landing pages, and hold them to it.")] = None
 
     format: Format = None
     output: Output = None
@@ -77,7 +84,7 @@ class Arguments:
 
     fail_on: Annotated[str | None, _option(_GATE, "LEVEL", "What fails `check`: error (the default), warning, note or never.")] = None
     ignore: Annotated[Many, _option(_GATE, "RULE", "Drop a rule's findings. May repeat.")] = None
-    require: Annotated[Many, _option(_GATE, "PATH", "Every page must have this, such as Product.offers.price or og:image.")] = None
+    require: Annotated[Many, _option(_GATE, "PATH", "Every page must have this, such as og:image, 'Product.offers.price>0' or Product.offers.priceCurrency=EUR.")] = None
     require_raw: Annotated[Many, _option(_GATE, "PATH", "The same, in the HTML that the server sends.")] = None
     baseline: Annotated[Path | None, _option(_GATE, "FILE", "Pass this file's known findings, and fail on markup that it had and is lost.")] = None
     update_baseline: Annotated[bool, _flag(_GATE, "--update-baseline", "Record today's state in the baseline.")] = False
@@ -92,7 +99,7 @@ class Arguments:
     scroll: Annotated[bool, _flag(_WAITING, "--scroll", "Afterwards scroll to the end, and report apart what appears.")] = False
 
     device: Annotated[str | None, _option(_VISITOR, "KIND", "mobile (the default) or desktop.")] = None
-    user_agent: Annotated[str | None, _option(_VISITOR, "AGENT", f"Any text, or one of: {', '.join(PRESETS)}.")] = None
+    user_agent: Annotated[Many, _option(_VISITOR, "AGENT", f"Any text, or one of: {', '.join(PRESETS)}.")] = None
     locale: Annotated[str | None, _option(_VISITOR, "TAG", "The browser's language, such as de-DE.")] = None
 
     header: Annotated[Many, _option(_SECRETS, "'NAME: VALUE'", "A header to send. Or RENDER_EXTRACT_HEADERS.")] = None
@@ -116,14 +123,14 @@ class Arguments:
     @property
     def names_pages(self) -> bool:
         """Whether anything is there to audit."""
-        return bool(self.targets or self.sitemap or self.urls)
+        return bool(self.targets or self.sitemap or self.urls or self.feed)
 
 
 _NO_SETTINGS = {"header", "cookie", "auth", "storage_state", "proxy", "broker", "config", "version", "update_baseline"}
 SETTINGS_KEYS = [each.name.replace("_", "-") for each in fields(Arguments) if each.name not in _NO_SETTINGS]
 # These say which pages are audited, or what is run or sent for them. They hold only for the file's own targets.
-_FOR_OWN_TARGETS = {"targets", "sitemap", "sitemap_origin", "urls", "store", "origin", "browser"}
-_FILES_OR_ADDRESSES = {"targets", "sitemap", "urls"}
+_FOR_OWN_TARGETS = {"targets", "sitemap", "sitemap_origin", "urls", "feed", "serve", "spa", "compare", "store", "origin", "browser"}
+_FILES_OR_ADDRESSES = {"targets", "sitemap", "urls", "feed", "compare"}
 
 
 def takes_arguments(command: Callable[..., int]) -> Callable[..., int]:
@@ -147,6 +154,8 @@ def with_settings(arguments: Arguments, settings: Settings, context: Context) ->
         is_unsaid = getattr(arguments, name) is getattr(defaults, name)
         if is_unsaid and not (arguments.names_pages and name in _FOR_OWN_TARGETS):
             filled[name] = _beside_the_file(name, value, settings)
+    if not {"targets", "sitemap", "urls", "feed"} & filled.keys():
+        filled.pop("serve", None)
     return replace(arguments, **filled)
 
 
@@ -159,7 +168,7 @@ def _checked(key: str, written: object, parameter: Any, context: Context) -> Any
     value = [written] if is_list and not isinstance(written, list) else written
     try:
         value = TypeAdapter(get_type_hints(Arguments)[parameter.name]).validate_python(value)
-        parameter.type_cast_value(context, value)
+        parameter.process_value(context, value)
     except ValidationError as error:
         raise UsageError(f'"{key}": {error.errors()[0]["msg"]}.') from None
     except BadParameter as error:

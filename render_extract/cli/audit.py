@@ -9,6 +9,7 @@ This module turns what the user wrote into a Job, and refuses every mistake befo
 """
 
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -16,22 +17,22 @@ from typing import Any, NamedTuple, get_args
 from typer import Context
 
 from render_extract.config import Settings, choice, load_settings
-from render_extract.errors import UsageError
+from render_extract.errors import SetupError, UsageError
 from render_extract.extract.model.capture import Device
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.extract.syntaxes.extras import Extra
 from render_extract.renderer.options import Options
-from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import Target, parse_target, url_target
 from render_extract.rules.baseline import Baseline
 from render_extract.rules.policy import FAIL_ON, Policy
 from render_extract.site.lists import read_list
-from render_extract.site.plan import DEFAULT_DEPTH, Plan, Scope
+from render_extract.site.plan import DEFAULT_DEPTH, App, Plan, Scope
 
 from .arguments import SETTINGS_KEYS, Arguments, Many, takes_arguments, with_settings
 from .captures import CaptureSaver
 from .console import show_debug_log
 from .job import Job
+from .other_side import Reference
 from .outputs import Outputs
 from .overwriting import check_writable, is_own_report, must_spare
 from .secrets import from_environment, read_secrets, trusted_origins
@@ -46,6 +47,7 @@ def audit(context: Context, **given: Any) -> int:
       render-extract https://shop.example.com/p/kettle
       render-extract saved.html --no-render --verbose
       render-extract shop.example.com --crawl --sample 20 --output report.html
+      render-extract staging.example.com --crawl --compare www.example.com
 
     \b
     Other commands, each with its own --help:
@@ -55,7 +57,7 @@ def audit(context: Context, **given: Any) -> int:
       microdata  pass a document through and list its microdata
       worker     render pages for an audit that runs elsewhere
     """
-    return _job(Arguments(**given), context, is_check=False).carry_out()
+    return _carry_out(Arguments(**given), context, is_check=False)
 
 
 @takes_arguments
@@ -68,12 +70,12 @@ def check(context: Context, **given: Any) -> int:
       render-extract check dist/ --baseline seo.json --update-baseline
       render-extract check dist/ --baseline seo.json --output junit.xml
     """
-    return _job(Arguments(**given), context, is_check=True).carry_out()
+    return _carry_out(Arguments(**given), context, is_check=True)
 
 
-def _job(arguments: Arguments, context: Context, is_check: bool) -> Job:
-    settings = load_settings(arguments.config, SETTINGS_KEYS)
-    arguments = with_settings(arguments, settings, context)
+def _carry_out(given: Arguments, context: Context, is_check: bool) -> int:
+    settings = load_settings(given.config, SETTINGS_KEYS)
+    arguments = with_settings(given, settings, context)
     if arguments.debug:
         show_debug_log()
     if not arguments.names_pages:
@@ -81,27 +83,55 @@ def _job(arguments: Arguments, context: Context, is_check: bool) -> Job:
     if [*(arguments.targets or ()), arguments.urls].count("-") > 1:
         raise UsageError("Standard input can be read only once.")
 
+    reference = Reference.parse(arguments.compare) if arguments.compare else None
     outputs = Outputs.plan(arguments.format, arguments.output, arguments.table, arguments.verbose)
     options = _options(arguments)
     policy = _policy(arguments, settings)
     listed = [url_target(text) for text in _read_urls(arguments.urls)] if arguments.urls else []
     sitemaps = [each if Path(each).is_file() else _address("--sitemap", each) for each in arguments.sitemap or ()]
-    plan = _plan(arguments, listed, sitemaps)
-    _protect_files(arguments, settings, plan, outputs)
+    plan = _plan(arguments, listed, sitemaps, options.base_url)
+    _protect_files(arguments, settings, plan, outputs, reference)
     addresses = _addresses(arguments, plan, listed, sitemaps)
-    return Job(
-        plan=plan,
-        options=options,
-        secrets=_secrets(arguments, addresses),
-        urls_with_logins=[url for url in (*addresses.named, *addresses.others, *sitemaps) if "@" in url],
-        policy=policy,
-        is_gate=is_check and not arguments.update_baseline,
-        outputs=outputs,
-        store=arguments.store,
-        captures=CaptureSaver(arguments.save_capture, plan) if arguments.save_capture else None,
-        new_baseline=arguments.baseline if arguments.update_baseline else None,
-        broker=arguments.broker,
+    secrets = read_secrets(
+        arguments.header or (), arguments.cookie or (), arguments.auth, arguments.storage_state, arguments.proxy
     )
+    captures = CaptureSaver(arguments.save_capture, plan) if arguments.save_capture else None
+
+    with ExitStack() as stack:
+        problem = None
+        if arguments.serve:
+            from .serving import serving
+
+            folder = settings.path.parent if settings.path and not given.serve else None
+            try:
+                stack.enter_context(
+                    serving(arguments.serve, _first_address(arguments, addresses), folder, arguments.timeout)
+                )
+            except SetupError as error:
+                problem = str(error)  # CI still needs its reports.
+        if arguments.feed and not problem:
+            from .feed import opened_feed
+
+            # A feed's own host is trusted as a named page's is, unless the user has said where secrets go.
+            for_the_feed = replace(secrets, origins=list(filter(origin_of, addresses.named or [arguments.feed])))
+            feed, origins = stack.enter_context(opened_feed(arguments.feed, options, for_the_feed))
+            plan = replace(plan, feed=feed)
+            addresses.others.extend(origins)
+        return Job(
+            plan=plan,
+            options=options,
+            secrets=replace(secrets, origins=trusted_origins(secrets, addresses.named, addresses.others)),
+            urls_with_logins=[url for url in (*addresses.named, *addresses.others, *sitemaps) if "@" in url],
+            policy=policy,
+            is_gate=is_check and not arguments.update_baseline,
+            outputs=outputs,
+            store=arguments.store,
+            captures=captures,
+            new_baseline=arguments.baseline if arguments.update_baseline else None,
+            broker=arguments.broker,
+            reference=reference,
+            cannot_start=problem,
+        ).carry_out()
 
 
 class _Addresses(NamedTuple):
@@ -123,13 +153,18 @@ def _addresses(arguments: Arguments, plan: Plan, listed: list[Target], sitemaps:
     return _Addresses(named, others)
 
 
-def _secrets(arguments: Arguments, addresses: _Addresses) -> Secrets:
-    headers, cookies = arguments.header or (), arguments.cookie or ()
-    secrets = read_secrets(headers, cookies, arguments.auth, arguments.storage_state, arguments.proxy)
-    return replace(secrets, origins=trusted_origins(secrets, addresses.named, addresses.others))
+def _first_address(arguments: Arguments, addresses: _Addresses) -> str:
+    """Where a server that we start has to answer."""
+    first = next(filter(origin_of, [*addresses.named, *addresses.others, arguments.feed or ""]), None)
+    if first is None:
+        raise UsageError("--serve needs a target that the server answers, such as http://localhost:3000/.")
+    return first
 
 
 def _options(arguments: Arguments) -> Options:
+    agents = arguments.user_agent or []
+    if len(agents) > 1:
+        raise UsageError("--user-agent is the one main visitor. To see what others get too, add --also-as VISITOR.")
     return Options(
         render=not arguments.no_render,
         base_url=_address("--base-url", arguments.base_url) if arguments.base_url else None,
@@ -141,14 +176,16 @@ def _options(arguments: Arguments) -> Options:
         click=arguments.click or (),
         scroll=arguments.scroll,
         device=choice("device", arguments.device, get_args(Device)) if arguments.device else None,
-        user_agent=arguments.user_agent,
+        user_agent=next(iter(agents), None),
         locale=arguments.locale,
         insecure=arguments.insecure,
         browser=arguments.browser,
         sandbox=not arguments.no_sandbox,
         extras=[choice("extra", each, get_args(Extra)) for each in _split(arguments.extra)],
-        links=arguments.crawl,
+        links=arguments.crawl or arguments.spa,
         pace=arguments.pace,
+        also_as=_split(arguments.also_as),
+        spa=arguments.spa,
     )
 
 
@@ -159,17 +196,19 @@ def _policy(arguments: Arguments, settings: Settings) -> Policy:
     is_new = arguments.update_baseline and path is not None and not path.exists()
     return Policy(
         ignore=_split(arguments.ignore),
-        require=_split(arguments.require),
-        require_raw=_split(arguments.require_raw),
+        require=_contracts(arguments.require),
+        require_raw=_contracts(arguments.require_raw),
         pages=settings.sections,
         fail_on=choice("level", arguments.fail_on or "error", FAIL_ON),
         baseline=Baseline.load(path) if path and not is_new else Baseline(),
     )
 
 
-def _plan(arguments: Arguments, listed: list[Target], sitemaps: list[str]) -> Plan:
+def _plan(arguments: Arguments, listed: list[Target], sitemaps: list[str], base_url: str | None) -> Plan:
     named = [target for text in arguments.targets or () for target in parse_target(text)]
-    has_a_start = listed or sitemaps or any(target.url or target.problem or target.in_build for target in named)
+    has_a_start = (
+        listed or sitemaps or arguments.feed or any(target.url or target.problem or target.in_build for target in named)
+    )
     if arguments.crawl and not has_a_start:
         raise UsageError("--crawl needs a URL to start from. To audit saved pages, name their folder.")
     scope = Scope(
@@ -187,12 +226,15 @@ def _plan(arguments: Arguments, listed: list[Target], sitemaps: list[str]) -> Pl
         if not target.in_build:
             return True
         is_earlier_report = target.file is not None and is_own_report(Path(target.file))
-        return scope.wants(target.route, target.name) and not is_earlier_report
+        return scope.wants_file(target, base_url) and not is_earlier_report
 
-    return Plan(list(filter(is_wanted, named)), [target.name for target in listed], scope)
+    app = App.of(named, base_url) if arguments.spa else None
+    return Plan(list(filter(is_wanted, named)), [target.name for target in listed], scope, app)
 
 
-def _protect_files(arguments: Arguments, settings: Settings, plan: Plan, outputs: Outputs) -> None:
+def _protect_files(
+    arguments: Arguments, settings: Settings, plan: Plan, outputs: Outputs, reference: Reference | None
+) -> None:
     """Nothing that is written may replace something that is read, or anything else that is written."""
     new_baseline = arguments.baseline if arguments.update_baseline else None
     written = list(filter(None, [*outputs.files, arguments.save_capture, arguments.store, new_baseline]))
@@ -200,6 +242,8 @@ def _protect_files(arguments: Arguments, settings: Settings, plan: Plan, outputs
         *(target.file for target in plan.named),
         *plan.scope.sitemaps,
         arguments.urls,
+        arguments.feed,
+        *([reference.store, *(target.file for target in reference.targets)] if reference else ()),
         arguments.storage_state or from_environment("STORAGE_STATE"),
         None if new_baseline else arguments.baseline,
         settings.path,
@@ -212,6 +256,16 @@ def _protect_files(arguments: Arguments, settings: Settings, plan: Plan, outputs
 def _split(values: Many) -> list[str]:
     """An option that may repeat also takes a list with commas."""
     return [each.strip() for value in values or () for each in value.rstrip(", ").split(",")]
+
+
+def _contracts(values: Many) -> list[str]:
+    """The same, but a value after `=` may itself hold a comma."""
+    contracts = []
+    for value in values or ():
+        paths, sign, rest = value.partition("=")
+        *first, last = _split([paths])
+        contracts += [*first, last + sign + rest]
+    return contracts
 
 
 def _address(option: str, text: str) -> str:

@@ -6,29 +6,33 @@ import signal
 import sqlite3
 import sys
 import tempfile
-from contextlib import AsyncExitStack, closing, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from render_extract.errors import SetupError, UsageError
 from render_extract.extract.model.capture import Capture
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
 from render_extract.reports import jsonl
-from render_extract.reports.phrases import count
 from render_extract.rules.baseline import Baseline, update_baseline
 from render_extract.rules.policy import Policy
+from render_extract.rules.wording import count
 from render_extract.session.core import AsyncSession
 from render_extract.site.conclude import gone_pages
+from render_extract.site.other_side import work_on_both
 from render_extract.site.plan import Plan, fingerprint
 from render_extract.site.run import Listener, Run
 from render_extract.site.store import Store, store_problem
 
 from .captures import CaptureSaver
 from .console import progress, redact_debug_log, say, stdout_may_close
+from .other_side import Reference, other_side
 from .outputs import Outputs, report_of
 
 if TYPE_CHECKING:
@@ -41,7 +45,11 @@ _MOST_SAID = 50
 
 @dataclass(frozen=True)
 class Job:
-    """One run of the command, with every argument checked. `new_baseline` is where to record one."""
+    """One run of the command, with every argument checked.
+
+    `new_baseline` is where to record one, and `reference` what to compare with. `cannot_start` says why the targets'
+    server is not there.
+    """
 
     plan: Plan
     options: Options
@@ -54,6 +62,8 @@ class Job:
     captures: CaptureSaver | None
     new_baseline: Path | None
     broker: str | None
+    reference: Reference | None
+    cannot_start: str | None = None
 
     def carry_out(self) -> int:
         """Audit, write the reports, and give the exit status."""
@@ -91,14 +101,26 @@ class Job:
             session.keyring.keep_login(url)
         redact_debug_log(session.redactor.redact)
         run = Run(store, self.plan, session)
-        if run.begin():
+        compared_with = session.redactor.redact(self.reference.name) if self.reference else None
+        has_the_same_other_side = compared_with == store.state.compared_with
+        resumes = run.begin(compared_with)
+        if resumes:
             say(f"Going on from {count(store.counts().get('done', 0), 'page')} already done.")
 
         problem = None
         try:
-            with progress(wanted=not (self._streams and sys.stdout.isatty())) as show:
+            if self.cannot_start:
+                raise SetupError(self.cannot_start)
+            with ExitStack() as stack:
+                show = stack.enter_context(progress(wanted=not (self._streams and sys.stdout.isatty())))
                 listener = Listener(show, self._stream, lambda capture: self._save(capture, session))
-                asyncio.run(_work(run, listener, session, coordinator))
+                work, their_session = partial(run.work, listener), None
+                if self.reference:
+                    goes_on = resumes and has_the_same_other_side
+                    opened = other_side(self.reference, self.plan, store, session, coordinator, goes_on)
+                    other, their_session = stack.enter_context(opened)
+                    work = partial(work_on_both, run, store, other, listener)
+                asyncio.run(_within([session, their_session, coordinator], work))
         except (KeyboardInterrupt, asyncio.CancelledError):
             self._conclude(store, session)
             return _STOPPED
@@ -108,7 +130,7 @@ class Job:
             problem = f"{error.filename or 'A file'} cannot be written: {error.strerror}."
         if problem:
             say(problem)
-            if not store.path:
+            if not store.path or (self.cannot_start and not self.store):
                 run.fail_the_rest(problem)
         return self._conclude(store, session)
 
@@ -132,7 +154,8 @@ class Job:
         if not self.outputs.write(report, streamed=self._streams):
             return _INCOMPLETE
         if self.new_baseline and store.state.worked_through:
-            recorded = update_baseline(self.new_baseline, store.pages(), gone_pages(store, self.plan, session.policy))
+            gone = gone_pages(store, self.plan, session)
+            recorded = update_baseline(self.new_baseline, store.pages(), gone, store.own_site_findings())
             say(f"Recorded {count(recorded, 'page')} in {self.new_baseline}.")
             # The same command will find this baseline, and must still be known for the same.
             policy = replace(self.policy, baseline=Baseline.load(self.new_baseline))
@@ -144,20 +167,20 @@ class Job:
             for finding in islice(store.site_findings(), _MOST_SAID):
                 say(f"{finding.severity} {finding.rule}: {finding.message}")
         with store:
-            store.state.finished = store.state.worked_through
+            store.state.finished = store.state.worked_through and bool(store.state.comparison or not self.reference)
         return report.summary.exit_code
 
 
-async def _work(run: Run, listener: Listener, session: AsyncSession, coordinator: "Coordinator | None") -> None:
+async def _within(parts: list[AbstractAsyncContextManager[Any] | None], work: Callable[[], Awaitable[None]]) -> None:
+    """Do the work with the sessions and the coordinator open."""
     task = asyncio.current_task()
     assert task is not None
     with suppress(NotImplementedError):  # Windows has no such signal. A CI system that cancels a job sends it.
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     async with AsyncExitStack() as stack:
-        await stack.enter_async_context(session)
-        if coordinator:
-            await stack.enter_async_context(coordinator)
-        await run.work(listener)
+        for part in filter(None, parts):
+            await stack.enter_async_context(part)
+        await work()
 
 
 def _coordinator(broker: str) -> "Coordinator":

@@ -3,15 +3,19 @@
 import re
 import sys
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
 from render_extract import reports
 from render_extract.config import choice
 from render_extract.errors import UsageError
-from render_extract.reports.phrases import count
+from render_extract.extract.model.capture import Visitor
+from render_extract.extract.model.urls import site_of
 from render_extract.reports.report import Report, Table
-from render_extract.reports.summary import summarise
+from render_extract.reports.rollup import summarise
+from render_extract.reports.summary import FeedCount, Gate, Summary
+from render_extract.rules.wording import count
 from render_extract.saving import replacing
 from render_extract.site.store import State, Store
 
@@ -34,6 +38,8 @@ class Outputs:
     @staticmethod
     def plan(wanted: str | None, paths: list[Path] | None, table: str | None, verbose: bool) -> "Outputs":
         """A format that a file takes is not repeated on standard output."""
+        if (wanted or "").lower() == "xlsx":
+            raise UsageError("A workbook is a file. Name it with --output audit.xlsx.")
         name = choice("format", wanted, reports.FORMATS) if wanted else None
         files = {}
         for path in paths or ():
@@ -66,9 +72,23 @@ class Outputs:
 
 def report_of(store: Store) -> Report:
     """What every format is given, for the run in a store."""
+    state = store.state
+    summary = summarise(store.pages(), _of_the_run(store), store.site_findings())
+    first = next((page for page in store.pages() if page.outcome == "ok"), None) or next(store.pages(), None)
+    # A store of the first release has neither a title nor a date.
+    title = state.title or (first and (site_of(first.url) or first.url)) or ""
+    began = datetime.fromisoformat(state.began_at).astimezone().date() if state.began_at else None
+    visitor = (first and first.visitor) or Visitor(state.device)
+    report = Report(store.pages, store.texts, summary, state.is_site, site_findings=store.site_findings)
+    return replace(report, title=title, date=began, visitor=visitor)
+
+
+def _of_the_run(store: Store) -> Summary:
+    """A summary with what is known of the run as a whole."""
     state, counts = store.state, store.counts()
-    summary = summarise(store.pages(), state.fail_on, store.site_findings())
-    summary.problems = [*state.problems, *state.conclusions, *summary.problems]
+    summary = Summary(gate=Gate(state.fail_on) if state.fail_on else None, comparison=state.comparison)
+    summary.feed = FeedCount(state.feed_entries) if state.feed else None
+    summary.problems = [*state.problems, *state.feed_problems, *state.conclusions]
     summary.left_out = {name: counts[name] for name in _LEFT_OUT if name in counts}
     if state.baseline_pages_missed:
         summary.left_out["in the baseline"] = state.baseline_pages_missed
@@ -78,4 +98,8 @@ def report_of(store: Store) -> Report:
     if not state.worked_through:
         waiting = sum(counts.get(name, 0) for name in _WAITING)
         summary.problems.append(f"The audit is unfinished, with at least {count(waiting, 'page')} to go.")
-    return Report(store.pages, store.texts, summary, state.is_site, site_findings=store.site_findings)
+    if state.comparison:
+        summary.problems += state.comparison.problems
+    elif state.compared_with:
+        summary.problems.append(f"The comparison with {state.compared_with} has not been made.")
+    return summary

@@ -35,6 +35,8 @@ def check_replaceable(path: Path) -> None:
     suffix = path.suffix.lower()
     if head.startswith(b"SQLite format 3"):
         kind = "a store or another database"
+    elif head.startswith(b"PK") and not _is_own_workbook(path):
+        kind = "a workbook or an archive that is no report of ours"
     elif not head.strip() or _OUR_HTML in head or _OUR_JSON.match(head):
         return
     elif suffix in (".html", ".htm") or _A_PAGE.match(head):
@@ -63,6 +65,16 @@ def must_spare(written: Iterable[Path], read: Iterable[Path | str | None]) -> No
     for name in filter(None, read) if taken else ():
         if "://" not in str(name) and _identity(Path(name)) in taken:
             raise UsageError(f"{name} would be written over, and this command also reads it.")
+
+
+def _is_own_workbook(path: Path) -> bool:
+    from zipfile import BadZipFile, ZipFile
+
+    try:
+        with ZipFile(path) as book:
+            return b"<cp:lastModifiedBy>render-extract<" in book.read("docProps/core.xml")
+    except (BadZipFile, KeyError, OSError):
+        return False
 
 
 def _identity(path: Path) -> object:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from render_extract.errors import UsageError
-from render_extract.reports.comparison import compare
+from render_extract.site.comparing import Terms, compare_stores
 from render_extract.site.store import Store
 
 from .arguments import CsvTable, Debug, Format, Output, Verbose
@@ -38,17 +38,21 @@ def report(
     if debug:
         show_debug_log()
     outputs = Outputs.plan(wanted_format, output, table, verbose)
-    if earlier and {outputs.stdout, *outputs.files.values()}.isdisjoint(("text", "json", "html", "markdown")):
-        raise UsageError("A comparison is shown in text, json, html and markdown.")
     must_spare(outputs.files, [store, earlier])
     try:
         with closing(Store(store, writing=False)) as stored:
-            report = report_of(stored)
             if earlier:
-                with closing(Store(earlier, writing=False)) as before:
-                    report.summary.comparison = compare(stored.pages(), before.pages)
-                    if not before.state.worked_through:
-                        report.summary.problems.append(f"{earlier} is unfinished.")
+                _compare(stored, earlier)
+            report = report_of(stored)
             return 0 if outputs.write(report) and report.summary.is_complete else 3
     except sqlite3.Error as error:
         raise UsageError(f"The store is damaged: {error}.") from None
+
+
+def _compare(store: Store, earlier: Path) -> None:
+    """A page that the earlier audit failed on is past mending, so it leaves this report complete."""
+    with closing(Store(earlier, writing=False)) as before:
+        compare_stores(store, before, Terms(str(earlier), is_one_pair=store.is_one_page() and before.is_one_page()))
+        comparison = store.state.comparison
+        if comparison and before.state.worked_through:
+            comparison.remarks, comparison.problems = comparison.remarks + comparison.problems, []

@@ -25,12 +25,13 @@ def rules(
         print(*map(_markdown, chosen), sep="", end="")
     elif name:
         out.line((chosen[0].id, "bold"), (chosen[0].severity, SEVERITY_STYLES[chosen[0].severity]))
-        parts = {"What": chosen[0].summary, "Why": chosen[0].why, "Fix": chosen[0].fix, "Source": chosen[0].source}
+        rule = chosen[0]
+        parts = {"What": f"{rule.summary} {rule.milder}", "Why": rule.why, "Fix": rule.fix, "Source": rule.source}
         out.table([[(label, "dim"), text] for label, text in parts.items()])
     else:
         out.table([[rule.id, (rule.severity, SEVERITY_STYLES[rule.severity]), rule.summary] for rule in chosen])
 
 
 def _markdown(rule: Rule) -> str:
-    what = f"**{rule.severity.capitalize()}.** {rule.summary} {rule.why}"
+    what = f"**{rule.severity.capitalize()}.** {rule.summary} {rule.why} {rule.milder}".strip()
     return f"\n## {rule.id}\n\n{what}\n\n{rule.fix} [Source]({rule.source})\n"

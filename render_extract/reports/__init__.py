@@ -20,6 +20,7 @@ EXTENSIONS = {
     ".htm": "html",
     ".md": "markdown",
     ".xml": "junit",
+    ".xlsx": "xlsx",  # Only ever a file.
 }
 
 

@@ -3,11 +3,12 @@
 from typing import TextIO
 
 from render_extract.extract.model.text import shorten
+from render_extract.rules.wording import count
 
-from .phrases import count
 from .places import file_of
 from .report import Report
 from .safe import one_line
+from .sections import comparison_sentence
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _SHOWN = 10
@@ -50,6 +51,8 @@ def write(report: Report, out: TextIO) -> None:
         file = file_of(place)
         level = _LEVELS[finding.severity]
         out.write(_annotation(level, message, file=file, line=file and finding.line, title=finding.rule))
+    if report.summary.comparison:
+        out.write(one_line(comparison_sentence(report.summary.comparison)) + "\n")
     for remark in report.summary.remarks:
         out.write(_annotation("warning", remark, title="render-extract"))
     out.write(one_line(report.summary.gate_sentence if report.summary.gate else report.summary.answer) + "\n")

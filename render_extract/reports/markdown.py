@@ -1,74 +1,102 @@
 """Markdown for a CI job's summary. It stays short, since GitHub takes 1 MB at most."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TextIO
 
-from render_extract.extract.model.text import shorten
+from render_extract.extract.model.text import readable, shorten
+from render_extract.rates import RATE_LABELS
+from render_extract.sides.rollup import Comparison
 
-from .phrases import SIGNS, VERDICT_LABELS, author, change_detail, change_subject
+from .causes import rule_of
+from .phrases import SIGNS, VERDICT_LABELS, change_lines
 from .report import Report
 from .safe import one_line
-from .summary import RATE_LABELS
+from .sections import comparison_sentence, feed_sentence, first_of, group_sentence, page_lists, visitor_sentence
+from .summary import Cause, Summary
 
 _MOST_ROWS = 50
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$!#]|:(?=//|\w+:)|@|(?<=www)\.")
 
-
-def _text(value: object) -> str:
-    """As character references, which no Markdown reader takes for syntax."""
-    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", one_line(shorten(str(value), 400)))
-
-
-def _table(out: TextIO, title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    if shown := list(islice(rows, _MOST_ROWS + 1)):
-        out.write(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}\n")
-        out.writelines(f"| {' | '.join(map(_text, row))} |\n" for row in shown[:_MOST_ROWS])
-        out.write(f"\nThe first {_MOST_ROWS} are shown.\n" if len(shown) > _MOST_ROWS else "")
+Row = Sequence[object]
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write the outcome, the failures, what changed, the causes and the figures."""
     summary = report.summary
-    out.write(
-        "## Structured data\n\n"
-        + (f"**{_text(summary.gate_sentence)}**\n\n" if summary.gate else "")
-        + f"{_text(summary.answer)}\n"
+    out.write(f"## Structured data\n\n{_text(report.audited)}\n\n**{_text(summary.answer)}**\n")
+    if summary.gate:
+        out.write(f"\n**{_text(summary.gate_sentence)}**\n")
+    _paragraphs(out, summary.remarks)
+    failures = ((each.reason, each.pages, ", ".join(map(readable, each.examples))) for each in summary.failures)
+    _table(out, "Could not be audited", ("Reason", "Pages", "Such as"), failures)
+
+    losses = [cause for cause in summary.causes if rule_of(cause.rule).regression]
+    if summary.comparison:
+        _write_comparison(summary, summary.comparison, out)
+    _causes(out, "Lost since the other side" if summary.comparison else "Lost since the baseline", losses)
+    is_against_something = summary.findings["known"] or losses
+    _causes(
+        out,
+        "New findings" if is_against_something else "Findings",
+        [each for each in summary.causes if not rule_of(each.rule).regression],
     )
-    out.writelines(f"\n{_text(remark)}\n" for remark in summary.remarks)
-    causes = (
-        (c.severity, c.rule, c.message, c.script or "", c.pages or "the site", "".join(c.examples[:1]))
-        for c in summary.causes
-    )
-    _table(out, "Findings", ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), causes)
-    if summary.unaudited:
-        unaudited = ((page.url, page.reason) for page in report.pages() if page.is_unaudited)
-        _table(out, "Could not be audited", ("Page", "Reason"), unaudited)
+    _paragraphs(out, islice((gap for pattern in summary.patterns for gap in pattern.gaps), _MOST_ROWS))
+    _paragraphs(out, map(visitor_sentence, summary.visitors))
+    _paragraphs(out, [feed_sentence(summary.feed)] if summary.feed else [])
+
     _table(out, "Skipped", ("Reason", "Pages"), summary.skipped.items())
     if report.shows_each_page:
-        changes = (
-            (
-                page.url,
-                f"{SIGNS[change.kind]} {change_subject(change)}",
-                change_detail(change, page),
-                author(change.source, page),
-            )
-            for page in report.pages()
-            for change in page.changes
-        )
-        _table(out, "What JavaScript did", ("Page", "Markup", "Change", "Script"), changes)
+        _table(out, "What JavaScript did", ("Page", "Markup", "Change", "Script"), _changes(report))
     else:
-        _table(
-            out,
-            "Pages",
-            ("Verdict", "Pages"),
-            ((VERDICT_LABELS[name], number) for name, number in summary.standings.items()),
-        )
+        _table(out, "Pages", ("Verdict", "Pages"), ((VERDICT_LABELS[name], n) for name, n in summary.standings.items()))
         _table(out, "Rates", ("Rate", "Now"), ((RATE_LABELS[name], rate) for name, rate in summary.rates.items()))
     types = ((each.type, each.raw, each.rendered if summary.rendered else "not run") for each in summary.types)
     _table(out, "Pages with each type", ("Type", "Raw HTML", "Rendered"), types)
-    if earlier := summary.comparison:
-        shifts = ((shift.type, shift.what, shift.pages, shift.examples[0]) for shift in earlier.shifts)
-        _table(out, "Since the earlier audit", ("Type", "What", "Pages", "Example"), shifts)
-        rates = ((RATE_LABELS[name], earlier.rates_before[name], rate) for name, rate in summary.rates.items())
-        _table(out, "Rates then and now", ("Rate", "Then", "Now"), rates)
+
+
+def _causes(out: TextIO, title: str, causes: list[Cause]) -> None:
+    def row(cause: Cause) -> Row:
+        example = readable(cause.examples[0]) if cause.examples else ""
+        finding = f"{rule_of(cause.rule).summary} On the example: {cause.message}" if cause.pages > 1 else cause.message
+        return cause.severity, cause.rule, finding, cause.script or "", cause.pages or "the site", example
+
+    _table(out, title, ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), map(row, causes))
+
+
+def _changes(report: Report) -> Iterator[Row]:
+    for page in report.pages():
+        for line in change_lines(page):
+            yield readable(page.url), f"{SIGNS[line.kind]} {line.subject}", line.detail, line.remark
+
+
+def _write_comparison(summary: Summary, comparison: Comparison, out: TextIO) -> None:
+    _paragraphs(out, [comparison_sentence(comparison)])
+    groups = (
+        (each.effect, group_sentence(each), readable(each.examples[0]), each.detail or "") for each in comparison.groups
+    )
+    _table(out, "What differs from the other side", ("For the", "What", "Example", "There"), groups)
+    lists = ((heading, named.count, first_of(named, 5)) for heading, named in page_lists(comparison).items())
+    _table(out, "Pages that are not on both sides", ("", "Pages", "Which"), lists)
+    rates = ((RATE_LABELS[name], comparison.rates_before[name], rate) for name, rate in summary.rates.items())
+    _table(out, "Rates there and here", ("Rate", "There", "Here"), rates)
+
+
+def _text(value: object) -> str:
+    """As character references, which no Markdown reader takes for syntax."""
+    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", one_line(shorten(str(value), 500)))
+
+
+def _paragraphs(out: TextIO, texts: Iterable[str]) -> None:
+    out.writelines(f"\n{_text(text)}\n" for text in texts)
+
+
+def _table(out: TextIO, title: str, headings: Sequence[str], rows: Iterable[Row]) -> None:
+    shown = list(islice(rows, _MOST_ROWS + 1))
+    if not shown:
+        return
+    out.write(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}\n")
+    out.writelines(f"| {' | '.join(map(_text, row))} |\n" for row in shown[:_MOST_ROWS])
+    if len(shown) > _MOST_ROWS:
+        out.write(f"\nThe first {_MOST_ROWS} are shown. An HTML report has them all.\n")

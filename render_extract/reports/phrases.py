@@ -1,17 +1,21 @@
-"""The words that the formats share."""
+"""The words that the formats share about one page."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.change import Change, Difference, Source
 from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult
-from render_extract.rules.wording import brief
+from render_extract.rules.wording import brief, count, listing
 
 VERDICTS = {
-    "none": "This page has no structured data, before or after JavaScript.",
-    "server": "The server sends this page's structured data, and JavaScript leaves it alone.",
-    "javascript-only": "This page's structured data exists only after JavaScript has run.",
-    "altered": "JavaScript changes this page's structured data.",
+    "none": "This page has no structured data, before or after JavaScript",
+    "server": "The server sends this page's structured data, and JavaScript leaves it alone",
+    "javascript-only": "This page's structured data exists only after JavaScript has run",
+    "altered": "JavaScript changes this page's structured data",
 }
 VERDICT_LABELS = {
     "server": "sent by the server",
@@ -31,10 +35,18 @@ READERS = {
 }
 SIGNS = {"added": "+", "removed": "-", "changed": "~", "duplicated": "="}
 INLINE = "the page's inline script"
+AFTER_INTERACTION = "only after consent or interaction"
+_MINIFIED_COLUMN = 200
+_LONG_VALUE = 50
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+class ChangeLine(NamedTuple):
+    """A change or a difference in words: what it is about, what happened, and who did it or what it is worth."""
+
+    kind: str
+    subject: str
+    detail: str
+    remark: str
 
 
 def standing(page: PageResult) -> str:
@@ -43,66 +55,132 @@ def standing(page: PageResult) -> str:
 
 
 def verdict_sentence(page: PageResult) -> str:
-    if page.verdict == "none" and page.final and any(block.status == "unreadable" for block in page.final.blocks):
-        return "This page has JSON-LD that cannot be read, and no other structured data."
-    if page.verdict:
-        return VERDICTS[page.verdict]
-    if page.outcome == "ok" and page.raw:
-        return f"The raw HTML has {count(len(page.raw.items), 'structured data item')}. JavaScript was not run."
-    return f"{page.outcome.capitalize()}: {page.reason}"
+    """One page's answer."""
+    if page.outcome != "ok" or page.final is None:
+        return f"{page.outcome.capitalize()}: {page.reason}"
+    if page.verdict is None:
+        return f"The raw HTML has {count(len(page.final.items), 'structured data item')}. JavaScript was not run."
+    sentence = VERDICTS[page.verdict]
+    if page.verdict == "none" and any(block.status == "unreadable" for block in page.final.blocks):
+        sentence = "This page has JSON-LD that cannot be read, and no other structured data"
+    wiped = wiped_tags(page)
+    joint = "and" if page.verdict in ("altered", "javascript-only") else "but"
+    return f"{sentence}, {joint} a script removes its {listing(wiped)}." if wiped else f"{sentence}."
+
+
+def wiped_tags(page: PageResult) -> list[str]:
+    """Whether scripts take away the `canonical link`, and any of the `link-preview tags`."""
+    removed = [change for change in page.changes if change.kind == "removed" and not change.spare]
+    wiped = ["canonical link"] if any(change.subject == "canonical" for change in removed) else []
+    final_tags = page.final.meta if page.final else {}
+    if any(change.syntax == "meta" and change.subject not in final_tags for change in removed):
+        wiped.append("link-preview tags")
+    return wiped
 
 
 def script_name(source: Source | None, page: PageResult) -> str | None:
     """The same for one script on every page of a site."""
     if source is None:
         return None
-    return source.name or (INLINE if source.url == page.final_url.partition("#")[0] else source.url.partition("?")[0])
+    return source.name or (INLINE if _is_in_the_page(source, page) else source.url.partition("?")[0])
+
+
+def short_script_name(name: str) -> str:
+    """A script's name for a sentence: a vendor's, or a file's without its address."""
+    return _file_name(name) if "://" in name else name
 
 
 def author(source: Source | None, page: PageResult) -> str:
+    """`app.js:5 at 0.2 s`, or with a source map `src/Product.jsx:12 at 0.2 s`."""
     if source is None:
         return "script unknown"
-    is_page = source.url == page.final_url.partition("#")[0]
+    when = f"at {source.at_ms / 1000:.1f} s"
+    if source.name or source.original:
+        return f"{source.name or source.original} {when}"
     # In minified code a line alone locates nothing.
-    position = f"{source.line}:{source.column}" if (source.column or 0) > 200 else source.line
-    place = "inline script" if is_page else _file_name(source.url)
-    place += (f", line {position}" if is_page else f":{position}") if position else ""
+    position = f"{source.line}:{source.column}" if (source.column or 0) > _MINIFIED_COLUMN else source.line
+    if _is_in_the_page(source, page):
+        place = f"inline script, line {position}" if position else "inline script"
+    else:
+        place = f"{_file_name(source.url)}:{position}" if position else _file_name(source.url)
     callers = [_file_name(url) for url in source.called_by[:1] if url != page.final_url]
-    return f"{source.name or ', called by '.join([place, *callers])} at {source.at_ms / 1000:.1f} s"
+    return f"{', called by '.join([place, *callers])} {when}"
 
 
-def _file_name(url: str) -> str:
-    parts = urlsplit(url)
-    return shorten(parts.path.rpartition("/")[2] or parts.netloc, 40)
+def folded(changes: Iterable[Change]) -> list[list[Change]]:
+    """Each change alone, but for the copies that one script makes of one type, as a carousel does of its slides."""
+    groups: dict[object, list[Change]] = defaultdict(list)
+    for position, change in enumerate(changes):
+        is_a_copy = change.kind == "duplicated"
+        groups[(change.syntax, change.subject, change.source and change.source.url) if is_a_copy else position].append(
+            change
+        )
+    return list(groups.values())
+
+
+def change_lines(page: PageResult) -> list[ChangeLine]:
+    """What JavaScript did to a page, and then what it did after an interaction."""
+    lines = [_change_line(group, page, author(group[0].source, page)) for group in folded(page.changes)]
+    return lines + [_change_line(group, page, AFTER_INTERACTION) for group in folded(page.after_interaction)]
+
+
+def difference_line(difference: Difference) -> ChangeLine:
+    """A difference in the words of a change."""
+    change = as_change(difference)
+    return ChangeLine(change.kind, change_subject(change), change_detail(change), difference.effect)
+
+
+def as_change(difference: Difference) -> Change:
+    """A difference under a change's names, for the code that writes those."""
+    return Change(
+        difference.kind, difference.syntax, difference.type, difference.path, difference.before, difference.after,
+        difference.item, difference.member,
+    )  # fmt: skip
 
 
 def change_subject(change: Change) -> str:
+    """`Product "Ridge Kettle"`, or a tag's name."""
     if change.is_tag:
         return " ".join(filter(None, (change.path, change.member)))
     return (change.type or "Item") + (f' "{shorten(change.item, 40)}"' if change.item else "")
 
 
-def change_detail(change: Change, page: PageResult) -> str:
+def change_detail(change: Change) -> str:
+    """`offers.price  49.00 → 39.00`, or for a whole item `added`."""
     if change.path is None:
-        if change.type == "BreadcrumbList" and change.kind == "added" and page.rendered and page.rendered.breadcrumbs:
-            return shorten(" › ".join(crumb.name or "…" for crumb in page.rendered.breadcrumbs), 60)
-        return {"added": "added", "removed": "a copy removed" if change.spare else "removed"}.get(
-            change.kind, "one more copy"
-        )
-    path = "" if change.is_tag else change.path + (f" [{shorten(change.member, 30)}]" if change.member else "") + "  "
+        if change.kind == "removed":
+            return "a copy removed" if change.spare else "removed"
+        return "one more copy" if change.kind == "duplicated" else "added"
+    member = f" [{shorten(change.member, 30)}]" if change.member else ""
+    path = "" if change.is_tag else f"{change.path}{member}  "
     if change.kind == "changed":
-        before, after = _from_difference(change.raw, change.rendered)
+        before, after = _from_where_they_part(change.raw, change.rendered)
         return f"{path}{before} → {after}"
     return path + brief(change.raw if change.kind == "removed" else change.rendered, 60)
 
 
-def _from_difference(raw: object, rendered: object) -> tuple[str, str]:
-    """Long texts are shown from near where they part."""
-    if isinstance(raw, str) and isinstance(rendered, str) and max(len(raw), len(rendered)) > 50:
-        same = next(
-            (index for index, (a, b) in enumerate(zip(raw, rendered, strict=False)) if a != b),
-            min(len(raw), len(rendered)),
-        )
+def _change_line(group: list[Change], page: PageResult, remark: str) -> ChangeLine:
+    change = group[0]
+    if len(group) > 1:
+        return ChangeLine(change.kind, change.subject, f"{len(group):,} more copies", remark)
+    crumbs = page.rendered.breadcrumbs if page.rendered else []
+    is_a_trail = change.subject == "BreadcrumbList" and change.kind == "added" and crumbs
+    detail = shorten(" › ".join(crumb.name or "…" for crumb in crumbs), 60) if is_a_trail else change_detail(change)
+    return ChangeLine(change.kind, change_subject(change), detail, remark)
+
+
+def _from_where_they_part(before: object, after: object) -> tuple[str, str]:
+    if isinstance(before, str) and isinstance(after, str) and max(len(before), len(after)) > _LONG_VALUE:
+        same = len(commonprefix([before, after]))  # noqa: RUF071
         if same > 35:
-            raw, rendered = f"…{raw[same - 15 :]}", f"…{rendered[same - 15 :]}"
-    return brief(raw, 50) or '""', brief(rendered, 50) or '""'
+            before, after = f"…{before[same - 15 :]}", f"…{after[same - 15 :]}"
+    return brief(before, _LONG_VALUE) or '""', brief(after, _LONG_VALUE) or '""'
+
+
+def _is_in_the_page(source: Source, page: PageResult) -> bool:
+    return source.url == page.final_url.partition("#")[0]
+
+
+def _file_name(url: str) -> str:
+    parts = urlsplit(url)
+    return shorten(parts.path.rpartition("/")[2] or parts.netloc, 40)

@@ -1,22 +1,27 @@
 """What every format is given."""
 
+import datetime
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from render_extract.extract.model.capture import Visitor
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.rules.catalog import PageName
 from render_extract.rules.policy import fails
 
 from .summary import Summary
 
-Table = Literal["pages", "changes", "findings", "products"]
+Table = Literal["pages", "changes", "findings", "products", "differences", "visitors", "feed"]
 _MOST_IN_FULL = 20
 
 
 @dataclass(frozen=True)
 class Report:
-    """One audit, ready to be written. `pages` and `texts` give the results anew on each call, parsed and as JSON."""
+    """One audit, ready to be written. `pages` and `texts` give the results anew on each call, parsed and as JSON.
+
+    `title` says what was audited, `date` when and `visitor` as whom, as far as these are known.
+    """
 
     pages: Callable[[], Iterator[PageResult]]
     texts: Callable[[], Iterator[str]]
@@ -25,6 +30,16 @@ class Report:
     verbose: bool = False
     table: Table = "pages"
     site_findings: Callable[[], Iterable[SiteFinding]] = tuple
+    title: str = ""
+    date: datetime.date | None = None
+    visitor: Visitor | None = None
+
+    @property
+    def audited(self) -> str:
+        """`shop.example.com, audited on 31 December 2026 as a mobile visitor`."""
+        when = f" on {self.date.day} {self.date:%B %Y}" if self.date else ""
+        who = f" as {self.visitor.user_agent or f'a {self.visitor.device} visitor'}" if self.visitor else ""
+        return f"{self.title}, audited{when}{who}" if when or who else self.title
 
     def findings(self) -> Iterator[tuple[PageName, Finding]]:
         """Every finding with its place: the site's, then each page's."""

@@ -2,9 +2,13 @@
 
 import re
 
+from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.text import shorten
+
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 _IN_TEXT = re.compile(f"[{_UNPRINTABLE}]")
 _IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)")
+_LONGEST_CELL = 32_000  # Excel's limit is a little higher.
 _COMMAND = re.compile(r"(?<![\w\[:]):(?=:\w)|#(?=#(?:vso)?\[)")
 
 
@@ -19,3 +23,10 @@ def safe_json(text: str) -> str:
     if text.isascii() and "##" not in text and "\x7f" not in text:
         return text
     return _IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def cell_text(value: object) -> str:
+    """Any value as a spreadsheet's cell can hold it."""
+    if value is None:
+        return ""
+    return shorten(one_line(value if isinstance(value, str) else dumps(value)), _LONGEST_CELL)

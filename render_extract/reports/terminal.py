@@ -8,11 +8,12 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from .safe import one_line
+from .safe import one_line, safe_json
 
 Cell = str | tuple[str, str]  # With its style.
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
+EFFECT_STYLES = {"worse": "red", "changed": "yellow", "better": "green"}
 
 
 def _split(cell: Cell) -> tuple[str, str]:
@@ -39,6 +40,10 @@ class Terminal:
         """Text, wrapped to the terminal's width."""
         for line in self._wrapped(one_line(text), indent):
             self._out.write(" " * indent + self._painted(line, style) + "\n")
+
+    def code(self, json: str) -> None:
+        """JSON, to be copied as it is."""
+        self._out.write(safe_json(json) + "\n")
 
     def _wrapped(self, text: str, indent: int) -> list[str]:
         return textwrap.wrap(

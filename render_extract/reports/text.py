@@ -1,103 +1,138 @@
 """Text for a person: each page of a few, or the roll-up of many."""
 
-from itertools import islice
 from typing import TextIO
 
-from render_extract.rules.wording import listing
+from render_extract.extract.model.text import readable
+from render_extract.rates import RATE_LABELS
+from render_extract.rules.wording import count, listing
+from render_extract.sides.rollup import Comparison
 
-from .phrases import VERDICT_LABELS, count
+from .causes import extent_of, rule_of, where_it_is
+from .phrases import VERDICT_LABELS
 from .report import Report
-from .summary import RATE_LABELS, Comparison, Summary
-from .terminal import SEVERITY_STYLES, Cell, Terminal
+from .sections import comparison_sentence, feed_sentence, first_of, group_sentence, page_lists, visitor_sentence
+from .summary import Cause, Summary
+from .terminal import EFFECT_STYLES, SEVERITY_STYLES, Cell, Terminal
 from .text_page import write_page
 
 _MOST_ROWS = 15
+_MOST_ERRORS = 100
 
 
 def write(report: Report, out: TextIO) -> None:
+    """Write the headline, the pages or their roll-up, what was not seen, and a gate's outcome."""
     terminal, summary = Terminal(out), report.summary
-    if report.shows_each_page:
-        for index, page in enumerate(report.pages()):
-            out.write("\n" if index else "")
-            write_page(page, terminal, report.verbose)
-    if report.is_site or not report.shows_each_page or not summary.pages:
-        out.write("\n" if report.shows_each_page and summary.pages else "")
+    has_rollup = report.is_site or not report.shows_each_page or not summary.pages
+    if has_rollup or summary.pages > 1:
+        terminal.paragraph(report.audited, "dim")
+        terminal.paragraph(summary.answer, "bold")
+    for index, page in enumerate(report.pages() if report.shows_each_page else ()):
+        if index or has_rollup or summary.pages > 1:
+            terminal.line()
+        write_page(page, terminal, report.verbose)
+    if has_rollup:
         _write_rollup(report, terminal)
     else:
         findings = (finding for finding in report.site_findings() if not finding.known)
         terminal.table(
             [[(each.severity, SEVERITY_STYLES[each.severity]), (each.rule, "dim"), each.message] for each in findings]
         )
-    if summary.comparison:
-        _write_comparison(summary, summary.comparison, terminal)
+        if summary.comparison and summary.pages > 1:
+            _write_comparison(summary, summary.comparison, terminal, report.verbose)
     if summary.findings["error"] or summary.findings["warning"]:
-        terminal.line()
-        terminal.paragraph("`render-extract rules RULE` says why a finding matters and how to mend it.", "dim")
+        _apart(terminal, "`render-extract rules RULE` says why a finding matters and how to mend it.", "dim")
     for remark in summary.remarks:
-        terminal.line()
-        terminal.paragraph(remark, "yellow")
+        _apart(terminal, remark, "yellow")
     if summary.gate:
-        terminal.line()
-        terminal.paragraph(summary.gate_sentence, "bold red" if summary.exit_code else "bold green")
+        _apart(terminal, summary.gate_sentence, "bold red" if summary.exit_code else "bold green")
+
+
+def _apart(out: Terminal, text: str, style: str = "") -> None:
+    out.line()
+    out.paragraph(text, style)
 
 
 def _write_rollup(report: Report, out: Terminal) -> None:
     summary = report.summary
-    out.paragraph(summary.answer, "bold")
+    _write_failures(report, out)
     out.table([[f"{number:,}", VERDICT_LABELS[name]] for name, number in summary.standings.items()], right=[0])
-    types: list[list[Cell]] = [
-        [each.type, f"{each.raw:,}", f"{each.rendered:,}" if summary.rendered else "", ""]
-        for each in summary.types[:_MOST_ROWS]
-    ]
-    if types:
-        out.table(
-            [
-                [
-                    (heading, "dim")
-                    for heading in ("Pages with", "raw HTML", "rendered" if summary.rendered else "", "")
-                ],
-                *types,
-            ],
-            right=[1, 2],
-        )
-    shown = [
-        cause
-        for index, cause in enumerate(each for each in summary.causes if report.verbose or each.severity != "note")
-        if index < _MOST_ROWS or (cause.severity == "error" and index < 100)
-    ]
-    for cause in shown:
+    _write_types(summary, out)
+    _table(out, [[gap] for pattern in summary.patterns for gap in pattern.gaps], report.verbose)
+    if summary.comparison:
+        _write_comparison(summary, summary.comparison, out, report.verbose)
+    out.table([[visitor_sentence(visitor)] for visitor in summary.visitors])
+    out.table([[feed_sentence(summary.feed)]] if summary.feed else [])
+    _write_causes(report, out)
+    out.table([[f"{pages:,}", ("skipped", "dim"), reason] for reason, pages in summary.skipped.items()], right=[0])
+    if not summary.comparison:
+        out.table([[RATE_LABELS[name], str(rate)] for name, rate in summary.rates.items() if rate.count])
+
+
+def _table(out: Terminal, rows: list[list[Cell]], verbose: bool, right: tuple[int, ...] = ()) -> None:
+    shown = rows if verbose else rows[:_MOST_ROWS]
+    out.table(shown, right)
+    if len(shown) < len(rows):
+        out.paragraph(f"and {len(rows) - len(shown):,} more, which --verbose shows", "dim", 2)
+
+
+def _write_failures(report: Report, out: Terminal) -> None:
+    for failure in report.summary.failures:
         out.line()
-        script = [(cause.script, "cyan")] if cause.script else []
-        out.line(
-            (f"  {cause.severity}", SEVERITY_STYLES[cause.severity]),
-            (cause.rule, "bold"),
-            count(cause.pages, "page") if cause.pages else "the site",
-            *script,
+        out.line(("  could not be audited", "bold red"), count(failure.pages, "page"))
+        out.paragraph(failure.reason, indent=4)
+        rest = failure.pages - len(failure.examples)
+        names = [*map(readable, failure.examples), *([f"{rest:,} more, which --verbose shows"] if rest else [])]
+        out.paragraph(listing(names), "dim", 4)
+
+
+def _write_types(summary: Summary, out: Terminal) -> None:
+    if not summary.types:
+        return
+    headings = ("Pages with", "raw HTML", "rendered" if summary.rendered else "", "")
+    rows: list[list[Cell]] = [[(heading, "dim") for heading in headings]]
+    for each in summary.types[:_MOST_ROWS]:
+        rows.append([each.type, f"{each.raw:,}", f"{each.rendered:,}" if summary.rendered else "", ""])
+    out.table(rows, right=[1, 2])
+    if len(summary.types) > _MOST_ROWS:
+        out.paragraph(
+            f"and {count(len(summary.types) - _MOST_ROWS, 'rarer type')}, which an HTML report lists", "dim", 2
         )
-        out.paragraph(cause.message, indent=4)
-        patterns = listing([f"{pattern} ({pages:,})" for pattern, pages in cause.patterns.items()], most=4)
-        if cause.pages:
-            examples = listing(cause.examples[:2])
-            out.paragraph(f"{patterns}, such as {examples}" if cause.pages > 1 else examples, "dim", 4)
-    if rest := len(summary.causes) - len(shown):
+
+
+def _write_causes(report: Report, out: Terminal) -> None:
+    causes = report.summary.causes
+    worth_telling = (cause for cause in causes if report.verbose or cause.severity != "note")
+    shown = [cause for rank, cause in enumerate(worth_telling) if rank < _MOST_ROWS or cause.severity == "error"]
+    for cause in shown[:_MOST_ERRORS]:
+        _write_cause(cause, out)
+    rest = len(causes) - len(shown[:_MOST_ERRORS])
+    if rest:
         out.line()
         out.paragraph(f"and {count(rest, 'lesser cause')}, such as notes, which an HTML or JSON report lists", "dim", 2)
-    out.table([[f"{pages:,}", ("skipped", "dim"), reason] for reason, pages in summary.skipped.items()], right=[0])
-    if summary.outcomes["ok"]:
-        out.table([[RATE_LABELS[name], str(rate)] for name, rate in summary.rates.items()])
-    if unaudited := summary.unaudited:
-        pages = islice((page for page in report.pages() if page.is_unaudited), _MOST_ROWS)
-        out.table([[(page.outcome, "red"), page.url, page.reason or ""] for page in pages])
-        if unaudited > _MOST_ROWS:
-            out.paragraph(f"and {unaudited - _MOST_ROWS:,} more, which --verbose shows", "dim", 2)
 
 
-def _write_comparison(summary: Summary, earlier: Comparison, out: Terminal) -> None:
+def _write_cause(cause: Cause, out: Terminal) -> None:
+    """What is said of several pages is general, and its example names its page."""
+    script = [(cause.script, "cyan")] if cause.script else []
     out.line()
-    out.paragraph(f"Since the earlier audit, on the {count(earlier.pages_in_both, 'page')} in both:", "bold")
-    out.table(
-        [[shift.type, shift.what, count(shift.pages, "page"), (shift.examples[0], "dim")] for shift in earlier.shifts]
-        or [["No type came, went or moved."]]
-    )
-    out.table([[RATE_LABELS[name], f"{earlier.rates_before[name]} → {rate}"] for name, rate in summary.rates.items()])
-    out.table([["Audited only now", f"{earlier.only_now:,}"], ["Audited only before", f"{earlier.only_before:,}"]])
+    out.line((f"  {cause.severity}", SEVERITY_STYLES[cause.severity]), (cause.rule, "bold"), extent_of(cause), *script)
+    if cause.pages > 1:
+        out.paragraph(rule_of(cause.rule).summary, indent=4)
+        out.paragraph(f"On {readable(cause.examples[0])}: {cause.message}", indent=4)
+    else:
+        out.paragraph(cause.message, indent=4)
+    if cause.pages:
+        out.paragraph(where_it_is(cause), "dim", 4)
+
+
+def _write_comparison(summary: Summary, comparison: Comparison, out: Terminal, verbose: bool) -> None:
+    _apart(out, comparison_sentence(comparison), "bold")
+    rows: list[list[Cell]] = []
+    for group in comparison.groups:
+        example = f", such as {group.detail} on {readable(group.examples[0])}" if group.detail else ""
+        rows.append([(group.effect, EFFECT_STYLES[group.effect]), group_sentence(group) + example])
+    _table(out, rows or ([["No value differs."]] if comparison.pages_in_both else []), verbose)
+    lists = page_lists(comparison).items()
+    out.table([[(name, "dim"), first_of(named, named.count if verbose else _MOST_ROWS)] for name, named in lists])
+    rates = ((name, comparison.rates_before[name], rate) for name, rate in summary.rates.items())
+    out.table([[RATE_LABELS[name], f"{before} → {now}"] for name, before, now in rates if before.count or now.count])

@@ -3,171 +3,210 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from render_extract.extract.model.change import Change
 from render_extract.extract.model.exact_json import dumps
-from render_extract.extract.model.text import shorten
-from render_extract.extract.result import PageResult
+from render_extract.extract.model.text import readable, shorten
+from render_extract.extract.result import Finding, PageResult
 from render_extract.extract.view import View
+from render_extract.rules.wording import count, listing
 
 from .flat import flatten
-from .phrases import READERS, SIGNS, author, change_detail, change_subject, count, verdict_sentence
-from .terminal import SEVERITY_STYLES, Cell, Terminal
+from .phrases import READERS, SIGNS, ChangeLine, change_lines, difference_line, verdict_sentence
+from .terminal import EFFECT_STYLES, SEVERITY_STYLES, Cell, Terminal
 
 _VERDICT_STYLES = {"server": "bold green", "altered": "bold yellow", "javascript-only": "bold red"}
 _SIGN_STYLES = {"added": "green", "removed": "red", "changed": "yellow", "duplicated": "cyan"}
 _SEEN_STYLES = {"yes": "green", "no": "red", "differs": "yellow", "unknown": "dim"}
+_REDIRECTORS = {"http": "the server", "script": "a script", "refresh": "a refresh"}
 _MOST_ROWS = 25
+
+Row = list[Cell]
 
 
 def write_page(page: PageResult, out: Terminal, verbose: bool) -> None:
-    if page.raw is None:
-        out.line((page.url, "bold"), (verdict_sentence(page), "dim" if page.outcome == "skipped" else "red"))
-        return
-    status = [] if page.file or page.url == "-" else [str(page.status)]
-    timing = (
-        [(f"settled in {page.settling.real_ms / 1000:.1f} s", "dim")] if page.settling and page.outcome == "ok" else []
-    )
-    out.line((page.url, "bold"), *status, *timing)
-    for hop in dict.fromkeys(page.redirects):
-        way = {"http": "the server", "script": "a script", "refresh": "a refresh"}[hop.by]
-        out.paragraph(
-            f"redirected by {way} to {hop.to}" if hop.followed else f"not followed: a redirect by {way} to {hop.to}",
-            "dim",
-            2,
-        )
-    out.line()
-    out.paragraph(verdict_sentence(page), _VERDICT_STYLES.get(page.verdict or "", "bold"))
+    """The verdict, what the page has, what changed, who sees it, and the findings."""
 
-    def table(rows: list[list[Cell]], headings: list[str] | None = None) -> None:
+    def table(rows: list[Row], headings: list[str] | None = None) -> None:
         shown = rows if verbose else rows[:_MOST_ROWS]
         out.table([[(heading, "dim") for heading in headings], *shown] if headings and rows else shown)
         if len(shown) < len(rows):
             out.paragraph(f"and {len(rows) - len(shown):,} more, which --verbose shows", "dim", 2)
 
+    if page.raw is None:
+        out.line((readable(page.url), "bold"), (verdict_sentence(page), "dim" if page.outcome == "skipped" else "red"))
+        return
+    _write_heading(page, out)
     table(list(_inventory(page)), ["", "", "raw HTML", "rendered" if page.rendered else "", ""])
-    table([_change_row(change, page, author(change.source, page)) for change in page.changes])
-    table([_change_row(change, page, "only after consent or interaction") for change in page.after_interaction])
-    if verbose or (
-        page.rendered and any(seen not in ("yes", None) for row in page.reach for seen in list(vars(row).values())[1:])
-    ):
-        rows: list[list[Cell]] = [
-            [_short(row.what), *((seen, _SEEN_STYLES[seen]) if (seen := getattr(row, key)) else "" for key in READERS)]
-            for row in page.reach
-        ]
-        table(rows, ["Who sees it", *READERS.values()])
+    table([_change_row(line, "cyan") for line in change_lines(page)])
+    if verbose or _does_not_reach_everyone(page):
+        table(list(_reach(page)), ["Who sees it", *READERS.values()])
     table(list(_facts(page)))
-    shown = [each for each in page.findings if verbose or not each.known]
-    table(
-        [
-            [
-                ("known", "dim") if each.known else (each.severity, SEVERITY_STYLES[each.severity]),
-                (each.rule, "dim"),
-                each.message + (f" [line {each.line}]" if each.line and each.severity != "note" else ""),
-            ]
-            for each in shown
-        ]
-    )
+    for sentence, differences in _set_beside(page):
+        out.line()
+        out.paragraph(sentence, "bold", 2)
+        table(differences)
+    table([_finding_row(each) for each in page.findings if verbose or not each.known])
     if verbose:
         _write_data(page, out)
+    elif any(each.fix and not each.known for each in page.findings):
+        out.line()
+        out.paragraph("--verbose shows JSON-LD to paste into the server's HTML.", "dim", 2)
+
+
+def _write_heading(page: PageResult, out: Terminal) -> None:
+    cells: Row = [(readable(page.url), "bold")]
+    if not (page.file or page.url == "-"):
+        cells.append(str(page.status))
+    if page.visitor and (page.rendered or not page.file):
+        cells.append((f"as {shorten(page.visitor.user_agent or page.visitor.device, 30)}", "dim"))
+    if page.settling and page.outcome == "ok":
+        cells.append((f"settled in {page.settling.real_ms / 1000:.1f} s", "dim"))
+    out.line(*cells)
+    for hop in dict.fromkeys(page.redirects):
+        start = "redirected" if hop.followed else "not followed: a redirect"
+        out.paragraph(f"{start} by {_REDIRECTORS[hop.by]} to {hop.to}", "dim", 2)
+    out.line()
+    out.paragraph(verdict_sentence(page), _VERDICT_STYLES.get(page.verdict or "", "bold"))
 
 
 def _short(kind: str) -> str:
     return shorten(kind.rpartition("://")[2], 40)
 
 
-def _inventory(page: PageResult) -> Iterator[list[Cell]]:
-    def kinds(view: View | None) -> Counter[tuple[str | None, str]]:
-        found: Counter[tuple[str | None, str]] = Counter()
-        for item in view.items if view else ():
-            found[item.type, item.syntax] += item.copies
-        for key, values in view.meta.items() if view else ():
-            found["X card" if key.startswith("twitter:") else "Open Graph", "meta"] += len(values)
-        return found
-
-    def amount(number: int, syntax: str) -> str:
-        return (
-            "-" if not number else count(number, "tag") if syntax == "meta" else "yes" if number == 1 else f"{number:,}"
-        )
-
-    raw, rendered = kinds(page.raw), kinds(page.rendered)
-    changed = {
-        (
-            each.type
-            or ("X card" if each.subject.startswith("twitter:") else "Open Graph" if each.syntax == "meta" else None),
-            each.syntax,
-        )
-        for each in page.changes
-    }
+def _inventory(page: PageResult) -> Iterator[Row]:
+    raw, rendered = _kinds_in(page.raw), _kinds_in(page.rendered)
+    changed = {(_tag_kind(each.subject) if each.syntax == "meta" else each.type, each.syntax) for each in page.changes}
     for key in sorted(raw | rendered, key=lambda key: key[1] == "meta"):
         kind, syntax = key
-        remark = (
-            ("only after load", "red")
-            if not raw[key]
-            else ("removed", "red")
-            if not rendered[key]
-            else ("changed", "yellow")
-        )
-        after = amount(rendered[key], syntax) if page.rendered else ""
-        yield [
-            _short(kind or "(no type)"),
-            (syntax, "dim"),
-            amount(raw[key], syntax),
-            after,
-            remark if key in changed else "",
-        ]
+        remark: Cell = ""
+        if key in changed:
+            remark = _what_became_of(raw[key], rendered[key])
+        after = _amount(rendered[key], syntax) if page.rendered else ""
+        yield [_short(kind or "(no type)"), (syntax, "dim"), _amount(raw[key], syntax), after, remark]
 
 
-def _change_row(change: Change, page: PageResult, remark: str) -> list[Cell]:
-    return [
-        (f"{SIGNS[change.kind]} {change_subject(change)}", _SIGN_STYLES[change.kind]),
-        change_detail(change, page),
-        (remark, "cyan"),
+def _kinds_in(view: View | None) -> Counter[tuple[str | None, str]]:
+    found: Counter[tuple[str | None, str]] = Counter()
+    for item in view.items if view else ():
+        found[item.type, item.syntax] += item.copies
+    for key, values in view.meta.items() if view else ():
+        found[_tag_kind(key), "meta"] += len(values)
+    return found
+
+
+def _tag_kind(key: str) -> str:
+    return "X card" if key.startswith("twitter:") else "Open Graph"
+
+
+def _what_became_of(before: int, after: int) -> Cell:
+    if not before:
+        return "only after load", "red"
+    return ("changed", "yellow") if after else ("removed", "red")
+
+
+def _amount(number: int, syntax: str) -> str:
+    if not number:
+        return "-"
+    if syntax == "meta":
+        return count(number, "tag")
+    return "yes" if number == 1 else f"{number:,}"
+
+
+def _change_row(line: ChangeLine, remark_style: str) -> Row:
+    return [(f"{SIGNS[line.kind]} {line.subject}", _SIGN_STYLES[line.kind]), line.detail, (line.remark, remark_style)]
+
+
+def _does_not_reach_everyone(page: PageResult) -> bool:
+    was_measured = page.rendered or page.visitors
+    return bool(was_measured) and any(getattr(row, key) not in ("yes", None) for row in page.reach for key in READERS)
+
+
+def _reach(page: PageResult) -> Iterator[Row]:
+    for row in page.reach:
+        seen = (getattr(row, key) for key in READERS)
+        yield [_short(row.what), *((each, _SEEN_STYLES[each]) if each else "" for each in seen)]
+
+
+def _set_beside(page: PageResult) -> Iterator[tuple[str, list[Row]]]:
+    """A sentence and the differences, for the other side and for each other visitor."""
+    if page.compared:
+        lines = list(map(difference_line, page.compared.differences))
+        mended = f" Mended since: {listing(page.compared.mended)}." if page.compared.mended else ""
+        sentence = f"Compared with {readable(page.compared.url)}: {count(len(lines), 'difference')}.{mended}"
+        yield sentence, [_change_row(line, EFFECT_STYLES[line.remark]) for line in lines]
+    elif page.not_compared:
+        yield f"Not compared. {page.not_compared}", []
+    for visitor in page.visitors:
+        if visitor.outcome == "ok":
+            rows = [_change_row(difference_line(each)._replace(remark=""), "") for each in visitor.differences]
+            yield f"{visitor.name} gets {'other' if rows else 'the same'} markup.", rows
+        else:
+            yield f"{visitor.name} was not compared. {visitor.reason}", []
+
+
+def _finding_row(finding: Finding) -> Row:
+    level = ("known", "dim") if finding.known else (finding.severity, SEVERITY_STYLES[finding.severity])
+    line = f" [line {finding.line}]" if finding.line and finding.severity != "note" else ""
+    novelty = {None: "", True: " [still there]", False: " [new]"}[finding.on_other_side]
+    return [level, (finding.rule, "dim"), finding.message + line + novelty]
+
+
+def _facts(page: PageResult) -> Iterator[Row]:
+    product = page.product
+    if product:
+        price = product.price and f"{product.price} {product.currency or ''}".strip()
+        unmarked = " (read from the page, not from markup)" if product.sources.get("price") in ("page", "state") else ""
+        facts = (shorten(product.name or "", 70), price and price + unmarked, product.availability)
+        yield [("Product", "dim"), ", ".join(filter(None, facts))]
+    matching = [str(check.field) for check in page.visible if check.result == "match"]
+    if matching:
+        yield [("Visible page", "dim"), f"shows the same {listing(matching)}"]
+    agreeing = list(dict.fromkeys(str(check.field) for check in page.feed if check.result == "match"))
+    if agreeing and all(check.result != "mismatch" for check in page.feed):
+        yield [("Feed", "dim"), f"has the same {listing(agreeing)}"]
+    eligible = [
+        each.feature + ("" if each.raw else " (only after JavaScript)") for each in page.rich_results if each.final
     ]
-
-
-def _facts(page: PageResult) -> Iterator[list[Cell]]:
-    if page.final and page.final.products and not (product := page.final.products[0]).listed:
-        price = " ".join(filter(None, (product.price, product.price and product.currency)))
-        yield [
-            ("Product", "dim"),
-            ", ".join(filter(None, (shorten(product.name or "", 70), price, product.availability))),
-        ]
-    if matching := [check.field for check in page.visible if check.result == "match"]:
-        yield [("Visible page", "dim"), f"shows the same {' and '.join(matching)}"]
-    if eligible := [
-        each.feature + ("" if each.raw else " (only after JavaScript)")
-        for each in page.rich_results
-        if (each.raw if each.rendered is None else each.rendered)
-    ]:
+    if eligible:
         yield [("Eligible for", "dim"), ", ".join(eligible)]
-    scripts = [each for each in page.failed_requests if each.kind == "script"]
-    if scripts or page.script_errors:
-        trouble = [f"{count(len(scripts), 'script')} did not load"] * bool(scripts) + [
-            count(len(page.script_errors), "script error")
-        ] * bool(page.script_errors)
-        yield [("Trouble", "dim"), ", ".join(trouble) + ", which --verbose lists"]
+    trouble = _trouble(page)
+    if trouble:
+        yield [("Trouble", "dim"), f"{', '.join(trouble)}, which --verbose lists"]
     for note in page.notes:
         yield [("Note", "dim"), note]
 
 
+def _trouble(page: PageResult) -> list[str]:
+    scripts = sum(request.kind == "script" for request in page.failed_requests)
+    trouble = [f"{count(scripts, 'script')} did not load"] if scripts else []
+    if page.script_errors:
+        trouble.append(count(len(page.script_errors), "script error"))
+    return trouble
+
+
 def _write_data(page: PageResult, out: Terminal) -> None:
-    chains = dict.fromkeys(" ← ".join(each.source.chain) for each in page.changes if each.source)
     details = {
-        "script": list(chains),
+        "script": list(dict.fromkeys(" ← ".join(each.source.chain) for each in page.changes if each.source)),
         "script error": page.script_errors,
         "failed": [f"{each.url} ({each.problem})" for each in page.failed_requests],
     }
     out.table([[(label, "dim"), line] for label, lines in details.items() for line in lines])
     views = {"Raw HTML": page.raw, "Rendered": page.rendered} if page.changes else {"The data": page.final}
     for title, view in views.items():
-        if view is None:
-            continue
-        out.line()
-        out.line((title, "bold"))
-        for item in view.items:
-            out.table(
-                [[(item.type or "(no type)", "cyan"), (item.syntax, "dim")], *map(list, flatten(item.data, types=True))]
-            )
-        tags = {**view.meta, **{key: value for key, value in vars(view.head).items() if value}}
-        out.table(list(map(list, flatten(tags))))
-        out.table([[name, dumps(entry)] for name, entries in view.extras.items() for entry in entries or ()])
+        if view:
+            out.line()
+            out.line((title, "bold"))
+            _write_view(view, out)
+    for finding in page.findings:
+        if finding.fix:
+            out.line()
+            out.line((f"To paste into the server's HTML, for {finding.subject}", "bold"))
+            out.code(finding.fix)
+
+
+def _write_view(view: View, out: Terminal) -> None:
+    for item in view.items:
+        heading: Row = [(item.type or "(no type)", "cyan"), (item.syntax, "dim")]
+        out.table([heading, *map(list, flatten(item.data, types=True))])
+    tags = {**view.meta, **{key: value for key, value in vars(view.head).items() if value}}
+    out.table(list(map(list, flatten(tags))))
+    out.table([[name, dumps(entry)] for name, entries in view.extras.items() for entry in entries or ()])

@@ -53,8 +53,12 @@ def is_development(url: str) -> bool:
     host = host_of(url)
     with suppress(ValueError):
         return not ipaddress.ip_address(host).is_global
-    subdomains = host.split(".")[:-2]
-    return is_loopback(url) or host.endswith(_PRIVATE_ENDINGS) or any(map(_STAGING_LABEL.fullmatch, subdomains))
+    return is_loopback(url) or host.endswith(_PRIVATE_ENDINGS) or is_staging(url)
+
+
+def is_staging(url: str) -> bool:
+    """Whether an address's host is named as a staging one is."""
+    return any(map(_STAGING_LABEL.fullmatch, host_of(url).split(".")[:-2]))
 
 
 def is_unfilled(url: str) -> bool:

@@ -2,46 +2,25 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import missing_requests
 from render_extract.extract.model.nodes import Graph
-from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.saving import locked, replacing
 
 from .catalog import RULES, PageName
-from .contracts import Contents
 from .features.assess import assess
+from .losses import GUARDED_TAGS, Entry, name_of
 
 BASELINE_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One page's record.
-
-    `server` and `javascript` hold its types and required properties, by where they come from. `findings` are written
-    as `severity rule subject`. `rendered` says whether it was ever seen with its scripts run.
-    """
-
-    server: list[str] = field(default_factory=list)
-    javascript: list[str] = field(default_factory=list)
-    findings: list[str] = field(default_factory=list)
-    rendered: bool = False
-
-    @property
-    def has_markup(self) -> bool:
-        """Whether the page had any item."""
-        return bool(self.server or self.javascript)
-
-    def knows(self, finding: Finding) -> bool:
-        """Whether the page had this finding. One that has grown from a warning into an error is new."""
-        return _name(finding) in self.findings or _name(replace(finding, severity="error")) in self.findings
 
 
 def key_of(path: str) -> str:
@@ -75,9 +54,16 @@ class Baseline:
             raise UsageError(f"{path} is not a baseline, or it is damaged.") from None
         raise UsageError(f"{path} has format version {version}. Upgrade render-extract to read it.")
 
+    def key_for(self, page: PageResult | PageName) -> str:
+        """Where a page is recorded, or would be. The first release left a build's base path out."""
+        old_key = key_of(self.redact(page.route)) if page.route else None
+        if old_key in self.pages and self.pages[old_key].eligible is None:
+            return old_key
+        return key_of(self.redact(page.path))
+
     def entry_of(self, page: PageResult | PageName) -> Entry | None:
         """What is recorded of this page."""
-        return self.pages.get(key_of(self.redact(page.path))) if self.pages else None
+        return self.pages.get(self.key_for(page)) if self.pages else None
 
     def knows(self, page: PageResult | PageName, finding: Finding) -> bool:
         """Whether this page already had this finding."""
@@ -90,49 +76,59 @@ class Baseline:
         return entry is not None and not entry.has_markup
 
 
-def update_baseline(path: Path, pages: Iterable[PageResult], gone: Iterable[PageResult]) -> int:
+def update_baseline(
+    path: Path, pages: Iterable[PageResult], gone: Iterable[PageResult], of_site: Iterable[SiteFinding]
+) -> int:
     """Record the pages that were audited, and drop those that are gone or moved. Gives the number recorded.
 
     Every other entry stays, as the file has it at this moment: another run may have updated it since this one began.
     """
-    seen: dict[str, tuple[Entry, bool]] = {}
+    found_across: dict[str, list[Finding]] = defaultdict(list)
+    for finding in of_site:
+        found_across[finding.url or ""].append(finding)
+    seen: dict[str, _Seen] = {}
     dropped = {key_of(page.path) for page in gone}
     for page in pages:
         key = key_of(page.path)
         if page.code == "duplicate":
             dropped.add(key)
         elif page.outcome == "ok":
-            entry = _entry(page)
-            if key in seen and seen[key][0] != entry:
+            entry = _entry(page, found_across.get(page.url, []))
+            if key in seen and replace(seen[key].entry, findings=[]) != replace(entry, findings=[]):
                 raise UsageError(f"No baseline was written: {page.url} differs from another page at {key}.")
-            seen[key] = entry, _saw_all(page)
+            findings = sorted({*entry.findings, *(seen[key].entry.findings if key in seen else ())})
+            name = PageName(page.url, page.path, page.file, page.route)
+            seen[key] = _Seen(name, replace(entry, findings=findings), _saw_all(page))
 
     with locked(path):
-        old = Baseline.load(path).pages if path.exists() else {}
-        entries = {key: entry for key, entry in old.items() if key not in dropped}
-        for key, (entry, saw_all) in seen.items():
-            entries[key] = entry if saw_all or key not in old else _with_the_unseen(entry, old[key])
+        old = Baseline.load(path) if path.exists() else Baseline()
+        dropped.update(old.key_for(each.page) for each in seen.values())
+        entries = {key: entry for key, entry in old.pages.items() if key not in dropped}
+        for key, (name, entry, saw_all) in seen.items():
+            recorded = old.entry_of(name)
+            entries[key] = entry if saw_all or recorded is None else _with_the_unseen(entry, recorded)
         saved = {"baseline_version": BASELINE_VERSION, "pages": entries}
         with replacing(path) as file:
-            file.write(json.dumps(saved, default=vars, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
+            file.write(json.dumps(saved, default=as_saved, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
     return len(seen)
 
 
-def _name(finding: Finding) -> str:
-    return f"{finding.severity} {finding.rule} {finding.subject}"
+def as_saved(entry: Entry) -> dict[str, Any]:
+    """An entry as a file holds it. One of the first release stays as it was."""
+    return {name: value for name, value in vars(entry).items() if value is not None}
 
 
-def _entry(page: PageResult) -> Entry:
-    assert page.raw and page.final
-    raw, final = Contents(page.raw), Contents(page.final)
-    paths = sorted(path for path in assess(page.final, Graph(page.final.items)).has if path in final)
-    findings = {_name(finding) for finding in page.findings if not RULES[finding.rule].regression}
-    return Entry(
-        server=[path for path in paths if path in raw],
-        javascript=[path for path in paths if path not in raw],
-        findings=sorted(findings),
-        rendered=page.rendered is not None,
-    )
+class _Seen(NamedTuple):
+    page: PageName
+    entry: Entry
+    saw_all: bool
+
+
+def _entry(page: PageResult, found_across: list[Finding]) -> Entry:
+    assert page.final is not None
+    required = assess(page.final, Graph(page.final.items)).has
+    findings = {name_of(each) for each in (*page.findings, *found_across) if not RULES[each.rule].regression}
+    return replace(Entry.of(page, [*required, *GUARDED_TAGS]), findings=sorted(findings))
 
 
 def _saw_all(page: PageResult) -> bool:
@@ -147,4 +143,13 @@ def _with_the_unseen(new: Entry, old: Entry) -> Entry:
     # A script may have taken the server's markup out, to put it back once its data comes.
     server = {*new.server, *old.server} if new.rendered else set(new.server)
     javascript = {*new.javascript, *old.javascript} - set(new.server)
-    return Entry(sorted(server - set(new.javascript)), sorted(javascript), sorted({*new.findings, *old.findings}), True)
+    by_script = {name: served for name, served in (old.eligible or {}).items() if new.rendered or not served}
+    return replace(
+        new,
+        server=sorted(server - set(new.javascript)),
+        javascript=sorted(javascript),
+        findings=sorted({*new.findings, *old.findings}),
+        rendered=True,
+        eligible=by_script | (new.eligible or {}),
+        indexable=new.indexable and old.indexable is not False,  # A script may be what closes it.
+    )

@@ -11,6 +11,7 @@ from render_extract.extract.result import PageResult, Severity
 
 GOOGLE_DOCS = "https://developers.google.com/search/docs/"
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+Who = Literal["template", "script", "server", "content", "feed"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Rule:
     why: str
     fix: str
     source: str
+    who: Who
+    weight: int
+    milder: str = ""
     absence: bool = False
     loss: bool = False
     regression: bool = False
@@ -37,6 +41,7 @@ class PageName(NamedTuple):
     url: str
     path: str
     file: str | None
+    route: str | None = None
 
 
 @dataclass(frozen=True)

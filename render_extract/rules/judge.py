@@ -4,24 +4,22 @@ import pkgutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from importlib import import_module
 from typing import Literal
 
 from render_extract.extract.load.completeness import open_requests, why_incomplete
 from render_extract.extract.model.capture import Capture
-from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.change import Change, Difference, Source
 from render_extract.extract.page import verdict
 from render_extract.extract.result import Eligibility, Finding, PageResult, SiteFinding
 from render_extract.extract.view import View
 
 from . import checks
 from .catalog import RULES, SEVERITIES, Issue
-from .forms import moment
 from .indexing import is_indexable
 from .policy import Policy, Section
 from .reach import reach
-from .scopes import Reading, Site, Visit, page_rule, site_rule, view_rule
+from .scopes import Pair, Reading, Site, Visit, page_rule, pair_rule, site_rule, view_rule
 
 for _module in pkgutil.iter_modules(checks.__path__):
     import_module(f"{checks.__name__}.{_module.name}")
@@ -36,11 +34,16 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     if page.outcome != "ok" or page.raw is None:
         return page
     settings = policy.settings_for(page)
-    now = moment(capture.taken_at or "") or datetime.now(UTC)
+    now = capture.time
     raw = Reading(page.raw, now)
     rendered = Reading(page.rendered, now) if page.rendered and _differ(page.raw, page.rendered) else raw
     page = _without_ignored_changes(page, settings.ignore_paths)
-    page = replace(page, indexable=is_indexable(page, capture, now))
+    in_raw, in_rendered = raw.assessment.eligible, rendered.assessment.eligible
+    rich_results = [
+        Eligibility(name, in_raw.get(name, False), in_rendered.get(name, False) if page.rendered else None)
+        for name in in_raw | in_rendered
+    ]
+    page = replace(page, indexable=is_indexable(page, capture, now), rich_results=rich_results)
 
     of_page = _folded(page_rule.issues(Visit(page, capture, settings, policy, raw, rendered))).values()
     placed = [(issue, RULES[issue.rule].view if page.rendered else "raw") for issue in of_page]
@@ -48,14 +51,19 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     findings = [_finding(issue, view, settings) for issue, view in placed]
     reported = [each for each in findings if each.rule not in settings.ignore]
     reported = [replace(each, known=policy.baseline.knows(page, each)) for each in reported]
-    reported.sort(key=lambda each: (SEVERITIES.index(each.severity), _CATALOG_ORDER[each.rule]))
+    return replace(page, findings=worst_first(reported), reach=reach(page, findings))
 
-    in_raw, in_rendered = raw.assessment.eligible, rendered.assessment.eligible
-    rich_results = [
-        Eligibility(name, in_raw.get(name, False), in_rendered.get(name, False) if page.rendered else None)
-        for name in in_raw | in_rendered
-    ]
-    return replace(page, findings=reported, reach=reach(page, findings), rich_results=rich_results)
+
+def judge_pair(pair: Pair, policy: Policy) -> list[Finding]:
+    """The findings that come of setting a page beside the other side's."""
+    settings = policy.settings_for(pair.after)
+    issues = (issue for issue in pair_rule.issues(pair) if issue.rule not in settings.ignore)
+    return [_finding(issue, RULES[issue.rule].view if pair.after.rendered else "raw", settings) for issue in issues]
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    """One page's findings in the order of a report. A stored one may be of a rule that is no more."""
+    return sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), _CATALOG_ORDER.get(each.rule, 0)))
 
 
 def with_doubts(page: PageResult, writers: Collection[str]) -> PageResult:
@@ -90,12 +98,26 @@ def _without_ignored_changes(page: PageResult, paths: Collection[str]) -> PageRe
     def is_ignored(change: Change) -> bool:
         # `Offer.price` fits wherever the Offer is nested.
         innermost = f"{change.within}.{(change.path or '').rpartition('.')[2]}"
-        return any(f"{subject}.".startswith(f"{path}.") for path in paths for subject in (change.subject, innermost))
+        return is_under(change.subject, paths) or is_under(innermost, paths)
 
+    if paths and page.visitors:
+        page = replace(
+            page, visitors=[replace(each, differences=unignored(each.differences, paths)) for each in page.visitors]
+        )
     if not (paths and page.raw and page.rendered):
         return page
     changes = [change for change in page.changes if not is_ignored(change)]
     return replace(page, changes=changes, verdict=verdict(page.raw, page.rendered, changes))
+
+
+def unignored(found: list[Difference], paths: Collection[str]) -> list[Difference]:
+    """The differences that are at none of the paths that the settings ignore."""
+    return [each for each in found if not is_under(each.subject, paths)]
+
+
+def is_under(subject: str, paths: Collection[str]) -> bool:
+    """Whether a subject is one of these paths, or lies within one."""
+    return any(f"{subject}.".startswith(f"{path}.") for path in paths)
 
 
 def _differ(raw: View, rendered: View) -> bool:

@@ -10,7 +10,7 @@ from render_extract.patterns import matches
 
 from .baseline import Baseline
 from .catalog import SEVERITIES, PageName, rule_named
-from .contracts import checked_contract, checked_path
+from .contracts import Contract, checked_path
 
 FailOn = Literal["error", "warning", "note", "never"]
 FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
@@ -30,8 +30,8 @@ class _Demands:
         checked = {
             "ignore": tuple(rule_named(name).id for name in self.ignore),
             "ignore_paths": tuple(map(checked_path, self.ignore_paths)),
-            "require": tuple(map(checked_contract, self.require)),
-            "require_raw": tuple(map(checked_contract, self.require_raw)),
+            "require": tuple(str(Contract.parse(each)) for each in self.require),
+            "require_raw": tuple(str(Contract.parse(each)) for each in self.require_raw),
             "severity": {rule_named(name).id: level for name, level in self.severity.items()},
         }
         for name, value in checked.items():
@@ -50,7 +50,7 @@ class Policy(_Demands):
     """Contracts and choices about rules, as the command's settings hold them.
 
     Attributes:
-        require: Paths that every page must have after rendering, such as `Product.offers.price` or `og:image`.
+        require: Paths that every page must have after rendering, such as `og:image` or `Product.offers.price>0`.
         require_raw: The same, in the HTML that the server sends.
         ignore: Rules whose findings are dropped.
         ignore_paths: Paths whose changes are dropped.
@@ -92,4 +92,4 @@ def fails(finding: Finding, fail_on: FailOn) -> bool:
 def _fits(section: Section, page: PageResult | PageName | None) -> bool:
     if page is None:
         return "*" in section.match
-    return any(matches(glob, page.path, page.url) for glob in section.match)
+    return any(matches(glob, path, page.url) for glob in section.match for path in (page.path, page.route) if path)

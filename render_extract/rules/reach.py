@@ -8,15 +8,22 @@ whose server sends a Product, and whose script changes its price and adds a Brea
     BreadcrumbList   yes              (no use for it)    no
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
+from render_extract.extract.model.beside import OtherVisitor
 from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, PageResult, Reach, Seen
-from render_extract.extract.view import View
+from render_extract.extract.view import PREVIEWS, View
 
 from .catalog import RULES
 
-_PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
+# The visitors that stand for each reader, where they were among those of the run.
+_MEASURED_BY = {
+    "google_search": ("googlebot",),
+    "plain_crawlers": ("gptbot", "oai-searchbot", "claudebot", "perplexitybot"),
+    "link_previews": ("facebook", "twitterbot", "linkedinbot", "slackbot"),
+}
 
 
 class _Types(NamedTuple):
@@ -28,7 +35,36 @@ class _Types(NamedTuple):
 
 def reach(page: PageResult, findings: list[Finding]) -> list[Reach]:
     """A row for each type of item, and for each kind of preview tag."""
-    return _item_rows(page, findings) + _preview_rows(page)
+    rows = _item_rows(page, findings) + _preview_rows(page)
+    if not page.visitors:
+        return rows
+    known = {row.what for row in rows}
+    for kind in dict.fromkeys(kind for visitor in page.visitors for kind in visitor.has if kind not in known):
+        rows.append(Reach(kind, None, None, "no", "no") if kind in PREVIEWS else Reach(kind, "no", None, "no", None))
+    hidden = {finding.subject for finding in findings if RULES[finding.rule].hides}
+    return [_as_measured(row, page, is_hidden=row.what in hidden or not page.indexable) for row in rows]
+
+
+def _as_measured(row: Reach, page: PageResult, is_hidden: bool) -> Reach:
+    """A measurement goes before an inference. But our Googlebot obeys no robots.txt, so what that hides stays so."""
+    for reader, names in _MEASURED_BY.items():
+        inferred = getattr(row, reader)
+        seen = {_seen_by(each, row.what, inferred) for each in page.visitors if each.name in names}
+        if seen and inferred and not (is_hidden and reader == "google_search"):
+            row = replace(row, **{reader: seen.pop() if len(seen) == 1 else "differs"})
+    return row
+
+
+def _seen_by(visitor: OtherVisitor, kind: str, inferred: Seen | None) -> Seen:
+    if visitor.outcome != "ok":
+        return "unknown"
+    if kind not in visitor.has:
+        return "no"
+    if inferred in ("no", None):
+        return "yes"
+    prefix = PREVIEWS.get(kind)
+    differs = any(each.type == kind or (prefix and each.subject.startswith(prefix)) for each in visitor.differences)
+    return "differs" if differs else inferred or "yes"
 
 
 def _item_rows(page: PageResult, findings: list[Finding]) -> list[Reach]:
@@ -76,7 +112,7 @@ def _types_that_hold_products(page: PageResult) -> set[str | None]:
 
 def _preview_rows(page: PageResult) -> list[Reach]:
     rows = []
-    for name, prefix in _PREVIEWS.items():
+    for name, prefix in PREVIEWS.items():
         seen: Seen
         if _has_tags(page.raw, prefix):
             is_changed = any(change.syntax == "meta" and change.subject.startswith(prefix) for change in page.changes)

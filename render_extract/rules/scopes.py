@@ -1,8 +1,9 @@
-"""The three scopes that a rule can have, and what a rule of each is given.
+"""The scopes that a rule can have, and what a rule of each is given.
 
     @view_rule("unknown-type")         one view at a time. It runs on both, to tell what JavaScript broke or mended
     @page_rule("javascript-only")      a whole page: both views, the changes and the capture
     @site_rule("page-gone")            all pages, once the run is over
+    @pair_rule("vanished")             a page beside another deployment's
 
 The decorator names every rule that the function may yield an Issue for.
 """
@@ -13,6 +14,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from render_extract.extract.model.beside import OneSided
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.result import PageResult
@@ -78,6 +80,15 @@ class Site:
     gone: list[PageResult] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Pair:
+    """The other side's page `before`, and ours `after`, with what it has `lost`. One that is not `ok` is gone."""
+
+    before: PageResult
+    after: PageResult
+    lost: OneSided = field(default_factory=OneSided)
+
+
 Given = TypeVar("Given")
 Check = Callable[[Given], Iterable[Issue]]
 
@@ -111,3 +122,4 @@ class Scope(Generic[Given]):
 view_rule: Scope[Reading] = Scope()
 page_rule: Scope[Visit] = Scope()
 site_rule: Scope[Site] = Scope()
+pair_rule: Scope[Pair] = Scope()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from render_extract.extract.model.change import Difference
 from render_extract.extract.model.items import label_of, type_of
 from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.text import collapse, readable, shorten
@@ -35,6 +36,19 @@ def address(url: str) -> str:
 def place(node: Node, *names: str) -> str:
     """`Product.offers.price`."""
     return ".".join((node.item.type or "item", *node.path, *names))
+
+
+def what_differs(difference: Difference) -> str:
+    """`no Product.sku`, or `Product.offers.price "39.00" in place of "49.00"`."""
+    if difference.kind == "changed":
+        return f"{difference.subject} {quoted(difference.after)} in place of {quoted(difference.before)}"
+    word = {"added": "also", "removed": "not the same", "duplicated": "one more"}[difference.kind]
+    return f"{'no' if difference.kind == 'removed' and not difference.member else word} {difference.subject}"
+
+
+def count(number: int, noun: str) -> str:
+    """`1 page`, `1,200 pages`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(names: list[str], joint: str = "and", most: int = 12) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import writers_of
+from render_extract.extract.model.beside import FeedEntry, OtherVisitor
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.page import read_page
 from render_extract.extract.result import PageResult
@@ -29,6 +30,7 @@ from .loader import Loader
 from .pace import Pacer
 from .slots import Slots, most_pages
 from .tasks import Result, as_done, each
+from .visitors import other_visitors
 
 if TYPE_CHECKING:
     from render_extract.renderer.browser.process import BrowserKeeper
@@ -151,12 +153,14 @@ class AsyncSession:
             raise UsageError("This folder holds several pages. Use audit_many or stream for it.")
         return targets[0]
 
-    async def audit_target(self, target: Target) -> Audit:
-        """Load, judge and redact one page."""
-        capture, page = await self._load_and_judge(target, self.options)
+    async def audit_target(self, target: Target, feed: Sequence[FeedEntry] = ()) -> Audit:
+        """Load, judge and redact one page. `feed` has a product feed's entries that link to it."""
+        capture, page = await self._load_and_judge(target, self.options, feed)
         was_hurried = capture.settling is not None and capture.settling.skipped_ms > 0 and not target.is_capture
         if self.is_gate and was_hurried and self._fails_for_absence(page):
-            capture, page = await self._load_and_judge(target, replace(self.options, skip_time=False))
+            capture, page = await self._load_and_judge(target, replace(self.options, skip_time=False), feed)
+        if self.options.also_as and page.outcome == "ok":
+            capture, page = await self._with_other_visitors(target, capture, page)
         self._has_seen_items |= page.has_items
         if len(self.writers) < _MOST_WRITERS:
             self.writers |= writers_of(page.changes)
@@ -197,12 +201,32 @@ class AsyncSession:
             tokens = [token for token in tokens if any(part in text for part in tokens_in(token))]
         return Redactor(self.keyring, tokens) if tokens else self.redactor
 
-    async def _load_and_judge(self, target: Target, options: Options) -> tuple[Capture, PageResult]:
+    async def _load_and_judge(
+        self, target: Target, options: Options, feed: Sequence[FeedEntry] = ()
+    ) -> tuple[Capture, PageResult]:
         capture = await self._loader.load(target, options)
-        if not options.render:
-            return capture, audit_capture(capture, self.policy, options.extras)
+        if not self.options.render:
+            return capture, audit_capture(capture, self.policy, options.extras, feed)
         # The open pages need the event loop to answer their requests.
-        return capture, await asyncio.to_thread(audit_capture, capture, self.policy, options.extras)
+        return capture, await asyncio.to_thread(audit_capture, capture, self.policy, options.extras, feed)
+
+    async def _with_other_visitors(
+        self, target: Target, capture: Capture, page: PageResult
+    ) -> tuple[Capture, PageResult]:
+        """The page judged anew, with what the others get. The capture gains their tokens, so that all are redacted."""
+        tokens = list(capture.server_tokens)
+
+        async def read(options: Options) -> PageResult:
+            theirs, their_page = await self._load_and_judge(target, options)
+            tokens.extend(theirs.server_tokens)
+            return with_doubts(their_page, self.writers | writers_of(page.changes))
+
+        if target.is_capture:
+            visitors = [OtherVisitor(name, "skipped", "A capture cannot be visited.") for name in self.options.also_as]
+        else:
+            visitors = await other_visitors(page, self.options, read)
+        judged = await asyncio.to_thread(judge, replace(page, visitors=visitors), capture, self.policy)
+        return replace(capture, server_tokens=tokens), judged
 
     def _fails_for_absence(self, page: PageResult) -> bool:
         if page.outcome != "ok" or self.policy.fail_on == "never":
@@ -222,13 +246,15 @@ class AsyncSession:
                 yield audit.page
 
 
-def audit_capture(capture: Capture, policy: Policy | None = None, extras: Iterable[Extra] = ()) -> PageResult:
+def audit_capture(
+    capture: Capture, policy: Policy | None = None, extras: Iterable[Extra] = (), feed: Sequence[FeedEntry] = ()
+) -> PageResult:
     """Audit a Capture, with no browser and no network."""
     if not isinstance(capture, Capture):
         raise UsageError("audit_capture takes a Capture. Capture.loads reads a saved one.")
     policy = expect(policy, Policy, "policy")
     try:
-        return with_doubts(judge(read_page(capture, tuple(extras)), capture, policy), ())
+        return with_doubts(judge(read_page(capture, tuple(extras), feed), capture, policy), ())
     except Exception as error:  # One page must never cost the whole audit.
         return read_page(own_fault(error).applied_to(capture))
 

@@ -7,9 +7,10 @@ from render_extract.extract.load.completeness import writers_of
 from render_extract.extract.model.text import path_of
 from render_extract.extract.result import PageResult
 from render_extract.patterns import matches
-from render_extract.rules.baseline import Entry, key_of
+from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES
 from render_extract.rules.judge import judge_site, with_doubts
+from render_extract.rules.losses import Entry
 from render_extract.rules.policy import Policy
 from render_extract.rules.scopes import Site
 from render_extract.rules.site_index import SiteIndex
@@ -38,14 +39,14 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
         saw_every_page = _fill(index, store)
         if plan.scope.crawl or plan.scope.sitemaps:
             state.addresses_not_asked = await probe(index, store, plan.scope, session)
-        gone = gone_pages(store, plan, policy)
+        gone = gone_pages(store, plan, session)
         is_whole = saw_every_page and _covers_a_site(store, plan) and not (state.problems or state.conclusions)
         with store:
             store.clear_site_findings()
             store.add_site_findings(judge_site(Site(store.pages, policy, index, session.is_gate, is_whole, gone)))
             gone_keys = {key_of(page.path) for page in gone}
             state.baseline_pages_missed = len(set(missed_keys(store, policy.baseline)) - gone_keys)
-            state.worked_through = True
+            state.worked_through, state.is_whole = True, _covers_a_site(store, plan) and not state.problems
 
 
 def _fill(index: SiteIndex, store: Store) -> bool:
@@ -60,7 +61,9 @@ def _fill(index: SiteIndex, store: Store) -> bool:
 def _covers_a_site(store: Store, plan: Plan) -> bool:
     """Whether the run went through a whole site or build, with nothing to narrow it."""
     scope = plan.scope
-    is_narrowed = scope.include or scope.exclude or scope.sample or store.counts().keys() & {"too many", "too deep"}
+    is_narrowed = (
+        scope.include or scope.exclude or scope.sample or store.counts().keys() & {"too many", "too deep", "found"}
+    )
     return bool(scope.crawl or plan.pages_of_builds) and not is_narrowed
 
 
@@ -71,13 +74,13 @@ def _name_pages_with_dead_links(store: Store) -> None:
             store.revise(row, replace(page, linked_from=source, reason=f"{page.reason} {source} links to it."))
 
 
-def gone_pages(store: Store, plan: Plan, policy: Policy) -> list[PageResult]:
+def gone_pages(store: Store, plan: Plan, session: AsyncSession) -> list[PageResult]:
     """The baseline's pages that this run has shown to exist no longer."""
     dead = [store.result(row) for row in store.marked("gone")]
     if dead:  # A link with a stray slash may be dead while the page itself is not.
         alive = {key_of(page.path) for page in store.pages() if page.outcome == "ok"}
         dead = list({key_of(page.path): page for page in dead if key_of(page.path) not in alive}.values())
-    return dead + gone_from_builds(store, plan, policy.baseline)
+    return dead + gone_from_builds(store, plan, session.policy.baseline, session.options.base_url)
 
 
 def _doubt_pages_that_missed_a_writer(store: Store) -> None:
@@ -143,7 +146,8 @@ def _unused_globs(store: Store, plan: Plan, policy: Policy) -> list[str]:
         return []
     for page in store.pages():
         if not is_elsewhere(page):
-            unused = {glob for glob in unused if not matches(glob, page.path, page.url)}
+            paths = filter(None, (page.path, page.route))
+            unused -= {glob for path in paths for glob in unused if matches(glob, path, page.url)}
         if not unused:
             break
     return [

@@ -1,5 +1,6 @@
-"""The baseline's pages that a run covers and did not come across. They are asked for, so none goes in silence."""
+"""Pages of a baseline or another side that a run did not come across. They are asked for, so none goes in silence."""
 
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from render_extract.extract.load.links import address_acts
@@ -26,22 +27,46 @@ def missed_keys(store: Store, baseline: Baseline) -> list[str]:
     """The baseline's pages that have no result."""
     if not baseline.pages:
         return []
-    come_across = {key_of(page.path) for page in store.pages() if not is_elsewhere(page)}
+    come_across = {baseline.key_for(page) for page in store.pages() if not is_elsewhere(page)}
     return sorted(baseline.pages.keys() - come_across)
 
 
-def urls_to_ask_for(store: Store, plan: Plan, baseline: Baseline) -> list[str]:
-    """Where a whole site was gone through, the addresses of the pages that it no longer leads to."""
-    scope = plan.scope
-    is_cut_off = not store.counts().keys().isdisjoint(("too many", "too deep"))
-    if not baseline.pages or not (scope.crawl or scope.sitemaps) or scope.sample or is_cut_off:
-        return []
-    origin = next((origin_of(page.final_url) for page in store.pages() if page.outcome == "ok" and not page.file), None)
+def audited_paths(store: Store) -> Iterator[str]:
+    """The path of each page that was audited."""
+    results = map(store.result, store.rows("done"))
+    return (page.path for page in results if page.outcome == "ok")
+
+
+def saw_all_it_found(store: Store) -> bool:
+    """Whether no limit and no sample has left a page out."""
+    return store.counts().keys().isdisjoint(("too many", "too deep", "unsampled"))
+
+
+def missed_urls(store: Store, plan: Plan, paths: Iterable[str]) -> Iterator[str]:
+    """The addresses on this run's site of those paths that it has no result for."""
+    origin = _origin(store, plan)
     if origin is None:
-        return []
-    keys = (key for key in missed_keys(store, baseline) if REDACTED not in key)
-    urls = filter(None, (normal(origin + quote(key, "/?&=:@!$'()*+,;")) for key in keys))
-    return [url for url in urls if not address_acts(url) and store.state_of(url) not in _LEFT_OUT]
+        return
+    come_across = {hash(key_of(page.path)) for page in map(store.result, store.rows("done")) if not is_elsewhere(page)}
+    for path in paths:
+        url = normal(origin + quote(path, "%/?&=:@!$'()*+,;")) if REDACTED not in path else None
+        if url is None or hash(key_of(path)) in come_across or address_acts(url):
+            continue
+        if plan.app is None or plan.app.has_route(url):
+            yield url
+
+
+def _origin(store: Store, plan: Plan) -> str | None:
+    """Where the run's pages are. None for files, which cannot be asked for."""
+    if plan.app or plan.home:
+        return origin_of(plan.app.root if plan.app else plan.home or "")
+    pages = map(store.result, store.rows("done"))
+    return next((origin_of(page.final_url) for page in pages if page.outcome == "ok" and not page.file), None)
+
+
+def is_left_out(store: Store, url: str) -> bool:
+    """Whether the run has decided against this page."""
+    return store.state_of(url) in _LEFT_OUT
 
 
 def spellings_of(url: str) -> list[str]:
@@ -51,10 +76,14 @@ def spellings_of(url: str) -> list[str]:
     return [bare + ending + mark + query for ending in endings]
 
 
-def gone_from_builds(store: Store, plan: Plan, baseline: Baseline) -> list[PageResult]:
+def gone_from_builds(store: Store, plan: Plan, baseline: Baseline, base_url: str | None) -> list[PageResult]:
     """The baseline's pages that the audited build folders have no file for."""
-    if not plan.pages_of_builds or plan.finds_pages:
+    if not plan.pages_of_builds:
         return []
-    keys = (key for key in missed_keys(store, baseline) if "?" not in key and REDACTED not in key)
-    pages = (PageResult(key, key, path=key) for key in keys if plan.scope.wants(key, key))
+
+    def is_gone(key: str) -> bool:
+        is_of_the_first_release = baseline.pages[key].eligible is None  # Which left the base path out.
+        return REDACTED not in key and plan.would_have(key, None if is_of_the_first_release else base_url)
+
+    pages = (PageResult(key, key, path=key) for key in missed_keys(store, baseline) if is_gone(key))
     return [page.unaudited("skipped", "bad-target", "The build has no file for it.") for page in pages]

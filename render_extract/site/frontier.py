@@ -26,9 +26,10 @@ class Frontier:
         self, store: Store, plan: Plan, session: AsyncSession, skip: Callable[[Row, PageResult], None]
     ) -> None:
         self._store, self._scope, self._session, self._skip = store, plan.scope, session, skip
+        self._app = plan.app
         self._patterns = Counter(store.admitted())
         self._admitted = self._patterns.total() + store.state.named
-        self._limit = plan.scope.max_pages or (DEFAULT_MAX_PAGES if plan.scope.crawl else None)
+        self._limit = plan.scope.max_pages or (DEFAULT_MAX_PAGES if plan.scope.crawl or plan.app else None)
         named = [target.url or "" for target in plan.named]
         self._named_hosts = set(map(host_of, [*named, *plan.scope.sitemaps, plan.scope.onto or ""]))
 
@@ -74,7 +75,11 @@ class Frontier:
         with self._store:
             found = self._store.ids("found", shuffled=bool(self._scope.sample))
             for row in map(self._store.row, found):
-                if row.origin == "link" and facets_in(row.url) and site_of(row.url) in self._store.state.sites:
+                if (
+                    row.origin == "link"
+                    and facets_in(row.url)
+                    and (self._app or site_of(row.url) in self._store.state.sites)
+                ):
                     self._store.set_state(row, "deferred")
                 else:
                     await self._decide(row)
@@ -140,7 +145,7 @@ class Frontier:
 
     async def _refusal(self, row: Row) -> tuple[Code, str] | None:
         """Why a page may not be asked for. The user's own list is taken as it is."""
-        if row.origin == "listed":
+        if row.origin == "listed" or (self._app and self._app.has_route(row.url)):
             return None
         if self._scope.crawl and site_of(row.url) not in self._store.state.sites:
             return "off-site", "It is on another site."

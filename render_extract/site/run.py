@@ -1,9 +1,10 @@
 """Work through a store's queue until no page is left."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import get_args
 
 from render_extract.errors import UsageError
@@ -17,12 +18,14 @@ from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.targets.parse import url_target
+from render_extract.rules.wording import quoted
 from render_extract.session.core import AsyncSession, Audit
 from render_extract.session.tasks import as_done, each
+from render_extract.sides.rollup import Named
 from render_extract.version import VERSION
 
 from .conclude import conclude
-from .coverage import GONE_STATUSES, is_elsewhere, spellings_of, urls_to_ask_for
+from .coverage import GONE_STATUSES, is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
 from .frontier import Frontier
 from .plan import Plan, fingerprint
 from .store import DamagedStore, Mark, Row, Store
@@ -53,15 +56,16 @@ class Run:
         self._listener = Listener()
         self._held: dict[int, None] = {}  # The rows whose results may yet be revised.
         self._done = self._waiting = 0
+        self._frontier: Frontier | None = None
         store.mask = lambda text: session.redactor.mask(text)
         store.unmask = lambda text: session.redactor.unmask(text)
 
-    def begin(self) -> bool:
+    def begin(self, compared_with: str | None = None) -> bool:
         """Fill a new store, or make sure that an old one is this same audit's. True where it resumes."""
         store, plan, session = self._store, self._plan, self._session
         asked = fingerprint(plan, session.options, session.policy, session.is_gate)
         if store.state.fingerprint == asked:
-            self._resume()
+            self._resume(compared_with)
             return True
         if store.state.finished:
             raise self._is_finished()
@@ -72,34 +76,61 @@ class Run:
         with store:
             store.add_named([target.name for target in plan.named])
             store.add_each(plan.listed, "listed")
-            store.state.device = session.options.visitor.device
-            store.state.named = len(plan.named)
-            store.state.listed_sites = sorted(set(map(site_of, plan.listed))) if plan.scope.crawl else []
-            store.state.is_site = plan.finds_pages or plan.pages_of_builds > 1
-            store.state.fail_on = session.policy.fail_on if session.is_gate else None
-            store.state.fingerprint, store.state.made_by = asked, VERSION
+            sites = set(map(site_of, plan.listed)) | self._add_feed()
+            state = store.state
+            state.device = session.options.visitor.device
+            state.named, state.title = len(plan.named), session.redactor.redact(plan.title(session.options.base_url))
+            state.listed_sites = sorted(sites) if plan.scope.crawl else []
+            state.is_site = plan.finds_pages or plan.pages_of_builds > 1
+            state.fail_on = session.policy.fail_on if session.is_gate else None
+            state.began_at = datetime.now(UTC).isoformat(timespec="seconds")
+            state.fingerprint, state.made_by, state.compared_with = asked, VERSION, compared_with
         return False
 
     async def work(self, listener: Listener) -> None:
         """Audit the named pages, then those that they lead to, then those that only the baseline knows."""
-        store, plan, session = self._store, self._plan, self._session
+        try:
+            await self.find_pages(listener)
+            await self.conclude()
+        finally:
+            for page in self._held:
+                listener.on_result(self._store.text(page))
+
+    async def find_pages(self, listener: Listener, is_wanted: bool = True) -> None:
+        """All of `work` but its conclusion. Where more is not wanted, only the named pages are audited."""
+        store = self._store
         self._listener, self._done = listener, store.counts().get("done", 0)
         self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in store.marked(mark))
         for page in store.ids("done"):
             if page not in self._held:
                 listener.on_result(store.text(page))
-        frontier = Frontier(store, plan, session, self._skip)
-        try:
-            await self._drain()
-            await frontier.read_sitemaps()
-            await self._find_and_drain(frontier)
+        self._frontier = Frontier(store, self._plan, self._session, self._skip)
+        await self._drain()
+        if is_wanted:
+            await self._frontier.read_sitemaps()
+            await self._find_and_drain()
+            missed = missed_keys(store, self._session.policy.baseline)
+            await self.ask_for_missed([key.replace("%", "%25") for key in missed])
+
+    async def ask_for_missed(self, paths: Iterable[str]) -> None:
+        """Where a whole site was gone through, audit the pages at these paths that it no longer leads to."""
+        store, plan = self._store, self._plan
+        if paths and plan.goes_through_a_site and not plan.scope.sample and saw_all_it_found(store):
             with store:
-                store.add_each(urls_to_ask_for(store, plan, session.policy.baseline), "baseline")
-            await self._find_and_drain(frontier)
-            await conclude(store, plan, session)
-        finally:
-            for page in self._held:
-                listener.on_result(store.text(page))
+                urls = (url for url in missed_urls(store, plan, paths) if not is_left_out(store, url))
+                store.add_each(urls, "baseline")
+            await self._find_and_drain()
+
+    async def ask_for(self, paths: Iterable[str]) -> None:
+        """Audit the pages at these paths too, whatever the limits, where the site can be asked for them."""
+        if self._plan.home or self._plan.app:
+            with self._store:
+                self._store.add_queued(list(missed_urls(self._store, self._plan, paths)))
+            await self._drain()
+
+    async def conclude(self) -> None:
+        """End the run, once no page is left."""
+        await conclude(self._store, self._plan, self._session)
 
     def fail_the_rest(self, reason: str) -> None:
         """For a run that cannot go on and will not be resumed."""
@@ -108,11 +139,32 @@ class Run:
                 self._skip(row, PageResult(row.url, row.url).unaudited("failed", "crash", reason))
             self._store.state.worked_through = True
 
-    def _resume(self) -> None:
+    def _add_feed(self) -> set[str]:
+        """Keep the feed as it is now, so that a resumed run goes on with the same. Gives the sites that it links to."""
+        feed, state = self._plan.feed, self._store.state
+        if feed is None:
+            return set()
+        sites, unlinked = set(), Named()
+        for entry in feed.entries():
+            url = normal(entry.link)
+            state.feed_entries += 1
+            if url:
+                self._store.add_feed_entry(url, entry)
+                sites.add(site_of(url))
+            else:
+                unlinked.add(quoted(entry.id))
+        state.feed = self._session.redactor.redact(feed.name)
+        if unlinked.count:
+            share = f"{unlinked.count:,} of the feed's {state.feed_entries:,} entries, such as {unlinked.first[0]},"
+            state.feed_problems = [f"For {share} the link is missing or is no full address, so nothing was checked."]
+        return sites
+
+    def _resume(self, compared_with: str | None) -> None:
         """Put back in the queue whatever may go better this time."""
         store, state = self._store, self._store.state
         again = [row for row in store.rows("done") if self._is_worth_another_try(row)]
-        if state.finished and not (again or state.problems):
+        is_half_compared = state.comparison is not None and bool(state.comparison.problems)
+        if state.finished and not (again or state.problems or is_half_compared):
             raise self._is_finished()
         store.prepare_to_write()
         with store:
@@ -123,6 +175,7 @@ class Run:
             if state.problems or any(row.origin == "named" for row in again):
                 state.sitemaps_read, state.problems = False, []
             state.finished = state.worked_through = False
+            state.compared_with, state.comparison = compared_with, None
 
     def _is_worth_another_try(self, row: Row) -> bool:
         try:
@@ -135,8 +188,8 @@ class Run:
         advice = "Read it with `render-extract report`, or name a new file."
         return UsageError(f"{self._store.path} holds a finished audit. {advice}")
 
-    async def _find_and_drain(self, frontier: Frontier) -> None:
-        while await frontier.admit():
+    async def _find_and_drain(self) -> None:
+        while self._frontier and await self._frontier.admit():
             await self._drain()
 
     async def _drain(self) -> None:
@@ -151,8 +204,11 @@ class Run:
         audit = await self._load(row)
         await self._listener.on_capture(audit.capture)
         page = self._as_found(row, audit)
-        has_links = self._plan.scope.crawl and page.raw is not None and page.code != "login" and not page.file
+        is_followed = self._plan.app if page.file else self._plan.scope.crawl
+        has_links = is_followed and page.raw is not None and page.code != "login"
         links = await asyncio.to_thread(_links, audit.capture) if has_links else Links([], [])
+        if page.file and self._plan.app:
+            links = Links(list(filter(self._plan.app.has_route, links.followed)), [])
         self._waiting -= 1
         with self._store:
             self._store.add_found(links.followed, "link", row.depth + 1)
@@ -163,9 +219,12 @@ class Run:
             self._finish(row, page, response.url if response and page.outcome == "ok" and not page.file else None)
 
     async def _load(self, row: Row) -> Audit:
+        app, feed = self._plan.app, self._store.feed_entries(row.url) if self._plan.feed else []
         if row.origin == "named":
-            return await self._session.audit_target(self._plan.named[row.id - 1])
-        first = await self._session.audit_target(url_target(row.url))
+            return await self._session.audit_target(self._plan.named[row.id - 1], feed)
+        if app and app.has_route(row.url):
+            return await self._session.audit_target(app.target(row.url))
+        first = await self._session.audit_target(url_target(row.url), feed)
         if row.origin == "baseline" and first.page.status in GONE_STATUSES:
             for url in spellings_of(row.url)[1:]:
                 audit = await self._session.audit_target(url_target(url))
@@ -184,7 +243,8 @@ class Run:
         is_mere_link = row.origin != "sitemap"
         if page.code == "login" and is_mere_link:
             return page.unaudited("skipped", page.code, page.reason or "")
-        has_left = response is not None and site_of(response.url) not in self._store.state.sites
+        sites = self._store.state.sites
+        has_left = response is not None and bool(sites) and site_of(response.url) not in sites
         if self._plan.scope.crawl and has_left and page.code != "login":
             return page.unaudited("skipped", "off-site", "It redirects to another site.")
         is_refused = page.code == "http-status" and not is_transient_status(page.status or 0)

@@ -5,18 +5,21 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from render_extract.errors import UsageError
+from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.capture import Device
 from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.result import PageResult, SiteFinding
 from render_extract.rules.policy import FailOn
 from render_extract.rules.site_index import Answer
+from render_extract.sides.pair import Revision
+from render_extract.sides.rollup import Comparison
 from render_extract.version import VERSION
 
 if TYPE_CHECKING:
@@ -26,7 +29,7 @@ STORE_VERSION = 1
 _APPLICATION_ID = 0x52455854
 _log = logging.getLogger(__name__)
 
-# How we came to know of a page.
+# How we came to know of a page. `baseline` also stands for the other side of a comparison.
 Origin = Literal["named", "listed", "sitemap", "link", "baseline"]
 # A page is found, perhaps deferred as a facet, then queued and done. In any other state it is left out.
 State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias", "left"]
@@ -56,8 +59,12 @@ CREATE TABLE IF NOT EXISTS marks (page INTEGER REFERENCES pages, mark TEXT, PRIM
 CREATE TABLE IF NOT EXISTS linked (key TEXT PRIMARY KEY, source TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS answers (url TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS feed (key TEXT NOT NULL, json TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS feed_by_page ON feed (key);
 COMMIT;
 """
+# A comparison is kept apart from the results, so that it can be made anew. A row with no page is a site's finding.
+_COMPARED = "(page INTEGER UNIQUE, json BLOB NOT NULL)"
 # What the user named keeps its order. What was found is sorted, so that timing cannot change a report.
 _ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, url"
 
@@ -93,6 +100,14 @@ class RunState:
     conclusions: list[str] = field(default_factory=list)  # Problems that showed at the end.
     baseline_pages_missed: int = 0
     addresses_not_asked: int = 0
+    is_whole: bool = False  # It went through a whole site or build.
+    title: str | None = None  # What was audited, in a few words.
+    began_at: str | None = None
+    feed: str | None = None  # Its name.
+    feed_entries: int = 0
+    feed_problems: list[str] = field(default_factory=list)
+    compared_with: str | None = None
+    comparison: Comparison | None = None
     worked_through: bool = False  # No page is left.
     finished: bool = False  # The reports have been written too.
 
@@ -131,7 +146,7 @@ class Store:
         self._db.__enter__()
 
     def __exit__(self, *error: Any) -> None:
-        if error[0] is None:
+        if error[0] is None and self._writing:
             self._save_state()
         self._db.__exit__(*error)
 
@@ -154,6 +169,26 @@ class Store:
         """Each spelling gets a row, even of a page that is known."""
         for url in dict.fromkeys(urls):
             self._add(url, origin, "found")
+
+    def add_queued(self, urls: Iterable[str]) -> None:
+        """Pages that are audited whatever the scope's limits say, unless they are done."""
+        self._db.executemany(
+            """INSERT INTO pages (key, url, origin, depth, state, pattern) VALUES (?, ?, 'baseline', 0, 'queued', '')
+            ON CONFLICT (key) DO UPDATE SET state = 'queued', pattern = '' WHERE state != 'done'""",
+            ((self._key(url), self.mask(url)) for url in urls),
+        )
+
+    def add_feed_entry(self, url: str, entry: FeedEntry) -> None:
+        """Keep an entry, and list the page that it links to."""
+        key = self._key(url)
+        self._db.execute("INSERT INTO feed VALUES (?, ?)", (key, self.mask(json.dumps(vars(entry)))))
+        query = "INSERT OR IGNORE INTO pages (key, url, origin, depth, state) VALUES (?, ?, 'listed', 0, 'found')"
+        self._db.execute(query, (key, self.mask(url)))
+
+    def feed_entries(self, url: str) -> list[FeedEntry]:
+        """The entries that link to a page."""
+        rows = self._db.execute("SELECT json FROM feed WHERE key = ? ORDER BY rowid", (self._key(url),))
+        return [self._parsed(self.unmask(text), FeedEntry) for (text,) in rows]
 
     def add_found(self, urls: Iterable[str], origin: Origin, depth: int) -> None:
         """Of two ways to one page the shallower wins, and of two spellings the first in order, whichever came first."""
@@ -251,28 +286,45 @@ class Store:
         """How many rows are in each state."""
         return dict(self._db.execute("SELECT state, count(*) FROM pages GROUP BY state"))
 
+    def has_every_page(self) -> bool:
+        """Whether the site has no page that this audit would not have come across."""
+        return self.state.is_whole
+
+    def is_one_page(self) -> bool:
+        """Whether it is the audit of a single URL or saved page."""
+        return not self.state.is_site and self.state.named == 1
+
     def was_admitted(self, row: Row) -> bool:
         """Whether a discovered page has been let in to the queue."""
         return self._one("SELECT pattern FROM pages WHERE id = ?", row.id) is not None
 
     def admitted(self) -> dict[str, int]:
         """How many discovered pages of each URL pattern were let in."""
-        query = "SELECT pattern, count(*) FROM pages WHERE pattern IS NOT NULL GROUP BY pattern"
+        query = "SELECT pattern, count(*) FROM pages WHERE pattern != '' GROUP BY pattern"
         return {self.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
 
     def text(self, page: int) -> str:
         """One result as JSON, with all the keys of this release."""
-        text = self._stored_text(page)
-        return text if self.state.made_by == VERSION else self._parsed(text, PageResult).to_json()
+        is_as_stored = self.state.made_by == VERSION and not self.state.comparison
+        return self._stored_text(page) if is_as_stored else self._reported(page).to_json()
+
+    def _reported(self, page: int) -> PageResult:
+        """One result, with what a comparison has added to it."""
+        result = self._parsed(self._stored_text(page), PageResult)
+        revision = self._one("SELECT json FROM compared WHERE page = ?", page) if self.state.comparison else None
+        return replace(result, **vars(self._parsed(self._unpacked(revision), Revision))) if revision else result
 
     def _stored_text(self, page: int) -> str:
+        return self._unpacked(self._one("SELECT json FROM results WHERE page = ?", page))
+
+    def _unpacked(self, packed: bytes) -> str:
         try:
-            return zlib.decompress(self._one("SELECT json FROM results WHERE page = ?", page)).decode()
+            return zlib.decompress(packed).decode()
         except (zlib.error, TypeError, UnicodeDecodeError):
             raise self._damaged() from None
 
     def result(self, row: Row) -> PageResult:
-        """One result. Raises DamagedStore where it cannot be read."""
+        """One result as the audit left it, without any comparison. Raises DamagedStore where it cannot be read."""
         return self._parsed(self._stored_text(row.id), PageResult)
 
     def texts(self) -> Iterator[str]:
@@ -281,7 +333,7 @@ class Store:
 
     def pages(self) -> Iterator[PageResult]:
         """Every result, in a report's order."""
-        return (self._parsed(self._stored_text(page), PageResult) for page in self._done())
+        return map(self._reported, self._done())
 
     def _done(self) -> Iterator[int]:
         return (page for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}"))
@@ -295,8 +347,31 @@ class Store:
         """Forget them, before the run is concluded anew."""
         self._db.execute("DELETE FROM site_findings")
 
+    def begin_comparison(self) -> None:
+        """Forget any earlier comparison. In a store that is only read, the new one is temporary."""
+        self.state.comparison = None
+        if self._writing:
+            self._db.executescript(f"DROP TABLE IF EXISTS compared; CREATE TABLE compared {_COMPARED}")
+        else:
+            self._db.execute(f"CREATE TEMP TABLE compared {_COMPARED}")
+
+    def add_revision(self, page: int, revision: Revision) -> None:
+        """Keep what the comparison makes of a page."""
+        self._db.execute("INSERT INTO compared VALUES (?, ?)", (page, zlib.compress(dumps(revision).encode(), 1)))
+
+    def add_compared_finding(self, finding: SiteFinding) -> None:
+        """Keep one of the run's findings as the comparison leaves it."""
+        self._db.execute("INSERT INTO compared VALUES (NULL, ?)", (dumps(finding),))
+
     def site_findings(self) -> Iterator[SiteFinding]:
-        """The findings that belong to the run. A store of the first release has no table for them."""
+        """The findings that belong to the run, with those of a comparison."""
+        if not self.state.comparison:
+            return self.own_site_findings()
+        rows = self._db.execute("SELECT json FROM compared WHERE page IS NULL ORDER BY rowid")
+        return (self._parsed(text, SiteFinding) for (text,) in rows)
+
+    def own_site_findings(self) -> Iterator[SiteFinding]:
+        """The same without any comparison. A store of the first release has no table for them."""
         if self._one("SELECT 1 FROM sqlite_master WHERE name = 'site_findings'"):
             for (text,) in self._db.execute("SELECT json FROM site_findings ORDER BY rowid"):
                 yield self._parsed(text, SiteFinding)
@@ -319,7 +394,7 @@ class Store:
 
     def _save_state(self) -> None:
         if repr(self.state) != self._saved_state:
-            values = ((each.name, json.dumps(getattr(self.state, each.name))) for each in fields(RunState))
+            values = ((each.name, dumps(getattr(self.state, each.name))) for each in fields(RunState))
             self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values)
             self._saved_state = repr(self.state)
 
@@ -348,6 +423,15 @@ class Store:
         return DamagedStore(
             f"{self.path} is damaged. Repeat the audit's command on it to redo the pages that are lost."
         )
+
+
+def is_store(path: Path) -> bool:
+    """Whether a file is an SQLite database, and so no page."""
+    try:
+        with path.open("rb") as file:
+            return file.read(15) == b"SQLite format 3"
+    except (OSError, ValueError):
+        return False
 
 
 def store_problem(path: Path | None, error: sqlite3.Error) -> str:

@@ -32,6 +32,8 @@ PRESETS = {
     "linkedinbot": "LinkedInBot/1.0 (compatible; Mozilla/5.0; Apache-HttpClient +http://www.linkedin.com)",
     "slackbot": "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
 }
+WITH_JAVASCRIPT = ("googlebot", "googlebot-desktop", "bingbot")
+VISITORS = ("desktop", "mobile", *PRESETS)
 _PLATFORMS = {"Android": "Android", "Windows": "Windows", "Macintosh": "macOS", "CrOS": "Chrome OS", "": "Linux"}
 
 

@@ -1,18 +1,21 @@
-"""Requests with no browser: pages under --no-render, robots.txt and sitemaps."""
+"""Requests with no browser: pages under --no-render, robots.txt, sitemaps and feeds."""
 
 import asyncio
 import logging
 import ssl
 import urllib.request
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import replace
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import BinaryIO
 
 import httpx2
 
 from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import is_loopback, origin_of, site_of, without_password
+from render_extract.extract.page import status_sentence
 from render_extract.renderer.net.agents import hint_headers, language, user_agent
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.net.private import PrivateGuard
@@ -28,6 +31,7 @@ from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Keyring
 
 _MAX_REDIRECTS = 20
+_NETWORK_ERRORS = (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError, UnicodeError)
 _HeaderCheck = Callable[[int, dict[str, str]], None]
 _log = logging.getLogger(__name__)
 
@@ -76,12 +80,31 @@ class Http:
                     await reply.aclose()
         except TimeoutError:
             fault = server_too_slow(self._options.deadline, answered=capture.response is not None)
-        except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError, UnicodeError) as error:
+        except _NETWORK_ERRORS as error:
             _log.debug("%s: %r", url, error)
             fault = network_fault(f"{type(error).__name__} {error}")
         except PageFault as raised:
             fault = raised
         return fault.applied_to(capture)
+
+    async def download(self, url: str, file: BinaryIO, most_bytes: int) -> None:
+        """Write something too large to hold to a file. The deadline is for each part. Raises PageFault."""
+        loop, seconds = asyncio.get_running_loop(), self._options.deadline
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                _, reply = await self._last_reply(Capture(url), self._options.visitor, stays=False)
+                async with aclosing(reply):
+                    if reply.status_code != 200:
+                        raise PageFault("http-status", status_sentence(reply.status_code))
+                    async for chunk in reply.aiter_bytes():
+                        deadline.reschedule(loop.time() + seconds)
+                        file.write(chunk)
+                        if file.tell() > most_bytes:
+                            raise PageFault("too-large", f"It is larger than {most_bytes // 2**30} GB.")
+        except TimeoutError:
+            raise server_too_slow(seconds, answered=file.tell() > 0) from None
+        except _NETWORK_ERRORS as error:
+            raise network_fault(f"{type(error).__name__} {error}") from None
 
     async def _last_reply(self, capture: Capture, visitor: Visitor, stays: bool) -> tuple[str, httpx2.Response]:
         """Follow redirects, noting each in the capture. Gives the last address, and its reply still unread."""

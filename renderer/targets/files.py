@@ -32,16 +32,20 @@ class File:
 
 
 class Mount:
-    """One page and its folder, standing at an origin. A build folder with a base URL stands where it is deployed."""
+    """One page and its folder, standing at an origin. A build folder with a base URL stands where it is deployed.
 
-    def __init__(self, target: Target, body: bytes, base_url: str | None) -> None:
+    A build that `is_app` answers a request for an unknown page with its `index.html`.
+    """
+
+    def __init__(self, target: Target, body: bytes, base_url: str | None, is_app: bool = False) -> None:
         self._target, self._body = target, body
+        self._is_app = is_app and target.in_build
         self._folder = Path(target.folder) if target.folder else None
         self.is_build = target.in_build
         self.origin = FILE_ORIGIN
         self.base_path = ""
         if base_url and target.in_build:
-            self.origin, self.base_path = origin_of(base_url), urlsplit(base_url).path.rstrip("/")
+            self.origin, self.base_path = origin_of(base_url), base_path_of(base_url)
         elif base_url:
             self.origin = _STAND_IN_ORIGIN
         self.url = self.origin + self.base_path + target.route
@@ -59,6 +63,8 @@ class Mount:
         if unquote(urlsplit(url).path) == unquote(urlsplit(self.url).path):
             return File(200, _html_type(self._body), self._body)
         path = self._find(url)
+        if path is None and self._is_app and kind == "Document" and self.holds(url):
+            path = self._find(f"{self.origin}{self.base_path}/")
         if path is None:
             return File(404)
         if not (self.is_build or self._belongs_to_the_page(path, kind)):
@@ -68,7 +74,7 @@ class Mount:
 
     def robots(self) -> bytes:
         """The build's robots.txt. Empty where it has none, or does not stand at the root of its host."""
-        file = self.get(f"{self.origin}/robots.txt") if self.is_build else File(404)
+        file = self.get(f"{self.origin}/robots.txt", "Other") if self.is_build else File(404)
         return file.body if file.status == 200 else b""
 
     def misserved(self, url: str) -> PageFault | None:
@@ -118,6 +124,11 @@ class Mount:
         if re.fullmatch(rf"{re.escape(Path(self._target.file).stem)}[_-](?:files|Dateien|fichiers|archivos)", top):
             return True
         return path.name.lower().removesuffix(".download").endswith(_RUN_OR_APPLIED.get(kind, ()))
+
+
+def base_path_of(base_url: str | None) -> str:
+    """`/docs` for a build that is deployed at `https://example.com/docs/`. Empty at a host's root."""
+    return urlsplit(base_url or "").path.rstrip("/")
 
 
 def leaves_the_build(url: str) -> PageFault:

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from support import KETTLE, OFFER, ld
 
-from render_extract import compare_html, read_html
+from render_extract import read_html
 from render_extract.extract.records.offers import read_availability
 from render_extract.extract.records.prices import read_amount
 
@@ -123,55 +123,6 @@ def test_other_records_and_breadcrumbs():
         "Hearth",
         "1 Main St",
     ]
-
-
-def visible(body, price="1299.00"):
-    html = ld({**KETTLE, "offers": {**OFFER, "price": price}}) + body
-    return {check.field: (check.result, check.shown) for check in compare_html(html, html).visible}
-
-
-@pytest.mark.parametrize(
-    ("shown", "result"),
-    [
-        *[
-            (each, "match")
-            for each in ("1.299,00 €", "€1,299", "1\xa0299 EUR", "1299,- €", "<b>1.299</b><sup>00</sup> €")
-        ],
-        *[
-            (each, "mismatch")
-            for each in (
-                "€999.00",
-                "<del>€1,299.00</del> €999.00",
-                "<p hidden>€1,299.00</p>€999.00",
-                "€999.00 now. Was €1,299.00",
-            )
-        ],
-        *[
-            (each, "unknown")
-            for each in (
-                "",
-                "Free shipping over €50",
-                "$1,410.00",
-                "€108.25 a month",
-                "1299 reviews, €5",
-                "€<b>1</b>,<b>299</b>",
-                "14 990 kr",
-                "€1.3k",
-                "€1,299<sup>99</sup>",
-            )
-        ],
-    ],
-)
-def test_the_visible_price(shown, result):
-    assert visible(f"<h1>Ridge Kettle</h1><p>{shown}</p>")["price"][0] == result
-
-
-def test_a_mismatch_gives_what_the_page_shows():
-    assert visible("<h1>Enamel Mug</h1><p>9,50 €</p>") == {
-        "price": ("mismatch", "9,50 €"),
-        "name": ("mismatch", "Enamel Mug"),
-    }
-    assert visible("<h1>The kettle for ridges</h1>")["name"] == ("unknown", None)
 
 
 def test_a_record_tells_a_variant_from_its_group_and_has_the_rest_of_a_product():

@@ -95,7 +95,7 @@ def test_no_verdict_where_a_script_may_come_back(site):
 
 def test_interaction_is_reported_apart(site):
     script = "agree.onclick=add;addEventListener('scroll',()=>setTimeout(add,2000,{'@type':'Review'}),{once:true})"
-    url = site.serve("/", html("<button id=agree>OK</button><div style='height:2000px'></div>", script))
+    url = site.serve("/", html("<button id=agree>OK</button><div style='height:5000px'></div>", script))
     page = audit(url, Options(click=("#agree",), scroll=True))
     assert (page.verdict, page.changes) == ("none", [])
     assert kinds(page.after_interaction) == [("added", "Product"), ("added", "Review")]

@@ -1,15 +1,11 @@
 import pytest
-from support import HELPERS, KETTLE, OFFER, ROOT, html, js, ld, run
+from support import KETTLE, OFFER, ROOT, ld, run
 
-from render_extract import Capture, audit, audit_capture, compare_html
+from render_extract import Capture, audit_capture, compare_html
 from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Response
-from render_extract.extract.model.vocabulary import DOMAINS, TYPES
 from render_extract.rules.catalog import RULES
-from render_extract.rules.checks.rendering import says_noindex
 from render_extract.rules.contracts import checked_path
-from render_extract.rules.features.assess import FEATURES
-from render_extract.rules.features.conditions import own_paths
 
 GOOD = ld(KETTLE)
 RATING = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": 3}
@@ -56,7 +52,7 @@ def found(raw, rendered=None):
                 "hasVariant": [KETTLE, {"@type": "Product", "url": "/b"}],
             }
         ),
-        offer(price=49, availability="InStock", priceValidUntil="2030-01-01T10:00+01:00"),
+        offer(price=49, availability="InStock", priceValidUntil="2130-01-01T10:00+01:00"),
         kettle(
             gtin13="4006381333931",
             aggregateRating=RATING | {"ratingValue": "8 / 10"},
@@ -141,12 +137,12 @@ def test_a_healthy_page_is_quiet(page):
         (kettle(aggregateRating=RATING | {"reviewCount": "(3 reviews)"}), "warning invalid-rating"),
         (ld({"@type": "Service", "offers": OFFER | {"price": "On request"}}), "warning invalid-price"),
         (kettle(image=None), "warning missing-required-property"),
-        (ld({"@type": "MusicEvent", "name": "Gig", "startDate": "2026-01-01"}), "warning missing-required-property"),
+        (ld({"@type": "MusicEvent", "name": "Gig", "startDate": "2126-01-01"}), "warning missing-required-property"),
         (ld({"@type": "Bakery", "name": "Crumbs"}), "error missing-required-property"),
         (GOOD + tags(og_title="T"), "warning open-graph"),
         (GOOD + OG + tags(twitter_card="big"), "warning x-card"),
         (GOOD + MICRODATA % 39, "warning syntax-conflict"),
-        (GOOD + "<h1>Ridge Kettle</h1>€39.00", "warning visible-mismatch"),
+        (GOOD + "<h1>Ridge Kettle</h1>€39.00", "error visible-mismatch"),
         (kettle(description="{{ product.text }}"), "warning placeholder-value"),
         (GOOD + OG + tags(og_site_name="Ridge Kettle").replace("site:name", "site_name"), "warning placeholder-value"),
         (kettle(color=""), "warning empty-value"),
@@ -154,6 +150,25 @@ def test_a_healthy_page_is_quiet(page):
         (GOOD + "<meta name=robots content=NONE>", "warning noindex"),
         (f"<!--{'x' * 2**21}-->{GOOD}", "warning past-googlebot-limit"),
         ("<p>Hello", "warning no-structured-data"),
+        (GOOD.replace('"Ridge Kettle"', "&quot;Ridge Kettle&quot;"), "error invalid-json"),
+        (GOOD.replace("application/ld+json", "rocketlazyloadscript"), "error parked-json-ld"),
+        (GOOD + '<script type=application/ld+json>"Kettle"</script>', "error unparsable-markup"),
+        ((MICRODATA % 49).replace("itemscope", "itemscope itemref=nowhere", 1), "error unparsable-markup"),
+        (GOOD * 2, "warning item-sent-twice"),
+        (GOOD + ld({"@type": "Product", "name": "Ridge Kettle", "aggregateRating": RATING}), "warning second-product"),
+        (kettle(offers={"@type": "Offer", "offers": OFFER}), "error misplaced-property"),
+        (kettle(aggregateRating=[RATING, RATING | {"ratingValue": 5}]), "error repeated-property"),
+        (kettle(aggregateRating=RATING | {"reviewCount": 0}), "error invalid-rating"),
+        (kettle(brand={"@type": "Thing", "name": "Hearth"}), "warning wrong-value-type"),
+        (kettle(sku="RK 1"), "warning unsupported-value"),
+        (offer(priceValidUntil="2020-01-01"), "warning date-passed"),
+        (offer(shippingDetails={"@type": "OfferShippingDetails"}), "warning incomplete-enhancement"),
+        (ld({"@type": "Article", "headline": "Tea", "aggregateRating": RATING}), "error type-gets-no-stars"),
+        ("<link rel=canonical href=/a><link rel=canonical href=/b>" + GOOD, "warning canonical-conflict"),
+        ("<link rel=canonical href=www.shop.example/a>" + GOOD, "warning canonical-malformed"),
+        ("<link rel=alternate hreflang=en-UK href=https://a.example/>" + GOOD, "warning hreflang-invalid"),
+        (kettle(image="https://staging.shop.example/k.jpg"), "warning development-address"),
+        (kettle(url="https://shop.example.com/p/undefined"), "warning development-address"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -251,7 +266,7 @@ def test_notes_and_suggestions():
 def test_a_price_of_zero_and_an_unreadable_required_date():
     assert "warning placeholder-value" in found(offer(price=0))
     event = {"@type": "Event", "name": "Fair", "startDate": "Friday", "location": {"@type": "Place", "address": "Oslo"}}
-    assert found(ld(event)) == ["error missing-required-property", "warning invalid-date"]
+    assert found(ld(event)) == ["error invalid-date"]
 
 
 def test_who_sees_what():
@@ -263,44 +278,9 @@ def test_who_sees_what():
     ]
 
 
-def test_a_script_that_googlebot_may_not_fetch(site, other):
-    other.serve("/robots.txt", "\ufeffUser-agent: Googlebot\nDisallow: /tags/")
-    for path, is_denied in (("/open/a.js", False), ("/tags/a.js", True)):
-        page = audit(site.serve("/", html("", f"load('{other.serve(path, js(HELPERS + 'add()'))}')")))
-        assert ("script-denied-to-googlebot" in [each.rule for each in page.findings]) == is_denied
-    assert page.reach[0].google_search == "no"
-
-
-@pytest.mark.parametrize(
-    ("header", "says"),
-    [
-        ("noindex, nofollow", True),
-        ("googlebot: none", True),
-        ("otherbot: noindex, none", False),
-        ("max-image-preview: none", False),
-    ],
-)
-def test_noindex_headers(header, says):
-    assert says_noindex(header) == says
-
-
 def test_a_page_that_was_not_audited_has_no_findings():
     page = audit_capture(Capture("u", response=Response("https://a.example/", 500, {}, b"<p>")))
     assert (page.outcome, page.findings) == ("failed", [])
-
-
-def test_the_features_name_real_terms():
-    parts = [part for feature in FEATURES for part in (feature, *feature.get("part", ()))]
-    entries = [entry for part in parts for entry in (*part.get("required", ()), *part.get("recommended", ()))]
-    paths = [
-        path
-        for entry in entries
-        for paths in own_paths(entry if isinstance(entry, str) else entry["need"])
-        for path in paths
-    ]
-    names = {name for path in paths for name in path.split(".") if not name.endswith("-input")}
-    assert names - DOMAINS.keys() == {"xPath"}  # Google's spelling.
-    assert {kind for feature in FEATURES for kind in feature["types"]} <= TYPES.keys()
 
 
 def test_the_docs_and_the_command_come_from_the_catalog():

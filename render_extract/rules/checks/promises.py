@@ -1,10 +1,17 @@
-"""Rules on what a team has promised itself: its contracts and its baseline."""
+"""Rules on what a team has promised itself: its contracts, and that nothing is lost."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from render_extract.extract.model.beside import OneSided
+from render_extract.extract.result import PageResult
+from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
-from render_extract.rules.contracts import Contents
-from render_extract.rules.scopes import Site, Visit, page_rule, site_rule
+from render_extract.rules.contracts import Contents, Contract, is_tag
+from render_extract.rules.scopes import Pair, Site, Visit, page_rule, pair_rule, site_rule
+from render_extract.rules.wording import listing
+
+_LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable")
 
 
 @page_rule("required", "required-raw")
@@ -14,37 +21,64 @@ def contracts(visit: Visit) -> Iterator[Issue]:
     if not (page.raw and page.final and (settings.require or settings.require_raw)):
         return
     raw, final = Contents(page.raw), Contents(page.final)
-    for path in settings.require:
-        if path not in final:
-            state = "a script removes it" if path in raw else "the page lacks it"
-            yield Issue("required", path, f"{path} is required, and {state}.")
-    for path in settings.require_raw:
-        if path not in raw:
-            state = "only a script adds it" if path in final else "the page lacks it"
-            yield Issue("required-raw", path, f"{path} is required in the server's HTML, and {state}.")
-
-
-@page_rule("vanished", "moved-into-javascript")
-def regressions(visit: Visit) -> Iterator[Issue]:
-    """What the baseline has and the page has lost. A lost type is one finding, without its properties."""
-    page = visit.page
-    entry = visit.policy.baseline.entry_of(page)
-    if not (entry and page.raw and page.final):
-        return
-    raw, final = Contents(page.raw), Contents(page.final)
-    expected = entry.server + entry.javascript if page.rendered else entry.server
-    lost: list[str] = []
-    for path in sorted(expected):
-        if any(path.startswith(f"{outer}.") for outer in lost):
-            continue
-        if path not in final:
-            lost.append(path)
-            yield Issue("vanished", path, f"{path} is in the baseline, and the page no longer has it.")
-        elif path in entry.server and path not in raw:
-            lost.append(path)
+    for written in settings.require:
+        contract = Contract.parse(written)
+        breach = contract.breach_in(final)
+        if breach:
+            is_removed = contract.path in raw and contract.path not in final
             yield Issue(
-                "moved-into-javascript", path, f"{path} used to come from the server, and now a script adds it."
+                "required", written, f"{written} is required, and {'a script removes it' if is_removed else breach}."
             )
+    for written in settings.require_raw:
+        contract = Contract.parse(written)
+        breach = contract.breach_in(raw)
+        if breach:
+            state = "only a script adds it" if contract.path in final and contract.path not in raw else breach
+            yield Issue("required-raw", written, f"{written} is required in the server's HTML, and {state}.")
+
+
+@page_rule(*_LOSSES)
+def regressions(visit: Visit) -> Iterator[Issue]:
+    """What the baseline has and the page has lost."""
+    entry = visit.policy.baseline.entry_of(visit.page)
+    if entry:
+        yield from _losses(entry.lost_by(visit.page), "in the baseline")
+
+
+@pair_rule(*_LOSSES, "page-gone")
+def losses_against_the_other_side(pair: Pair) -> Iterator[Issue]:
+    """What the other side's page has and this one lacks."""
+    before, after = pair.before, pair.after
+    if after.outcome != "ok":
+        yield Issue("page-gone", "page", f"{before.path} is on the other side, and is gone. {after.reason}", page=after)
+        return
+    # A staging host is closed to Google on purpose.
+    is_closed_on_purpose = is_staging(after.final_url) and not (after.file or is_staging(before.final_url))
+    for issue in _losses(pair.lost, "on the other side"):
+        yield replace(issue, soft=is_closed_on_purpose and issue.rule == "no-longer-indexable")
+
+
+def _losses(lost: OneSided, where: str) -> Iterator[Issue]:
+    """A rich result that goes with lost markup is told as that loss's cost, and not as a finding of its own."""
+    costs = lost.rich_results
+    for subject, names in _subjects(lost.paths):
+        message = f"The page no longer has {names}, which it has {where}."
+        yield Issue("vanished", subject, message, costs=[] if is_tag(subject) else costs)
+    for subject, names in _subjects(lost.served):
+        yield Issue("moved-into-javascript", subject, f"The server sends {names} {where}, and now a script adds it.")
+    if costs and all(map(is_tag, lost.paths)):
+        message = f"The page is no longer eligible for {listing(costs)}, as it is {where}."
+        yield Issue("eligibility-lost", listing(costs), message, costs=costs)
+    if lost.indexable:
+        yield Issue("no-longer-indexable", "page", f"Google may no longer index the page, as it may {where}.")
+
+
+def _subjects(paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Each path as a subject and in words. Preview tags tend to go together, so they are one."""
+    previews = [path for path in paths if is_tag(path) and ":" in path]
+    yield from ((path, path) for path in paths if path not in previews)
+    if previews:
+        yield previews[0], listing(previews)
 
 
 @site_rule("page-gone")
@@ -56,17 +90,22 @@ def gone_pages(site: Site) -> Iterator[Issue]:
 
 @site_rule("site-without-structured-data")
 def bare_site(site: Site) -> Iterator[Issue]:
-    """A gate that finds no markup at all is more likely broken than passed."""
+    """A gate that finds no markup at all is more likely broken than passed, unless the baseline had none."""
     if not site.is_gate:
         return
-    audited, is_news = 0, False
+    audited, recorded, had_markup = 0, 0, False
     for page in site.pages():
         if page.has_items:
             return
-        if page.outcome == "ok":
+        if page.outcome == "ok" and not _ignores_bareness(site, page):
+            entry = site.policy.baseline.entry_of(page)
             audited += 1
-            is_ignored = "site-without-structured-data" in site.policy.settings_for(page).ignore
-            is_news |= not (is_ignored or site.policy.baseline.knows_as_empty(page))
-    if is_news:
+            recorded += entry is not None
+            had_markup |= entry is not None and entry.has_markup
+    if audited and (had_markup or not recorded):
         pages = "The only page audited has no" if audited == 1 else f"None of the {audited:,} pages audited has any"
         yield Issue("site-without-structured-data", "site", f"{pages} structured data.")
+
+
+def _ignores_bareness(site: Site, page: PageResult) -> bool:
+    return "site-without-structured-data" in site.policy.settings_for(page).ignore

@@ -40,6 +40,8 @@ def added_items(visit: Visit) -> Iterator[Issue]:
         message = f"{what} is not in the HTML that the server sends, so crawlers that run no JavaScript miss it."
         # Where the same thing is also there in another form, less is lost.
         soft = kind not in TYPES or (kind, label_of(data)) in served
+        if _is_served_to_crawlers(kind, visit):
+            message, soft = f"{what} is in the server's HTML only for some crawlers, and any other misses it.", True
         fix = served_form(data, visit.final) if position < _MOST_FIXES else None
         yield Issue("javascript-only", kind, message, soft=soft, source=change.source, fix=fix)
 
@@ -111,6 +113,12 @@ def head_tags(visit: Visit) -> Iterator[Issue]:
             before, after = (brief(value) if value else "none" for value in (change.raw, change.rendered))
             message = f"A script changes the {change.path} meta tag from {before} to {after}."
             yield Issue("robots-changed-by-script", change.subject, message, source=change.source)
+
+
+def _is_served_to_crawlers(kind: str, visit: Visit) -> bool:
+    """Whether every crawler without JavaScript that was tried got this type, as from a prerenderer."""
+    plain = [each for each in visit.page.visitors if not each.runs_javascript]
+    return bool(plain) and kind not in visit.raw.view.kinds_of_markup and all(kind in each.has for each in plain)
 
 
 def _deed_to_canonical(change: Change, visit: Visit) -> str | None:

@@ -65,7 +65,10 @@ def absences(visit: Visit) -> Iterator[Issue]:
         )
     elif not page.has_items:
         where = "before or after its scripts run" if page.rendered else "in its raw HTML"
-        yield Issue("no-structured-data", "page", f"The page has no JSON-LD, microdata or RDFa item {where}.")
+        baseline = visit.policy.baseline
+        is_new_page = bool(baseline.pages) and baseline.entry_of(page) is None  # Which is no regression.
+        message = f"The page has no JSON-LD, microdata or RDFa item {where}."
+        yield Issue("no-structured-data", "page", message, severity="note" if is_new_page else None)
 
 
 def _product_draft(product: Product) -> tuple[Data, list[str]]:

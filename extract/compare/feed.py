@@ -1,0 +1,196 @@
+"""A feed's entries against their landing page: its server's markup, which Merchant Center reads, and what it shows.
+
+An entry is matched to the markup's offers by its id, else its GTIN, else its link. Where none of these tells the
+variants apart, it is held against them all, and only a value that none of them has is a mismatch.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from render_extract.extract.model.beside import FeedCheck, FeedEntry, FeedField
+from render_extract.extract.model.pages import page_key
+from render_extract.extract.model.text import path_of, resolve
+from render_extract.extract.records.offers import NOT_FOR_SALE, Offer, decimal_text, read_availability
+from render_extract.extract.records.prices import read_amount, read_currency
+from render_extract.extract.records.statements import Product
+from render_extract.extract.shown.check import AT_HAND, check_offer, check_stock
+from render_extract.extract.shown.reading import Shown
+from render_extract.extract.view import View
+
+_FEEDS_STOCK = ("InStock", "OutOfStock", "PreOrder", "BackOrder")
+_STOCK_CLASSES = (AT_HAND, NOT_FOR_SALE, ("PreOrder", "PreSale", "BackOrder"))
+_GTIN = re.compile(r"\d{8,14}")
+_WITH_ITS_ZEROS_LOST = re.compile(r"\d{6,14}")
+
+
+class _Variant(NamedTuple):
+    """One offer in the markup, with its product's identifiers."""
+
+    offer: Offer
+    sku: str | None
+    gtin: str | None
+    url: str | None
+
+
+def check_feed(entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datetime) -> list[FeedCheck]:
+    """The checks for all the entries that link to one page."""
+    variants = _variants(raw)
+    by_identifier: dict[str, list[_Variant]] = defaultdict(list)
+    for variant in variants:
+        for identifier in _identifiers(variant.sku, variant.gtin, variant.url):
+            by_identifier[identifier].append(variant)
+
+    checks = []
+    # The page shows one variant, and may not be showing this entry's.
+    is_shown = len(entries) == 1 and len({each.offer.price for each in variants}) <= 1
+    for entry in entries:
+        named = (by_identifier.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
+        own = next(filter(None, named), [])
+        is_the_only_one = len(entries) == 1 and len(variants) == 1
+        found = list(_check_entry(entry, own or variants, bool(own) or is_the_only_one, now))
+        checks += [_with_what_is_shown(check, entry, variants, shown, now) if is_shown else check for check in found]
+    return checks
+
+
+def _variants(view: View) -> list[_Variant]:
+    own = [each for each in view.products if not each.listed and set(each.sources.values()) != {"meta"}]
+    variants = []
+    for product in [each for each in own if each.role != "group"] or own:
+        has_one = len(product.offers) <= 1
+        for offer in product.offers or [Offer()]:
+            url = resolve(view.base, offer.url) if offer.url else product.url
+            variants.append(_Variant(offer, offer.sku or product.sku, product.gtin if has_one else None, url))
+    return variants
+
+
+def _identifiers(sku: str | None, gtin: str | None, url: str | None) -> Iterator[str]:
+    if sku:
+        yield f"id {sku.casefold()}"
+    yield from (f"gtin {each}" for each in _gtins(gtin))
+    if url and "?" in page_key(url):  # Without a query it is every variant's address.
+        yield f"link {path_of('http://' + page_key(url))}"
+
+
+def _gtins(written: str | None) -> list[str]:
+    """Without leading zeros, which spreadsheets drop and which pad the shorter kinds."""
+    codes = (re.sub(r"[\s'-]", "", each) for each in (written or "").split(","))
+    return [code.lstrip("0") for code in codes if _WITH_ITS_ZEROS_LOST.fullmatch(code)]
+
+
+def _check_entry(entry: FeedEntry, variants: list[_Variant], is_matched: bool, now: datetime) -> Iterator[FeedCheck]:
+    def check(
+        field: FeedField, written: str, stated: list[str | None], fits: Callable[[str], bool | None]
+    ) -> FeedCheck:
+        """`fits` says whether one of the markup's values is the feed's, or gives None where that cannot be told."""
+        verdicts = {fits(value) if value else None for value in stated}
+        in_markup = ", ".join(list(dict.fromkeys(filter(None, stated)))[:5]) or None
+        if verdicts == {False}:
+            return FeedCheck(entry.id, field, "mismatch", written, in_markup)
+        is_match = verdicts == {True} or (is_matched and True in verdicts)
+        return FeedCheck(entry.id, field, "match" if is_match else "unknown", written, in_markup)
+
+    offers = [variant.offer for variant in variants]
+    results = []
+    written_prices = _prices_in_force(entry, now)
+    amounts = [read_amount(each, read_currency(None, each)) for each in written_prices]
+    currency = read_currency(None, written_prices[0].upper()) if written_prices else None
+    if not amounts or None in amounts:
+        results.append(FeedCheck(entry.id, "price", "invalid", written_prices[0] if amounts else _sale_dates(entry)))
+    else:
+        is_range = any(offer.high_price for offer in offers)
+        prices = [_as_range(offer) for offer in offers]
+        results.append(check("price", written_prices[0], prices, lambda price: _fits(price, amounts, is_range)))
+        if currency:
+            results.append(check("currency", currency, [offer.currency for offer in offers], currency.__eq__))
+        else:
+            results.append(FeedCheck(entry.id, "currency", "invalid", written_prices[0]))
+
+    stock = _stock(entry)
+    if stock:
+        stated = [offer.availability for offer in offers]
+        results.append(check("availability", entry.availability, stated, lambda each: _is_same_stock(stock, each)))
+    else:
+        results.append(FeedCheck(entry.id, "availability", "invalid", entry.availability))
+
+    codes = _gtins(entry.gtin)
+    if entry.gtin and not codes:
+        results.append(FeedCheck(entry.id, "gtin", "invalid", entry.gtin))
+    elif codes and is_matched:
+        in_markup = [variant.gtin if _GTIN.search(variant.gtin or "") else None for variant in variants]
+        results.append(check("gtin", entry.gtin, in_markup, lambda each: not set(_gtins(each)).isdisjoint(codes)))
+
+    is_in_doubt = any(each.field == "price" and each.result == "unknown" for each in results)
+    if is_in_doubt:
+        yield FeedCheck(entry.id, "product", "unknown", markup=results[0].markup)
+    yield from results
+
+
+def _prices_in_force(entry: FeedEntry, now: datetime) -> list[str]:
+    """The sale price while its sale is on, else the price. Within a day of a date with no zone, either may be."""
+    if not entry.sale_price:
+        return [entry.price]
+    if not entry.sale_price_effective_date:
+        return [entry.sale_price]
+    try:
+        start, end = (datetime.fromisoformat(each.strip()) for each in entry.sale_price_effective_date.split("/"))
+    except ValueError:
+        return []
+    slack = timedelta(days=0 if start.tzinfo and end.tzinfo else 1)
+    if ":" not in entry.sale_price_effective_date:
+        end = end.replace(hour=23, minute=59)
+    since_start, until_end = (
+        now - start.replace(tzinfo=start.tzinfo or UTC),
+        end.replace(tzinfo=end.tzinfo or UTC) - now,
+    )
+    margin = min(since_start, until_end)
+    if abs(margin) < slack:
+        return [entry.sale_price, entry.price]
+    return [entry.sale_price] if margin >= slack else [entry.price]
+
+
+def _sale_dates(entry: FeedEntry) -> str:
+    return f"{entry.sale_price} on {entry.sale_price_effective_date}"
+
+
+def _as_range(offer: Offer) -> str | None:
+    return f"{offer.price} to {offer.high_price}" if offer.price and offer.high_price else offer.price
+
+
+def _fits(price: str, amounts: Sequence[Decimal | None], is_range: bool) -> bool | None:
+    low, _, high = price.partition(" to ")
+    is_within = any(amount is not None and Decimal(low) <= amount <= Decimal(high or low) for amount in amounts)
+    return None if is_within and is_range and Decimal(low) != Decimal(high or low) else is_within
+
+
+def _stock(entry: FeedEntry) -> str | None:
+    stock = read_availability(entry.availability)
+    return stock if stock in _FEEDS_STOCK else None
+
+
+def _is_same_stock(one: str, other: str) -> bool | None:
+    """None for a value such as InStoreOnly, which may stand for either."""
+    theirs = next((each for each in _STOCK_CLASSES if other in each), None)
+    return None if theirs is None else one in theirs
+
+
+def _with_what_is_shown(
+    check: FeedCheck, entry: FeedEntry, variants: list[_Variant], shown: Shown, now: datetime
+) -> FeedCheck:
+    """The entry is held to the page just as markup is, so in doubt the page says nothing."""
+    if check.result == "invalid" or check.field not in ("price", "currency", "availability"):
+        return check
+    stocks = [Offer(availability=variant.offer.availability) for variant in variants]
+    written = _prices_in_force(entry, now)
+    currency = read_currency(None, written[0].upper()) if written else None
+    offers = [Offer(decimal_text(read_amount(each, currency))) for each in written]
+    claim = Product(price=offers[0].price if offers else None, currency=currency, availability=_stock(entry))
+    on_page = [*check_offer(replace(claim, offers=offers), shown), check_stock(replace(claim, offers=stocks), shown)]
+    seen = next((each for each in on_page if each and each.field == check.field), None)
+    if seen is None:
+        return check
+    return replace(check, result="mismatch" if seen.result == "mismatch" else check.result, shown=seen.shown)

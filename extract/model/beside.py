@@ -1,0 +1,85 @@
+"""What a page is set beside: another deployment's page, what other visitors get, and a product feed's entries."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from render_extract.extract.model.capture import Outcome
+from render_extract.extract.model.change import Difference
+
+FeedField = Literal["product", "price", "currency", "availability", "gtin"]
+
+
+@dataclass(frozen=True)
+class OneSided:
+    """What one version of a page has, and another lacks.
+
+    `paths` are types, properties and tags, such as `Product.sku`. `served` are those that both have, but only the one
+    without JavaScript. `indexable` is true where Google may index only the one.
+    """
+
+    paths: list[str] = field(default_factory=list)
+    served: list[str] = field(default_factory=list)
+    rich_results: list[str] = field(default_factory=list)
+    indexable: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.served or self.rich_results or self.indexable)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """A page against the other side's page at `url`. That has `moved` where its path now redirects to this one.
+
+    `mended` names the findings that only the other side has, each as its rule and subject.
+    """
+
+    url: str
+    differences: list[Difference]
+    moved: bool = False
+    lost: OneSided = field(default_factory=OneSided)
+    gained: OneSided = field(default_factory=OneSided)
+    mended: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class OtherVisitor:
+    """What one more visitor gets. Unless its `outcome` is `ok`, `reason` says why nothing was compared.
+
+    `has` lists the types of its items, and `Open Graph` and `X card` where it gets such tags.
+    """
+
+    name: str
+    outcome: Outcome
+    reason: str | None = None
+    differences: list[Difference] = field(default_factory=list)
+    has: list[str] = field(default_factory=list)
+    runs_javascript: bool = True
+
+
+@dataclass(frozen=True)
+class FeedEntry:
+    """One product of a Merchant Center feed, under the feed's own names and as it is written there."""
+
+    id: str = ""
+    link: str = ""
+    price: str = ""
+    sale_price: str = ""
+    sale_price_effective_date: str = ""
+    availability: str = ""
+    gtin: str = ""
+
+
+@dataclass(frozen=True)
+class FeedCheck:
+    """One value of the feed's entry `id`, beside that of the server's markup and what the page shows.
+
+    It is `invalid` where the feed's own value cannot be read. The field `product` is given only as `unknown`, for an
+    entry that could not be found in the markup.
+    """
+
+    id: str
+    field: FeedField
+    result: Literal["match", "mismatch", "unknown", "invalid"]
+    feed: str | None = None
+    markup: str | None = None
+    shown: str | None = None

@@ -1,0 +1,67 @@
+"""The sentences that head a report on several pages."""
+
+from collections import Counter
+
+from render_extract.rules.wording import count, listing
+
+from .phrases import short_script_name
+from .summary import Summary, TypeCount
+
+
+def headline(summary: Summary) -> str:
+    """How many pages have structured data, and how many could not be audited."""
+    audited, failed, marked = summary.outcomes["ok"], summary.unaudited, summary.with_markup
+    if not audited:
+        return "No page could be audited." if summary.pages else "There were no pages to audit."
+    where = "" if summary.rendered else " in the raw HTML"
+    has = f"{'has' if marked == 1 else 'have'} structured data{where}"
+    if not failed and (summary.problems or summary.cut_off):
+        return f"{marked:,} of {count(audited, 'audited page')} {has}, but the audit is incomplete."
+    if not failed and (summary.outcomes["skipped"] or summary.left_out):
+        return f"{marked:,} of {count(audited, 'audited page')} {has}, and none failed."
+    if not failed:
+        return f"{marked:,} of {count(audited, 'page')} {has}, and every page could be audited."
+    rest = (
+        f"Of the other {audited:,}, {marked:,} {has}."
+        if audited > 1
+        else f"The other has {'' if marked else 'no '}structured data{where}."
+    )
+    return f"{failed:,} of {count(audited + failed, 'page')} could not be audited. {rest}"
+
+
+def what_javascript_does(summary: Summary, with_wiped_tags: int) -> str:
+    """The most telling thing that scripts do to the site's markup."""
+    audited, verdicts = summary.outcomes["ok"], summary.verdicts
+    if not audited:
+        return ""
+    if not summary.rendered:
+        return "JavaScript was not run."
+    changed = verdicts.get("altered", 0) + verdicts.get("javascript-only", 0)
+    late = _most_telling_late_type(summary)
+    if late:
+        verb = "gets" if late.javascript_only == 1 else "get"
+        share = f"{late.javascript_only:,} of {count(late.rendered, 'page')} with {late.type} markup"
+        sentence = f"{share} {verb} it only from JavaScript{_scripts_behind(late)}."
+    elif changed:
+        sentence = f"JavaScript adds or changes structured data on {changed:,} of {count(audited, 'page')}."
+    else:
+        sentence = "JavaScript changes none of it." if summary.with_markup else "JavaScript adds none."
+    if with_wiped_tags:
+        sentence += f" On {count(with_wiped_tags, 'page')} a script removes the canonical link or link-preview tags."
+    return sentence
+
+
+def _most_telling_late_type(summary: Summary) -> TypeCount | None:
+    """Products, where markup from a script costs the most. Else a type that comes late on much of the site."""
+    late = [each for each in summary.types if each.javascript_only]
+    products = [each for each in late if each.type in ("Product", "ProductGroup")]
+    widespread = [each for each in late if each.javascript_only >= max(2, summary.outcomes["ok"] / 4)]
+    return max(products or widespread, key=lambda each: each.javascript_only, default=None)
+
+
+def _scripts_behind(late: TypeCount) -> str:
+    scripts = Counter(late.scripts).most_common(3)
+    if len(scripts) == 1 and scripts[0][1] == late.javascript_only:
+        return f", by way of {short_script_name(scripts[0][0])}"
+    shares = [f"{pages:,} from {short_script_name(name)}" for name, pages in scripts]
+    return f": {listing(shares)}" if shares else ""

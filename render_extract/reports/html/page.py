@@ -1,0 +1,142 @@
+"""One page as the report's script gets it: a row for the list, and the details for its own view."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.text import readable
+from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.view import types_in
+from render_extract.reports.causes import CauseKey
+from render_extract.reports.phrases import (
+    AFTER_INTERACTION,
+    READERS,
+    as_change,
+    author,
+    change_subject,
+    folded,
+    script_name,
+    standing,
+    verdict_sentence,
+)
+from render_extract.reports.safe import one_line, safe_json
+
+from .marked import listing_of, words_that_differ
+
+Numbers = Mapping[CauseKey, int]
+_PRODUCT_FIELDS = ("name", "price", "currency", "availability", "sku", "rating", "reviews")
+
+
+class Row(NamedTuple):
+    """A page in the list. `types` each say whether the server sends it, and `words` are more to find it by."""
+
+    url: str
+    standing: str
+    reason: str
+    types: list[tuple[str, bool]]
+    errors: int
+    warnings: int
+    causes: list[int]
+    words: str
+
+
+def row_of(page: PageResult, findings: list[Finding], numbers: Numbers) -> Row:
+    """`findings` are the page's own and the site's about it, and `numbers` are those of the report's causes."""
+    new = [each for each in findings if not each.known]
+    served = types_in(page.raw)
+    severities = [each.severity for each in new]
+    sources = [change.source for change in page.changes if change.source]
+    scripts = (name for source in sources for name in (source.name, source.original, *source.chain))
+    words = [*scripts, *(each.rule for each in new), page.url if "%" in page.url else None]
+    return Row(
+        url=one_line(readable(page.url)),
+        standing=standing(page),
+        reason=one_line(page.reason or "") if page.outcome != "ok" else "",
+        types=[(one_line(kind), kind in served) for kind in sorted(served | types_in(page.rendered))],
+        errors=severities.count("error"),
+        warnings=severities.count("warning"),
+        causes=sorted({number for each in new for number in _number_of(each, page, numbers)}),
+        words=one_line(" ".join(dict.fromkeys(filter(None, words)))),
+    )
+
+
+def details_of(page: PageResult, findings: list[Finding], numbers: Numbers, is_in_full: bool) -> dict[str, Any]:
+    """All that the page's own view shows. A key with nothing in it is left out."""
+    changes = [_change(group, author(group[0].source, page)) for group in folded(page.changes)]
+    details = {
+        "verdict": one_line(verdict_sentence(page)),
+        "landsOn": one_line(readable(page.final_url)) if page.redirects and page.final_url != page.url else None,
+        "findings": [_finding(each, page, numbers) for each in findings],
+        "changes": changes + [_change(group, AFTER_INTERACTION) for group in folded(page.after_interaction)],
+        "beside": list(_beside(page)),
+        "feed": [_texts(each.id, each.field, each.result, each.feed, each.markup, each.shown) for each in page.feed],
+        "product": list(_product(page)),
+        "reach": [_texts(row.what, *(getattr(row, key) for key in READERS)) for row in page.reach],
+        "eligible": [[each.feature, each.raw, each.rendered] for each in page.rich_results],
+        "trouble": _texts(
+            *(f"{each.url}: {each.problem}" for each in page.failed_requests), *page.script_errors, *page.notes
+        ),
+        "data": listing_of(page, is_in_full),
+    }
+    return {key: value for key, value in details.items() if value}
+
+
+def _texts(*values: object) -> list[str]:
+    return ["" if value is None else one_line(str(value)) for value in values]
+
+
+def _number_of(finding: Finding, page: PageResult, numbers: Numbers) -> list[int]:
+    key = CauseKey(finding.rule, finding.severity, finding.subject, script_name(finding.source, page))
+    return [numbers[key]] if key in numbers and not finding.known else []
+
+
+def _finding(finding: Finding, page: PageResult, numbers: Numbers) -> list[Any]:
+    level = "known" if finding.known else finding.severity
+    novelty = {None: "", True: "still there", False: "new"}[finding.on_other_side]
+    number = next(iter(_number_of(finding, page, numbers)), None)
+    return [level, finding.rule, one_line(finding.message), number, novelty, safe_json(finding.fix or "")]
+
+
+def _change(group: list[Change], remark: str) -> list[Any]:
+    """Its kind, its item, its property, the two values in parts, who did it, and what loaded that."""
+    change = group[0]
+    if len(group) > 1:
+        subject, place, parts = change.subject, f"{len(group):,} more copies", []
+    else:
+        subject, parts = change_subject(change), words_that_differ(change)
+        place = (
+            ""
+            if change.is_tag
+            else (change.path or "the whole item") + (f" of {change.member}" if change.member else "")
+        )
+    chain = " ← ".join(change.source.chain) if change.source else ""
+    return [change.kind, one_line(subject), one_line(place), parts, one_line(remark), one_line(chain)]
+
+
+def _beside(page: PageResult) -> Iterator[list[Any]]:
+    """A heading, a sentence and the differences, for the other side and for each other visitor."""
+    compared = page.compared
+    if compared:
+        differences = [_change([as_change(each)], each.effect) for each in compared.differences]
+        mended = f" Mended since: {', '.join(compared.mended)}." if compared.mended else ""
+        sentence = f"With {readable(compared.url)}.{'' if differences else ' No value differs.'}{mended}"
+        yield ["Compared with the other side", one_line(sentence), differences]
+    elif page.not_compared:
+        yield ["Not compared with the other side", one_line(page.not_compared), []]
+    for visitor in page.visitors:
+        differences = [_change([as_change(each)], "") for each in visitor.differences]
+        sentence = visitor.reason or f"It gets {'other' if differences else 'the same'} markup."
+        yield [f"As {visitor.name}", one_line(sentence), differences]
+
+
+def _product(page: PageResult) -> Iterator[list[str]]:
+    """Each field of the main product, as the markup has it and as the page shows it."""
+    if page.shown is None or page.final is None:
+        return
+    markup = next((each for each in page.final.products[:1] if not each.listed), None)
+    results = {str(check.field): check for check in page.visible}
+    for name in _PRODUCT_FIELDS:
+        check = results.get(name)
+        values = getattr(markup, name, None), getattr(page.shown, name) or (check and check.shown)
+        if any(values):
+            yield _texts(name, *values, check and check.result)

@@ -1,0 +1,195 @@
+"""Counts a run's pages and findings into a Summary, a page at a time."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from render_extract.extract.load.completeness import missing_third_parties
+from render_extract.extract.result import Finding, PageResult, SiteFinding
+from render_extract.extract.view import types_in
+from render_extract.patterns import pattern_of
+from render_extract.rates import count_rates
+from render_extract.rules.catalog import PageName
+from render_extract.rules.policy import fails
+from render_extract.rules.wording import count, listing
+
+from .causes import Causes
+from .headline import headline, what_javascript_does
+from .phrases import script_name, standing, verdict_sentence, wiped_tags
+from .summary import Failure, Pattern, RichResultCount, Summary, TypeCount, VisitorCount
+
+_OTHER_PATTERNS = "other addresses"
+_MOST_PATTERNS = 5000
+_MOST_REASONS = 50
+_EXAMPLES = 3
+_PATH_OF_A_URL = re.compile(r"(https?://[^/\s]+)/\S*[^\s.,]")
+
+
+def summarise(pages: Iterable[PageResult], summary: Summary, of_site: Iterable[SiteFinding] = ()) -> Summary:
+    """Add a run's pages and its own findings to a summary that has only what is known of the run itself."""
+    counter = _Counter(summary)
+    for finding in of_site:
+        page = PageName(finding.url, finding.path or "/", finding.file) if finding.url else None
+        counter.add_finding(finding, None, page)
+    for each in pages:
+        counter.add_page(each)
+    return counter.conclude()
+
+
+def _kind_of_reason(page: PageResult) -> str:
+    """Why a page was not audited, without what is particular to it."""
+    reason = (page.reason or "").replace(f" {page.linked_from} links to it.", "")
+    return _PATH_OF_A_URL.sub(r"\1/…", reason)
+
+
+class _Counter:
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+        self._causes = Causes()
+        self._types: dict[str, TypeCount] = {}
+        self._patterns: dict[str, Pattern] = {}
+        self._failures: dict[str, Failure] = {}
+        self._visitors: dict[str, VisitorCount] = {}
+        self._first: PageResult | None = None
+        self._first_unverified: PageResult | None = None
+        self._unverified = self._with_wiped_tags = 0
+
+    def add_page(self, page: PageResult) -> None:
+        """Count a page, whatever its outcome."""
+        summary = self._summary
+        self._first = self._first or page
+        summary.pages += 1
+        summary.outcomes[page.outcome] += 1
+        if page.outcome == "ok":
+            self._add_audited(page)
+        elif page.outcome == "skipped":
+            _bump(summary.skipped, _within_room(_kind_of_reason(page), summary.skipped))
+        else:
+            self._add_failure(page)
+
+    def add_finding(self, finding: Finding, script: str | None, page: PageName | None, is_closed: bool = False) -> None:
+        """Count a finding. One that is known belongs to no cause."""
+        summary = self._summary
+        summary.findings["known" if finding.known else finding.severity] += 1
+        if summary.gate:
+            summary.gate.failing += fails(finding, summary.gate.fail_on)
+        if not finding.known:
+            self._causes.add(finding, script, page, is_closed)
+
+    def conclude(self) -> Summary:
+        """Put everything in order, and say what it comes to."""
+        summary, unverified = self._summary, self._first_unverified
+        if unverified:
+            example = f"{unverified.url} lacks {listing(unverified.unverified)}"
+            doubt = "a request that may bring it was still open"
+            summary.problems.append(
+                f"On {count(self._unverified, 'page')} something is missing, but {doubt}: {example}."
+            )
+        for name in ("unavailable_hosts", "skipped", "scripts"):
+            setattr(summary, name, dict(Counter(getattr(summary, name)).most_common()))
+        summary.types = sorted(self._types.values(), key=lambda each: (-max(each.raw, each.rendered), each.type))
+        summary.patterns = sorted(self._patterns.values(), key=lambda each: (-each.pages, each.pattern))
+        summary.failures = sorted(self._failures.values(), key=lambda each: -each.pages)
+        summary.visitors = list(self._visitors.values())
+        summary.causes, summary.findings_in_no_cause = self._causes.costliest_first(), self._causes.left_out
+        if summary.pages == 1 and self._first and summary.is_complete:
+            summary.headline = verdict_sentence(self._first)
+        else:
+            summary.headline = headline(summary)
+            summary.javascript = what_javascript_does(summary, self._with_wiped_tags)
+        summary.answer = f"{summary.headline} {summary.javascript}".strip()
+        return summary
+
+    def _add_audited(self, page: PageResult) -> None:
+        summary, is_closed = self._summary, page.indexable is False
+        _bump(summary.verdicts, standing(page))
+        summary.with_markup += page.has_items
+        summary.closed += is_closed
+        count_rates(summary.rates, page)
+        self._with_wiped_tags += bool(wiped_tags(page))
+        self._count_types(page)
+        self._count_pattern(page)
+        self._count_visitors(page)
+        self._count_feed(page)
+        for finding in page.findings:
+            name = PageName(page.url, page.path, page.file)
+            self.add_finding(finding, script_name(finding.source, page), name, is_closed)
+        for script in {script_name(change.source, page) for change in page.changes}:
+            if script and (script in summary.scripts or len(summary.scripts) < _MOST_PATTERNS):
+                _bump(summary.scripts, script)
+        for host in missing_third_parties(page):
+            _bump(summary.unavailable_hosts, host)
+        if page.unverified:
+            self._unverified += 1
+            self._first_unverified = self._first_unverified or page
+
+    def _add_failure(self, page: PageResult) -> None:
+        kind = _within_room(_kind_of_reason(page), self._failures)
+        failure = self._failures.setdefault(kind, Failure(page.reason or ""))
+        if failure.reason != page.reason:
+            failure.reason = kind
+        failure.pages += 1
+        failure.examples = [*failure.examples, page.url][:_EXAMPLES]
+
+    def _count_types(self, page: PageResult) -> None:
+        raw, rendered = types_in(page.raw), types_in(page.rendered)
+        scripts = defaultdict(set)
+        for change in page.changes:
+            name = script_name(change.source, page)
+            if name and change.kind == "added" and change.path is None:
+                scripts[change.type].add(name)
+        for kind in raw | rendered:
+            entry = self._types.setdefault(kind, TypeCount(kind))
+            entry.raw += kind in raw
+            entry.rendered += kind in rendered
+            if kind not in raw:
+                entry.javascript_only += 1
+                for name in sorted(scripts[kind]):
+                    _bump(entry.scripts, name)
+
+    def _count_pattern(self, page: PageResult) -> None:
+        name = pattern_of(page.path)
+        if name not in self._patterns and len(self._patterns) >= _MOST_PATTERNS:
+            name = _OTHER_PATTERNS
+        pattern = self._patterns.setdefault(name, Pattern(name))
+        pattern.pages += 1
+        if page.kind:
+            _bump(pattern.kinds, page.kind)
+        for finding in page.findings:
+            if page.kind and finding.rule == f"{page.kind}-without-markup":
+                _bump(pattern.unmarked, page.kind)
+                for feature in finding.costs:
+                    pattern.rich_results.setdefault(feature, RichResultCount())
+        for each in page.rich_results:
+            numbers = pattern.rich_results.setdefault(each.feature, RichResultCount())
+            numbers.eligible += each.final and each.raw
+            numbers.only_after_javascript += each.final and not each.raw
+            numbers.broken += not each.final
+
+    def _count_visitors(self, page: PageResult) -> None:
+        for visitor in page.visitors:
+            numbers = self._visitors.setdefault(visitor.name, VisitorCount(visitor.name))
+            if visitor.outcome != "ok":
+                numbers.turned_away += 1
+                numbers.reason = numbers.reason or visitor.reason
+            elif visitor.differences:
+                numbers.differs += 1
+            else:
+                numbers.same += 1
+
+    def _count_feed(self, page: PageResult) -> None:
+        feed = self._summary.feed
+        if feed is None:
+            return
+        disagreeing = {check.id for check in page.feed if check.result == "mismatch"}
+        for price in (check for check in page.feed if check.field == "price"):  # Each entry has one.
+            feed.disagree += price.id in disagreeing
+            feed.agree += price.result == "match" and price.id not in disagreeing
+
+
+def _bump(counts: dict[str, int], key: str) -> None:
+    counts[key] = counts.get(key, 0) + 1
+
+
+def _within_room(reason: str, known: Collection[str]) -> str:
+    return reason if reason in known or len(known) < _MOST_REASONS else "Other reasons."

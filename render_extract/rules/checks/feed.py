@@ -1,0 +1,36 @@
+"""Rules on a product feed's entries, against their landing page."""
+
+from collections.abc import Iterator
+
+from render_extract.extract.model.beside import FeedCheck
+from render_extract.rules.catalog import Issue
+from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.wording import listing, quoted
+
+_FORMS = {
+    "price": "A price is written as 15.00 EUR, and a sale's dates as 2026-11-27T00:00Z/2026-11-30T23:59Z",
+    "currency": "A price ends in its currency's code, as in 15.00 EUR",
+    "availability": "It is one of in_stock, out_of_stock, preorder and backorder",
+    "gtin": "A GTIN is 8 to 14 digits, which a spreadsheet keeps only in a column of text",
+}
+
+
+@page_rule("feed-mismatch", "feed-invalid", "feed-not-checked")
+def feed_entries(visit: Visit) -> Iterator[Issue]:
+    """Values that differ, that cannot be read, or that there is nothing to hold to."""
+    for check in visit.page.feed:
+        subject, entry = f"feed {check.field}", quoted(check.id)
+        if check.result == "mismatch":
+            yield Issue("feed-mismatch", subject, f"The {check.field} of {entry} is {_all_values(check)}.")
+        elif check.result == "invalid":
+            state = f"{quoted(check.feed)}, which cannot be read" if check.feed else "missing"
+            message = f"The feed's {check.field} for {entry} is {state}. {_FORMS[check.field]}."
+            yield Issue("feed-invalid", subject, message)
+        elif check.field == "product":
+            lack = "has no offer for it, by id, GTIN or link" if check.markup else "has no price in its markup"
+            yield Issue("feed-not-checked", subject, f"{entry} is in the feed, and the server's HTML {lack}.")
+
+
+def _all_values(check: FeedCheck) -> str:
+    places = {"in the feed": check.feed, "in the server's markup": check.markup, "on the page": check.shown}
+    return listing([f"{quoted(value)} {place}" for place, value in places.items() if value])

@@ -1,0 +1,73 @@
+"""Loads a page as other visitors, and says what each gets that the main visitor does not.
+
+Whatever differs is looked at again on both sides, in the order main, other, main, other. Only a difference that is the
+same both times is the visitor's: a timestamp, a token or a rotating banner is not.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import cache
+
+from render_extract.extract.compare.differences import differences
+from render_extract.extract.model.beside import OtherVisitor
+from render_extract.extract.model.change import Difference
+from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.urls import origin_of
+from render_extract.extract.result import PageResult
+from render_extract.extract.view import View
+from render_extract.renderer.net.agents import PRESETS, WITH_JAVASCRIPT
+from render_extract.renderer.options import Options
+
+Read = Callable[[Options], Awaitable[PageResult]]
+
+
+async def other_visitors(page: PageResult, options: Options, read: Read) -> list[OtherVisitor]:
+    """One result for each of `options.also_as`. `read` loads the page anew."""
+    main_again = cache(lambda: asyncio.ensure_future(read(options)))
+    visitors = []
+    for name in options.also_as:
+        theirs = _options_of(name, options)
+        first = await read(theirs)
+        if first.outcome != "ok":
+            visitors.append(_turned_away(name, first))
+            continue
+        found = _differences(page, first)
+        if found:
+            main, second = await main_again(), await read(theirs)
+            if main.outcome != "ok" or second.outcome != "ok":
+                reason = f"It got other markup, and a second look failed. {main.reason or second.reason}"
+                visitors.append(OtherVisitor(name, "inconclusive", reason))
+                continue
+            again = set(map(_identity, _differences(main, second)))
+            found = [each for each in found if _identity(each) in again]
+        assert first.final is not None
+        visitors.append(OtherVisitor(name, "ok", None, found, first.final.kinds_of_markup, theirs.render))
+    return visitors
+
+
+def _options_of(name: str, main: Options) -> Options:
+    options = replace(main, also_as=(), links=False, extras=(), keep_html=False, click=(), scroll=False)
+    if name not in PRESETS:
+        return replace(options, device="desktop" if name == "desktop" else "mobile", user_agent=None)
+    return replace(options, device=None, user_agent=name, render=main.render and name in WITH_JAVASCRIPT)
+
+
+def _turned_away(name: str, page: PageResult) -> OtherVisitor:
+    may_be_us = name in PRESETS and (page.code == "bot-wall" or page.status in (401, 403, 406, 429, 503))
+    doubt = " The site may be refusing us only because we are not the real crawler." if may_be_us else ""
+    return OtherVisitor(name, "inconclusive" if page.outcome == "inconclusive" else "failed", f"{page.reason}{doubt}")
+
+
+def _differences(main: PageResult, other: PageResult) -> list[Difference]:
+    """A visitor that runs no JavaScript is compared with what the main visitor had before any ran."""
+    before: View | None = main.final if other.rendered else main.raw
+    assert before is not None and other.final is not None
+    origins = {origin_of(main.final_url), origin_of(other.final_url)}
+    return differences(before, other.final, origins if len(origins) > 1 else ())
+
+
+def _identity(difference: Difference) -> tuple[object, ...]:
+    """What is added or removed may itself hold something that differs on every load, so its value does not count."""
+    values = dumps([difference.before, difference.after]) if difference.kind == "changed" else None
+    return difference.kind, difference.syntax, difference.subject, difference.item, difference.member, values

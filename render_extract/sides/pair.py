@@ -1,0 +1,124 @@
+"""One page beside the other side's."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from render_extract.extract.compare.differences import differences
+from render_extract.extract.load.completeness import open_requests, why_incomplete, writers_of
+from render_extract.extract.model.beside import Compared, OneSided
+from render_extract.extract.model.change import Difference, Effect
+from render_extract.extract.model.urls import origin_of
+from render_extract.extract.result import Finding, PageResult
+from render_extract.rules.catalog import RULES
+from render_extract.rules.judge import is_under, judge_pair, unignored, worst_first
+from render_extract.rules.losses import Entry, every_path, name_of
+from render_extract.rules.policy import Policy
+from render_extract.rules.scopes import Pair
+
+AnyFinding = TypeVar("AnyFinding", bound=Finding)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The fields of a page's result as a comparison leaves them."""
+
+    compared: Compared | None = None
+    not_compared: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    @staticmethod
+    def left_out(page: PageResult, reason: str) -> "Revision":
+        """For a page that has nothing to be set beside."""
+        return Revision(None, reason, page.findings)
+
+
+def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate: bool, moved: bool) -> Revision:
+    """Set our page `after` beside the other side's. In a gate, a finding that both have is known, and passes."""
+    old, new = alike(before, after)
+    assert old.final and new.final
+    ignored = policy.settings_for(after).ignore_paths
+    lost, gained = (_without(_only_in(one, other), ignored) for one, other in ((old, new), (new, old)))
+    doubt = _doubt(old, new, lost)
+    if doubt:
+        return Revision.left_out(after, doubt)
+
+    addresses = (old.final_url, new.final_url, old.final.base, new.final.base)
+    found = unignored(differences(old.final, new.final, set(map(origin_of, addresses))), ignored)
+    marked = [replace(each, effect=_effect(each, lost, gained)) for each in found]
+
+    theirs = Entry(findings=list(map(name_of, before.findings)))
+    findings = [beside(finding, theirs, is_gate) for finding in after.findings]
+    told = {(each.rule, each.subject) for each in after.findings}
+    losses = (each for each in judge_pair(Pair(old, new, lost), policy) if (each.rule, each.subject) not in told)
+    findings += [replace(each, on_other_side=False) for each in losses]
+    compared = Compared(before.url, marked, moved, lost, gained, _mended(before, after, lost))
+    return Revision(compared, None, worst_first(findings))
+
+
+def beside(finding: AnyFinding, theirs: Entry, is_gate: bool) -> AnyFinding:
+    """A finding that says whether the other side has it too."""
+    is_there = theirs.knows(finding) and not _is_regression(finding)
+    return replace(finding, on_other_side=is_there, known=finding.known or (is_gate and is_there))
+
+
+def alike(before: PageResult, after: PageResult) -> tuple[PageResult, PageResult]:
+    """Where only one side was rendered, both as their raw HTML."""
+    if bool(before.rendered) == bool(after.rendered):
+        return before, after
+    return _unrendered(before), _unrendered(after)
+
+
+def _unrendered(page: PageResult) -> PageResult:
+    rich_results = [replace(each, rendered=None) for each in page.rich_results]
+    return replace(page, rendered=None, changes=[], failed_requests=[], rich_results=rich_results)
+
+
+def _only_in(one: PageResult, other: PageResult) -> OneSided:
+    assert one.final and other.final
+    if (one.raw, one.rendered, one.indexable) == (other.raw, other.rendered, other.indexable):
+        return OneSided()
+    return Entry.of(one, every_path(one.final)).lost_by(other)
+
+
+def _without(lack: OneSided, ignored: Collection[str]) -> OneSided:
+    paths, served = ([path for path in each if not is_under(path, ignored)] for each in (lack.paths, lack.served))
+    return replace(lack, paths=paths, served=served)
+
+
+def _doubt(before: PageResult, after: PageResult, lost: OneSided) -> str | None:
+    """A script that wrote markup on the other side may be one that did not load on this."""
+    writers = writers_of(before.changes)
+    if lost.paths and open_requests(after, writers):
+        return f"It lacks {lost.paths[0]}, but a request that may bring it was still open."
+    return why_incomplete(after, writers)
+
+
+def _effect(difference: Difference, lost: OneSided, gained: OneSided) -> Effect:
+    subject = difference.subject
+
+    def touches(lack: OneSided) -> bool:
+        return is_under(subject, lack.paths) or any(is_under(path, [subject]) for path in lack.paths)
+
+    if difference.syntax == "head" and subject in ("robots", "googlebot") and lost.indexable != gained.indexable:
+        return "worse" if lost.indexable else "better"
+    if difference.kind in ("removed", "changed") and touches(lost):
+        return "worse"
+    return "better" if difference.kind in ("added", "changed") and touches(gained) else "changed"
+
+
+def _mended(before: PageResult, after: PageResult, lost: OneSided) -> list[str]:
+    """A finding is not mended by losing what it was about, or by not running the scripts that showed it."""
+    ours = {(each.rule, each.subject) for each in after.findings}
+    return [
+        f"{each.rule} {each.subject}"
+        for each in before.findings
+        if each.severity != "note"
+        and (each.rule, each.subject) not in ours
+        and not (_is_regression(each) or is_under(each.subject, lost.paths))
+        and (after.rendered or each.view != "rendered")
+    ]
+
+
+def _is_regression(finding: Finding) -> bool:
+    return finding.rule in RULES and RULES[finding.rule].regression

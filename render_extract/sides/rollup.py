@@ -1,0 +1,168 @@
+"""What a comparison adds up to: its differences grouped by what and where, worst first."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import get_args
+
+from render_extract.extract.model.beside import Compared, OneSided
+from render_extract.extract.model.change import Difference, Effect
+from render_extract.extract.result import Finding, PageResult
+from render_extract.extract.view import types_in
+from render_extract.patterns import pattern_of
+from render_extract.rates import Rate, no_rates
+from render_extract.rules.checks.scripts import OFFER_PROPERTIES
+from render_extract.rules.judge import is_under
+from render_extract.rules.wording import what_differs
+
+_MOST_NAMED = 500
+_MOST_GROUPS = 1000
+_MOST_PATTERNS = 20
+_EXAMPLES = 3
+# In the order of the fields of OneSided.
+_WORDS: dict[Effect, tuple[str, str, str, str]] = {
+    "worse": ("lost", "now left to JavaScript", "no longer eligible for", "closed to Google"),
+    "better": ("gained", "now sent by the server", "now eligible for", "opened to Google"),
+}
+
+
+@dataclass
+class Shift:
+    """A type that came, went or moved on some pages."""
+
+    type: str
+    what: str
+    pages: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Group:
+    """The pages on which one thing happened, such as `lost` `Product.sku`. `detail` is from the first example."""
+
+    effect: Effect
+    what: str
+    subject: str
+    pages: int = 0
+    patterns: dict[str, int] = field(default_factory=dict)
+    examples: list[str] = field(default_factory=list)
+    detail: str | None = None
+
+
+@dataclass
+class Named:
+    """A number of pages, and the first of them."""
+
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def add(self, name: str) -> None:
+        """Count one more."""
+        self.count += 1
+        if len(self.first) < _MOST_NAMED:
+            self.first.append(name)
+
+
+@dataclass
+class Comparison:
+    """This audit against the `other` side.
+
+    Pages that are `not_compared` are listed with their reasons, and `unaudited` counts those of them that one side
+    could not audit. `not_come_across` are the other side's pages that this audit says nothing of. `findings` counts
+    errors and warnings as `new`, `mended` and `still there`. `shifts` has types alone.
+    """
+
+    pages_in_both: int = 0
+    only_now: int = 0
+    only_before: int = 0
+    shifts: list[Shift] = field(default_factory=list)
+    rates_before: dict[str, Rate] = field(default_factory=no_rates)
+    other: str = ""
+    groups: list[Group] = field(default_factory=list)
+    new: Named = field(default_factory=Named)
+    moved: Named = field(default_factory=Named)
+    gone: Named = field(default_factory=Named)
+    not_compared: Named = field(default_factory=Named)
+    not_come_across: Named = field(default_factory=Named)
+    unaudited: int = 0
+    findings: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("new", "mended", "still there"), 0))
+    rich_results: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("won", "lost"), 0))
+    remarks: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class Tally:
+    """Adds pairs of pages up into a Comparison."""
+
+    def __init__(self, other: str) -> None:
+        self.comparison = Comparison(other=other)
+        self._groups: dict[tuple[Effect, str, str], Group] = {}
+        self._shifts: dict[tuple[str, str], Shift] = {}
+
+    def add_pair(self, before: PageResult, after: PageResult, compared: Compared) -> None:
+        """Count a page that was compared. Both are to have the same views."""
+        total = self.comparison
+        total.pages_in_both += 1
+        total.findings["mended"] += len(compared.mended)
+        total.rich_results["won"] += len(compared.gained.rich_results)
+        total.rich_results["lost"] += len(compared.lost.rich_results)
+        for key, detail in dict(_happenings(compared)).items():
+            if key in self._groups or len(self._groups) < _MOST_GROUPS * (1 + (key[0] == "worse")):
+                _count_in(self._groups.setdefault(key, Group(*key, detail=detail)), after)
+        for kind, what in _shifts(before, after):
+            shift = self._shifts.setdefault((kind, what), Shift(kind, what))
+            shift.pages += 1
+            shift.examples = [*shift.examples, after.url][:_EXAMPLES]
+
+    def add_finding(self, finding: Finding) -> None:
+        """Count one of this side's findings."""
+        if finding.severity != "note" and finding.on_other_side is not None:
+            self.comparison.findings["still there" if finding.on_other_side else "new"] += 1
+
+    def conclude(self) -> Comparison:
+        """The comparison, in order."""
+        total = self.comparison
+        total.groups = sorted(self._groups.values(), key=_rank)
+        for group in total.groups:
+            group.patterns = dict(Counter(group.patterns).most_common(_MOST_PATTERNS))
+        total.shifts = sorted(self._shifts.values(), key=lambda shift: (-shift.pages, shift.type, shift.what))
+        return total
+
+
+def _count_in(group: Group, page: PageResult) -> None:
+    pattern = pattern_of(page.path)
+    group.pages += 1
+    group.patterns[pattern] = group.patterns.get(pattern, 0) + 1
+    group.examples = [*group.examples, page.url][:_EXAMPLES]
+
+
+def _happenings(compared: Compared) -> Iterator[tuple[tuple[Effect, str, str], str | None]]:
+    """Each group that a page belongs in, with a detail of its own where there is one."""
+    sides: list[tuple[Effect, OneSided]] = [("worse", compared.lost), ("better", compared.gained)]
+    for effect, lack in sides:
+        subjects = (lack.paths, lack.served, lack.rich_results, [""] if lack.indexable else [])
+        for what, names in zip(_WORDS[effect], subjects, strict=True):
+            yield from (((effect, what, name), None) for name in names)
+    told = [*compared.lost.paths, *compared.gained.paths]
+    for difference in reversed(compared.differences):
+        if not is_under(difference.subject, told):
+            yield ("changed", "changed", difference.subject), _detail(difference)
+
+
+def _detail(difference: Difference) -> str:
+    return what_differs(difference).removeprefix(f"{difference.subject} ")
+
+
+def _rank(group: Group) -> tuple[int, bool, bool, int, str]:
+    is_grave = group.what in _WORDS["worse"][2:] + _WORDS["better"][2:]
+    is_of_the_offer = group.subject.rpartition(".")[2] in (*OFFER_PROPERTIES, "offers")
+    return get_args(Effect).index(group.effect), not is_grave, not is_of_the_offer, -group.pages, group.subject
+
+
+def _shifts(before: PageResult, after: PageResult) -> Iterator[tuple[str, str]]:
+    had, has = types_in(before.final), types_in(after.final)
+    served_before, served_now = types_in(before.raw), types_in(after.raw)
+    yield from ((kind, "appeared") for kind in has - had)
+    yield from ((kind, "vanished") for kind in had - has)
+    yield from ((kind, "moved into JavaScript") for kind in (had & has & served_before) - served_now)
+    yield from ((kind, "moved to the server") for kind in (had & has & served_now) - served_before)

@@ -1,0 +1,58 @@
+"""An audit with a second deployment beside it. Each side is asked for the pages that only the other came across."""
+
+from dataclasses import dataclass, replace
+
+from render_extract.extract.model.text import path_of
+from render_extract.renderer.targets.parse import Target
+
+from .comparing import Terms, compare_stores
+from .coverage import audited_paths, saw_all_it_found
+from .plan import App, Plan, Scope
+from .run import Listener, Run
+from .store import Store
+
+
+@dataclass(frozen=True)
+class OtherSide:
+    """The side that is compared with: a stored audit, or the `run` that fills its store."""
+
+    store: Store
+    run: Run | None
+    terms: Terms
+
+
+def is_one_pair(plan: Plan, other: list[Target]) -> bool:
+    """Whether one page is set beside one other, whatever their paths. A bare origin stands for the same path."""
+    if not plan.is_one_page or len(other) != 1 or other[0].in_build:
+        return False
+    return not (plan.named[0].url and other[0].url) or path_of(other[0].url) != "/"
+
+
+def plan_for(plan: Plan, other: list[Target], base_url: str | None) -> Plan:
+    """The other side's plan. A site is crawled only where this one is, since it may be far more than a build."""
+    if is_one_pair(plan, other):
+        return Plan(other)
+    scope = replace(plan.scope, sitemaps=(), onto=None, sample=None)
+    if other[0].url:
+        is_crawled = plan.scope.crawl and not plan.scope.sample
+        return Plan(other if is_crawled else [], scope=replace(scope, crawl=is_crawled), home=other[0].name)
+    wanted = [target for target in other if not target.in_build or scope.wants_file(target, base_url)]
+    app = App.of(other, base_url) if plan.app else None
+    return Plan(wanted, scope=Scope(include=scope.include, exclude=scope.exclude), app=app)
+
+
+async def work_on_both(run: Run, store: Store, other: OtherSide, listener: Listener) -> None:
+    """Carry out both runs, and compare them. No result is final before that."""
+    try:
+        await run.find_pages(replace(listener, on_result=lambda _: None))
+        if other.run:
+            await other.run.find_pages(Listener(listener.on_progress), is_wanted=saw_all_it_found(store))
+        await run.ask_for_missed(audited_paths(other.store))
+        if other.run:
+            await other.run.ask_for(audited_paths(store))
+            await other.run.conclude()
+        await run.conclude()
+        compare_stores(store, other.store, other.terms)
+    finally:
+        for text in store.texts():
+            listener.on_result(text)
