@@ -62,7 +62,7 @@ def test_a_terminal_gets_colour_and_progress():
         while chunk := os.read(reader, 4096):
             shown += chunk
     assert process.wait() == 0
-    assert b"\x1b[1mProduct is on 2 of 8 pages" in shown
+    assert b"\x1b[1m4 of 8 pages have structured data" in shown
     assert b"8/8" in shown
 
 

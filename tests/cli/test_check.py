@@ -78,7 +78,7 @@ def test_each_regression_fails_and_its_healthy_twin_passes(here):
         "price-lost": ["missing-required-property", "vanished"],
         "removed": ["removed-by-script", "vanished"],
         "rewritten": ["offer-changed-by-script"],
-        "broken": ["invalid-json"],
+        "broken": ["eligibility-lost", "invalid-json"],
     }
 
 

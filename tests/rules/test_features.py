@@ -56,7 +56,7 @@ def test_a_free_game_has_no_placeholder_price():
 
 def test_a_miscased_type_says_what_it_costs():
     [finding] = [each for each in read(ld(KETTLE | {"@type": "product"})).findings if each.severity != "note"]
-    assert (finding.rule, finding.severity) == ("wrong-case", "error")
+    assert (finding.rule, finding.severity) == ("wrong-case", "warning")
     assert "Product snippet" in finding.costs
 
 
@@ -86,6 +86,6 @@ def test_the_features_name_real_terms():
     conditions = [each for part in parts for each in (*(need.need for need in part.required), *part.recommended)]
     paths = [path for condition in conditions for paths in own_paths(condition) for path in paths]
     paths += [path for part in parts for path in part.values]
-    names = {name for path in paths for name in path.split(".") if not name.endswith("-input")}
-    assert names - DOMAINS.keys() == {"xPath"}  # Google's spelling.
+    names = {name.removeprefix("^") for path in paths for name in path.split(".") if not name.endswith("-input")}
+    assert names - DOMAINS.keys() == {"@id", "xPath"}  # The second is Google's spelling.
     assert {kind for feature in FEATURES for kind in feature.types} <= TYPES.keys()

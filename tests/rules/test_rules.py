@@ -129,7 +129,7 @@ def test_a_healthy_page_is_quiet(page):
         (kettle(name=None), "error missing-required-property"),
         (offer(price=None), "error missing-required-property"),
         (kettle(aggregateRating=RATING | {"reviewCount": None}), "error missing-required-property"),
-        (kettle(offers="49.00"), "error missing-required-property"),
+        (kettle(offers="49.00"), "error wrong-value-type"),
         (
             offer(price=None, priceSpecification={"priceType": "StrikethroughPrice", "price": 9}),
             "error missing-required-property",
@@ -183,7 +183,7 @@ def test_one_fault_gives_one_finding(page, finding):
         (ld({"@type": "WebPage"}), ld({"@type": "WebPage", "mainEntity": KETTLE}), ["error javascript-only"]),
         (MICRODATA % 49, MICRODATA % 49 + GOOD, ["warning javascript-only"]),
         (GOOD, "<p>", ["error removed-by-script"]),
-        (GOOD * 2, GOOD, []),
+        (GOOD * 2, GOOD, ["warning item-sent-twice"]),
         (GOOD, offer(price=1), ["error offer-changed-by-script"]),
         (offer(availability=None), GOOD, ["error offer-changed-by-script"]),
         (GOOD, GOOD + offer(price=1), ["error offer-changed-by-script", "warning duplicated-by-script"]),
@@ -230,13 +230,6 @@ def test_a_finding_says_which_view_it_is_in():
 @pytest.mark.parametrize(
     "page",
     [
-        kettle(
-            review={
-                "@type": "Review",
-                "author": "A",
-                "positiveNotes": {"itemListElement": [{"name": "a"}, {"name": "b"}]},
-            }
-        ),
         ld({"@type": "Article", "about": {"@id": "#p"}}, {"@type": "Product", "@id": "#p", "name": "Mug"}),
         ld({"@type": "CollectionPage", "mainEntity": [{"@type": "Product", "name": "Mug"}]}),
         kettle(**{"@id": "#p"}) + "<p itemscope itemtype=https://schema.org/Product itemid=#p><b itemprop=color>red",
@@ -287,3 +280,8 @@ def test_the_docs_and_the_command_come_from_the_catalog():
     assert run("rules", "--format", "markdown").stdout == (ROOT / "docs" / "rules.md").read_text("utf-8")
     assert [line.split()[0] for line in run("rules").stdout.strip().splitlines()] == list(RULES)
     assert RULES["noindex"].fix in run("rules", "noindex").stdout
+
+
+def test_pros_and_cons_need_no_rating():
+    pros = {"itemListElement": [{"name": "Light"}, {"name": "Quiet"}]}
+    assert found(kettle(review={"@type": "Review", "author": "A", "positiveNotes": pros})) == []

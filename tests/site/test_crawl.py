@@ -158,8 +158,8 @@ def test_a_killed_crawl_resumes_to_the_same_results(site, here):
     resumed = report(*command, "--store", "a.db")
     assert len(site.hits("/")) == 1
     assert without_timings(resumed) == without_timings(report(*command))
-    assert resumed["summary"]["answer"].startswith(
-        "12 of 12 pages with Product markup get it from Google Tag Manager GTM-AB12"
+    assert resumed["summary"]["answer"].endswith(
+        "12 of 12 pages with Product markup get it only from JavaScript, by way of Google Tag Manager GTM-AB12."
     )
     assert resumed["summary"]["causes"][0]["patterns"] == {"/p/*": 12}
 
