@@ -91,8 +91,11 @@ class Capturer:
         from render_extract.renderer.visit.rendering import Renderer
 
         if visitor not in self._renderers:
-            self._renderers[visitor] = Renderer(self._keeper, self.keyring, self.guard)
+            self._renderers[visitor] = Renderer(self._keeper, self.keyring, self.guard, self._fetch)
         return self._renderers[visitor]
+
+    async def _fetch(self, url: str) -> Capture:
+        return await self.http.get(url, stays=True)
 
     async def capture(self, target: Target, options: Options) -> Capture:
         """Raises SetupError where there is no browser. Any other fault is in the Capture."""

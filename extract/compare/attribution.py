@@ -204,6 +204,8 @@ def _source(batch: _Batch) -> Source | None:
         source = replace(source, line=None, column=None)
     if any(other.column != source.column for other in sources):
         source = replace(source, column=None)
+    if any(other.original != source.original for other in sources):
+        source = replace(source, original=None)
     if any(other.data_from != source.data_from for other in sources):
         source = replace(source, data_from=None)
     return replace(source, name=vendor(source.chain))

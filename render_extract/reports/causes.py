@@ -16,7 +16,10 @@ from .summary import Cause
 _EXAMPLES = 3
 _MOST_PATTERNS = 20
 _MOST_CAUSES = 2000
-_WEIGHT_OF_A_RICH_RESULT = 8
+_WEIGHT_OF_A_RICH_RESULT = 7
+# These tell Google about a page, but put nothing such as a price or stars into its result.
+_MODEST_FEATURES = {"Article", "Organization", "Site name", "Breadcrumb", "Paywalled content", "Speakable (beta)"}
+_WEIGHT_OF_A_MODEST_FEATURE = 5
 _SAY_NOTHING = ("page", "site", "meta", "og", "link", "header", "robots")
 _WHO = {
     "template": "Your developer, in the server's template",
@@ -74,11 +77,14 @@ class Causes:
 def _cost(cause: Cause) -> float:
     """The harm counts for more than the number of pages, so one wrong price goes before a thousand missing pictures."""
     rule = rule_of(cause.rule)
-    weight = max(rule.weight, _WEIGHT_OF_A_RICH_RESULT if cause.costs else 0)
+    lost = [
+        _WEIGHT_OF_A_MODEST_FEATURE if name in _MODEST_FEATURES else _WEIGHT_OF_A_RICH_RESULT for name in cause.costs
+    ]
+    weight = max([rule.weight, *lost])
     is_milder_than_its_rule = SEVERITIES.index(cause.severity) > SEVERITIES.index(rule.severity)
     closed = 0 if rule.regression else cause.closed  # Being closed may be the very loss.
     reach = math.sqrt(max(cause.pages, 1) - closed) + math.sqrt(closed) / 100
-    return weight**2 * reach / (4 if is_milder_than_its_rule else 1)
+    return weight**3 * reach / (4 if is_milder_than_its_rule else 1)
 
 
 def rule_of(name: str) -> Rule:

@@ -40,6 +40,11 @@ def read_steps(seen: Message, initiators: dict[str, str], page_url: str, page_ht
     ]
 
 
+def read_stacks(seen: Message) -> list[list[Message]]:
+    """Each step's callers, the innermost first."""
+    return [_unwrapped(step["author"]) if step["author"] else [] for step in seen["steps"]]
+
+
 class _Scripts:
     """The scripts that other scripts inserted. An `author` is the journal's word for a call stack and its time."""
 

@@ -11,6 +11,7 @@ from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount
+from render_extract.renderer.visit.originals import Fetch, Originals
 from render_extract.renderer.visit.visit import LoadAgain, Shared, Visit
 
 _TRIES = 3
@@ -20,13 +21,14 @@ _log = logging.getLogger(__name__)
 class Renderer:
     """The browser may be shared with other audits. The tabs and the cache never are."""
 
-    def __init__(self, keeper: BrowserKeeper, keyring: Keyring, guard: PrivateGuard) -> None:
+    def __init__(self, keeper: BrowserKeeper, keyring: Keyring, guard: PrivateGuard, fetch: Fetch) -> None:
         self._keeper = keeper
-        self._shared = Shared(keyring, guard, Tabs(keyring.secrets))
+        self._shared = Shared(keyring, guard, Tabs(keyring.secrets), Originals(fetch))
         self._last_try = asyncio.Lock()
 
     async def close(self) -> None:
         """Close this audit's tabs."""
+        self._shared.originals.close()
         await self._shared.tabs.close()
 
     async def render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:

@@ -29,8 +29,9 @@ from render_extract.renderer.targets.files import Mount
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.emulation import cookies_command, setup_commands
 from render_extract.renderer.visit.interact import interact
+from render_extract.renderer.visit.originals import Originals, Stack
 from render_extract.renderer.visit.polling import KnownPolls, Polling
-from render_extract.renderer.visit.provenance import read_steps
+from render_extract.renderer.visit.provenance import read_stacks, read_steps
 from render_extract.renderer.visit.router import Router
 from render_extract.renderer.visit.scripts import CHANNEL, install_commands
 from render_extract.renderer.visit.settle import Settler, State
@@ -52,6 +53,7 @@ class Shared:
     keyring: Keyring
     guard: PrivateGuard
     tabs: Tabs
+    originals: Originals
     cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
     polls: KnownPolls = field(default_factory=KnownPolls)
@@ -80,6 +82,7 @@ class Visit:
         self._sampling: asyncio.Task[None] | None = None
         self._errors: dict[str, None] = {}
         self._dialogs = 0
+        self._stacks: list[Stack] = []  # Those of the steps that were last read.
 
     async def run(self, browser: RunningBrowser) -> Capture:
         """Gives all that was seen, whatever went wrong with the page. Raises LoadAgain."""
@@ -111,6 +114,8 @@ class Visit:
             return await self._rescue()
         except PageFault as fault:
             return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
+        assert self._settler is not None
+        capture = await self._shared.originals.add_to(capture, self._stacks, self._settler.session, self._mount)
         if not (self._options.click or self._options.scroll):
             return capture
         self._clock_started = time.monotonic()
@@ -314,6 +319,7 @@ class Visit:
             notes.append(f"A script moved the address to {address} without loading that page.")
         page_html = html_of(response) if seen["scripts"] else ""
         steps = read_steps(seen, settler.traffic.initiators, response.url, page_html)
+        self._stacks = read_stacks(seen)
         return replace(
             capture,
             sizes=settler.traffic.sizes_of({url for step in steps if step.source for url in step.source.depends_on}),

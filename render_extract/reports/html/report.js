@@ -142,7 +142,7 @@ function pageView(page) {
     pages.length > 1 && make("h1", "url", address),
     pages.length > 1 ? make("p", "lead", detail.verdict) : make("p", "", address),
     detail.landsOn && make("p", "quiet url", `It lands on ${detail.landsOn}`),
-    pages.length > 1 && section("Findings", detail.findings, (rows) => table(["Severity", ""], rows.map(findingRow))),
+    pages.length > 1 && section("Findings", detail.findings, (rows) => table(["", ""], rows.map(findingRow))),
     section("What JavaScript did", detail.changes, (rows) => table(["Markup", "Change", "Script"], rows.map(changeRow))),
     ...besides,
     section("The product feed", detail.feed, (rows) => table(["Product", "Field", "Result", "Feed", "Markup", "Page"], rows.map((row) => row.map((cell, column) => (column === 2 ? word(cell) : cell))))),

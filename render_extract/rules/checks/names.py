@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from render_extract.errors import closest
-from render_extract.extract.model.items import members, one_or_all
+from render_extract.extract.model.items import Data, Item, members, one_or_all
 from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.vocabulary import DOMAINS, MEMBERS, SUPERSEDED, TYPES, lineage
 from render_extract.rules.catalog import Issue
+from render_extract.rules.features.table import FEATURES
 from render_extract.rules.scopes import Reading, view_rule
 from render_extract.rules.wording import listing, place, quoted
 
@@ -33,6 +34,7 @@ class _NameChecker:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._strangers: set[str] = set()
+        self._costs: dict[tuple[int, str], list[str]] = {}
 
     def check_type(self, node: Node, kind: str) -> Issue | None:
         line = node.item.line
@@ -41,7 +43,7 @@ class _NameChecker:
         if kind in TYPES or kind in MEMBERS or ":" in kind or node.item.vocabulary == "mixed":
             return None
         if kind.lower() in _TYPES_BY_CASE:
-            return self._wrong_case(node, kind, f"The type {kind} should be {_TYPES_BY_CASE[kind.lower()]}.")
+            return self._wrong_case(node, kind, kind, f"The type {kind} should be {_TYPES_BY_CASE[kind.lower()]}.")
         hint = self._hint(kind, is_type=True)
         is_surely_a_slip = bool(hint) and not node.path and len(node.types) == 1
         message = f"{quoted(kind)} is not a schema.org type.{hint}"
@@ -61,28 +63,28 @@ class _NameChecker:
             return None
         if name.lower() in _PROPERTIES_BY_CASE:
             sentence = f"In {place(node)}, {name} should be {_PROPERTIES_BY_CASE[name.lower()]}."
-            return self._wrong_case(node, place(node, name), sentence)
+            return self._wrong_case(node, name, place(node, name), sentence)
         message = f"{quoted(name)} in {place(node)} is not a schema.org property.{self._hint(name, is_type=False)}"
         return Issue("unknown-property", place(node, name), message, line)
 
-    def _wrong_case(self, node: Node, subject: str, sentence: str) -> Issue:
-        costs = self._lost_to_case.get(id(node.item), [])
+    def _wrong_case(self, node: Node, name: str, subject: str, sentence: str) -> Issue:
+        costs = self._lost_by(node.item, name)
         if costs:
             sentence += f" As it is spelled, the item may not be eligible for: {listing(costs)}."
         return Issue("wrong-case", subject, sentence, node.item.line, costs=costs)
 
-    @cached_property
-    def _lost_to_case(self) -> dict[int, list[str]]:
-        """For each item, the rich results that it would win for the page with its names in the right case."""
-        reading, lost = self._reading, {}
-        for item in reading.view.items[:_MOST_SUGGESTIONS]:
-            recased = replace(item, data=_in_right_case(item.data))
-            if recased != item:
-                eligible = Reading(replace(reading.view, items=[recased]), reading.now).assessment.eligible
-                lost[id(item)] = [
-                    name for name in eligible if eligible[name] and not reading.assessment.eligible.get(name)
-                ]
-        return lost
+    def _lost_by(self, item: Item, name: str) -> list[str]:
+        """The rich results that this one spelling costs: those that the item cannot win until it is mended too."""
+        key = id(item), name
+        if key not in self._costs and len(self._costs) < _MOST_SUGGESTIONS:
+            won = self._eligible_with(item, _in_right_case(item.data)) - _eligible(self._reading)
+            won_anyway = self._eligible_with(item, _in_right_case(item.data, but=name)) if won else set()
+            self._costs[key] = [feature.name for feature in FEATURES if feature.name in won - won_anyway]
+        return list(dict.fromkeys(self._costs.get(key, [])))
+
+    def _eligible_with(self, item: Item, data: Data) -> set[str]:
+        view = replace(self._reading.view, items=[replace(item, data=data)])
+        return _eligible(Reading(view, self._reading.now))
 
     def _hint(self, name: str, is_type: bool) -> str:
         self._strangers.add(name)
@@ -99,14 +101,22 @@ def _may_have(name: str, *types: str) -> bool:
     return not DOMAINS[name] or not ancestors.isdisjoint(DOMAINS[name])
 
 
-def _in_right_case(value: Any) -> Any:
+def _eligible(reading: Reading) -> set[str]:
+    return {name for name, is_eligible in reading.assessment.eligible.items() if is_eligible}
+
+
+def _in_right_case(value: Any, but: str = "") -> Any:
     if isinstance(value, list):
-        return [_in_right_case(member) for member in value]
+        return [_in_right_case(member, but) for member in value]
     if not isinstance(value, dict):
         return value
-    data = {_PROPERTIES_BY_CASE.get(name.lower(), name): _in_right_case(each) for name, each in value.items()}
+
+    def recased(name: str, known: dict[str, str]) -> str:
+        return name if name == but else known.get(name.lower(), name)
+
+    data = {recased(name, _PROPERTIES_BY_CASE): _in_right_case(each, but) for name, each in value.items()}
     if "@type" in data:
-        data["@type"] = one_or_all([_TYPES_BY_CASE.get(kind.lower(), kind) for kind in members(data["@type"])])
+        data["@type"] = one_or_all([recased(kind, _TYPES_BY_CASE) for kind in members(data["@type"])])
     return data
 
 

@@ -51,7 +51,9 @@ def absences(visit: Visit) -> Iterator[Issue]:
         and not has_any("Product", "Offer", "SoftwareApplication", "Book", "Event", "Course")
     ):
         draft, lacking = _product_draft(page.product)
-        message = f"This is a product's page with no Product markup, so it misses: {listing(_PRODUCT_RESULTS)}."
+        message = (
+            f"This is a product's page with no Product markup, so it is not eligible for: {listing(_PRODUCT_RESULTS)}."
+        )
         message += f" Add {listing(lacking)} to the draft, since the page does not show that." if lacking else ""
         yield Issue("product-without-markup", "Product", message, costs=_PRODUCT_RESULTS, fix=as_fix(draft))
     elif (
@@ -59,7 +61,9 @@ def absences(visit: Visit) -> Iterator[Issue]:
         and page.article
         and not has_any("Article", "Recipe", "Review", "HowTo", "QAPage", "VideoObject")
     ):
-        message = "This is an article's page with no Article markup, so it misses: Article."
+        message = (
+            "This is an article's page with no Article markup, so Google's Article feature has to guess its details."
+        )
         yield Issue(
             "article-without-markup", "Article", message, costs=["Article"], fix=as_fix(_article_draft(page.article))
         )
