@@ -5,6 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from render_extract.extract.model.text import readable
+from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, Severity
 from render_extract.patterns import pattern_of
 from render_extract.rules.catalog import RULES, SEVERITIES, PageName, Rule
@@ -19,6 +20,7 @@ _MOST_CAUSES = 2000
 _WEIGHT_OF_A_RICH_RESULT = 7
 # These tell Google about a page, but put nothing such as a price or stars into its result.
 _MODEST_FEATURES = {"Article", "Organization", "Site name", "Breadcrumb", "Paywalled content", "Speakable (beta)"}
+_MODEST_TYPES = {"Article", "BreadcrumbList", "WebSite", "WebPage"}
 _WEIGHT_OF_A_MODEST_FEATURE = 5
 _SAY_NOTHING = ("page", "site", "meta", "og", "link", "header", "robots")
 _WHO = {
@@ -77,14 +79,21 @@ class Causes:
 def _cost(cause: Cause) -> float:
     """The harm counts for more than the number of pages, so one wrong price goes before a thousand missing pictures."""
     rule = rule_of(cause.rule)
-    lost = [
-        _WEIGHT_OF_A_MODEST_FEATURE if name in _MODEST_FEATURES else _WEIGHT_OF_A_RICH_RESULT for name in cause.costs
-    ]
-    weight = max([rule.weight, *lost])
     is_milder_than_its_rule = SEVERITIES.index(cause.severity) > SEVERITIES.index(rule.severity)
     closed = 0 if rule.regression else cause.closed  # Being closed may be the very loss.
     reach = math.sqrt(max(cause.pages, 1) - closed) + math.sqrt(closed) / 100
-    return weight**3 * reach / (4 if is_milder_than_its_rule else 1)
+    return _weight(cause, rule) ** 3 * reach / (4 if is_milder_than_its_rule else 1)
+
+
+def _weight(cause: Cause, rule: Rule) -> int:
+    """What a cause costs on one page."""
+    if set(cause.costs) - _MODEST_FEATURES:
+        return max(rule.weight, _WEIGHT_OF_A_RICH_RESULT)
+    if cause.costs:
+        return _WEIGHT_OF_A_MODEST_FEATURE
+    kind = cause.subject.partition(".")[0]
+    is_modest = kind == "Organization" or lineage(kind) & _MODEST_TYPES
+    return min(rule.weight, _WEIGHT_OF_A_MODEST_FEATURE) if is_modest else rule.weight
 
 
 def rule_of(name: str) -> Rule:

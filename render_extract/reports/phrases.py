@@ -79,10 +79,14 @@ def wiped_tags(page: PageResult) -> list[str]:
 
 
 def script_name(source: Source | None, page: PageResult) -> str | None:
-    """The same for one script on every page of a site."""
+    """The same for one script on every page of a site: its vendor, its original file or its address."""
     if source is None:
         return None
-    return source.name or (INLINE if _is_in_the_page(source, page) else source.url.partition("?")[0])
+    if source.name:
+        return source.name
+    if source.original:
+        return source.original.rpartition(":")[0]
+    return INLINE if _is_in_the_page(source, page) else source.url.partition("?")[0]
 
 
 def short_script_name(name: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from render_extract.extract.model.items import members
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import host_of, is_loopback, origin_of
@@ -16,11 +17,12 @@ from .forms import url_problem
 from .wording import place
 
 _PROPERTIES = ("url", "item", "logo", "image", "thumbnailUrl", "contentUrl")
+_IDENTIFIERS = ("@id", "mainEntityOfPage", "sameAs")
 _TAGS = ("og:url", "og:image", "twitter:image")
 _STAGE = r"(?:staging|stage|stg|dev|develop|development|preprod|uat|qa|sandbox|test)\d*"
 _STAGING_LABEL = re.compile(rf"{_STAGE}|{_STAGE}-.+|.+-(?:staging|stage|stg|dev|preprod|uat)\d*")
 _PRIVATE_ENDINGS = (".local", ".test", ".internal", ".lan", ".ddev.site", ".lndo.site", ".ngrok.io", ".ngrok-free.app")
-_UNFILLED = re.compile(r"(?:^|[/=])undefined(?:$|[/?#&])|//[^/]*undefined|\[object(?: |%20)Object\]")
+_UNFILLED = re.compile(r"(?:^|[/=])undefined(?:$|[/?#&.])|//[^/]*undefined|\[object(?: |%20)Object\]")
 
 
 class Address(NamedTuple):
@@ -46,6 +48,15 @@ def addresses_in(page: PageResult, graph: Graph) -> Iterator[Address]:
                 written = value.data.get("@id") if isinstance(value, Node) and name == "item" else value
                 if isinstance(written, str) and written.strip() and not url_problem(written.strip()):
                     yield Address(place(node, name), resolve(view.base, written))
+
+
+def identifiers_in(graph: Graph) -> Iterator[Address]:
+    """The full addresses that name a thing. Nothing need answer at them."""
+    for node in graph:
+        for name in filter(node.data.__contains__, _IDENTIFIERS):
+            for value in members(node.data[name]):
+                if isinstance(value, str) and origin_of(value):
+                    yield Address(place(node, name), value)
 
 
 def is_development(url: str) -> bool:

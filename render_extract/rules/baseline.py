@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,11 +56,19 @@ class Baseline:
         raise UsageError(f"{path} has format version {version}. Upgrade render-extract to read it.")
 
     def key_for(self, page: PageResult | PageName) -> str:
-        """Where a page is recorded, or would be. The first release left a build's base path out."""
-        old_key = key_of(self.redact(page.route)) if page.route else None
-        if old_key in self.pages and self.pages[old_key].eligible is None:
-            return old_key
+        """Where a page is recorded, or would be. A build may have been recorded without its base path."""
+        route_key = key_of(self.redact(page.route)) if page.route else None
+        if page.route and route_key in self.pages:
+            base_path = key_of(page.path.removesuffix(page.route))
+            if self.pages[route_key].eligible is None or base_path not in self._folders:
+                return route_key
         return key_of(self.redact(page.path))
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        """Each recorded path, and each that leads to one."""
+        paths = (key.split("/") for key in self.pages)
+        return {"/".join(parts[:length]) for parts in paths for length in range(2, len(parts) + 1)}
 
     def entry_of(self, page: PageResult | PageName) -> Entry | None:
         """What is recorded of this page."""
@@ -102,7 +111,7 @@ def update_baseline(
 
     with locked(path):
         old = Baseline.load(path) if path.exists() else Baseline()
-        dropped.update(old.key_for(each.page) for each in seen.values())
+        dropped |= _superseded(old, seen)
         entries = {key: entry for key, entry in old.pages.items() if key not in dropped}
         for key, (name, entry, saw_all) in seen.items():
             recorded = old.entry_of(name)
@@ -122,6 +131,12 @@ class _Seen(NamedTuple):
     page: PageName
     entry: Entry
     saw_all: bool
+
+
+def _superseded(old: Baseline, seen: dict[str, _Seen]) -> set[str]:
+    """Keys that give way to those with a base path, unless the file has others too and may serve several builds."""
+    keys = {old.key_for(each.page) for each in seen.values()} & old.pages.keys()
+    return {key for key in keys if len(keys) == len(old.pages) or old.pages[key].eligible is None}
 
 
 def _entry(page: PageResult, found_across: list[Finding]) -> Entry:

@@ -15,7 +15,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from redis import Redis, RedisError
-from support import Reply, html, js, report, run, start, until, without_timings
+from support import KETTLE, Reply, html, js, ld, report, run, start, until, without_timings
 
 from render_extract.cluster.protocol import WORKERS, make_app
 
@@ -154,3 +154,17 @@ def test_two_audits_on_one_worker_share_no_script(cluster, site):
 
 def test_a_tls_broker_is_verified_by_celery_too():
     assert make_app("rediss://127.0.0.1:1/0").connection_for_write().ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED
+
+
+def test_workers_load_the_other_side_the_other_visitors_and_a_feeds_pages(cluster, site, other, here):
+    cluster.add_worker()
+    url = site.serve("/p", lambda request: html() if "GPTBot" in request.headers["user-agent"] else html(ld(KETTLE)))
+    other.serve("/p", html(ld(KETTLE | {"sku": "RK-0"})))
+    (here / "feed.csv").write_text(f"id,link,price,availability\nRK-1,{url},44.00 EUR,in_stock")
+    command = ["--feed", "feed.csv", "--also-as", "gptbot", "--compare", other.origin]
+    remote = report(*command, "--broker", cluster.url, "--browser", "/no/such/browser")
+    [page] = remote["pages"]
+    assert [each["path"] for each in page["compared"]["differences"]] == ["sku"]
+    assert [each["kind"] for each in page["visitors"][0]["differences"]] == ["removed"]
+    assert page["feed"][0]["result"] == "mismatch"
+    assert without_timings(remote) == without_timings(report(*command))

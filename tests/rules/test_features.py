@@ -89,3 +89,11 @@ def test_the_features_name_real_terms():
     names = {name.removeprefix("^") for path in paths for name in path.split(".") if not name.endswith("-input")}
     assert names - DOMAINS.keys() == {"@id", "xPath"}  # The second is Google's spelling.
     assert {kind for feature in FEATURES for kind in feature.types} <= TYPES.keys()
+
+
+def test_a_miscased_name_that_google_does_not_need_costs_nothing():
+    findings = read(ld(KETTLE | {"@type": "product", "productId": "1"})).findings
+    assert {each.subject: bool(each.costs) for each in findings if each.rule == "wrong-case"} == {
+        "product": True,
+        "product.productId": False,
+    }

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from render_extract.extract.model.normalise import identity
-from render_extract.extract.model.urls import host_of, is_loopback, origin_of
-from render_extract.rules.addresses import addresses_in, is_development, is_unfilled, malformation
+from render_extract.extract.model.urls import host_of, is_loopback, origin_of, without_query
+from render_extract.rules.addresses import addresses_in, identifiers_in, is_development, is_unfilled, malformation
 from render_extract.rules.catalog import Issue
 from render_extract.rules.iso import COUNTRIES, LANGUAGES, SCRIPTS
 from render_extract.rules.scopes import Visit, page_rule
@@ -50,8 +50,12 @@ def development_addresses(visit: Visit) -> Iterator[Issue]:
     page, own = visit.page, visit.final.view.base
     is_deployed_build = page.file is not None and not is_development(own)
     is_deployed_build |= page.file is not None and own.startswith("https:")
-    for subject, url in addresses_in(page, visit.final.graph):
-        if is_unfilled(url):
+    addresses = list(addresses_in(page, visit.final.graph))
+    urls = {each.url for each in addresses}
+    addresses += [each for each in identifiers_in(visit.final.graph) if without_query(each.url) not in urls]
+    for subject, url in addresses:
+        # A page may well be about `undefined`, and have it in its own address.
+        if is_unfilled(url) and not is_unfilled(own):
             problem, is_sure = "has a part that was never filled in", True
         elif _is_anothers_development(url, own, is_file=page.file is not None):
             problem, is_sure = "is on a development or staging host", is_loopback(url)

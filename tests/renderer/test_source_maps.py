@@ -1,0 +1,105 @@
+import base64
+import json
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import Reply, html, js, report
+
+from render_extract.renderer.net.source_map import Original, SourceMap
+
+LETTERS = f"{string.ascii_uppercase}{string.ascii_lowercase}0123456789+/"
+
+
+def encoded(number):
+    value, text = abs(number) << 1 | (number < 0), ""
+    while value >= 32:
+        text += LETTERS[value & 31 | 32]
+        value >>= 5
+    return text + LETTERS[value]
+
+
+def mapped(sources, segments, **more):
+    """The map of a bundle of one line. Each segment is its column, its file and its line, all counted from 0."""
+    earlier = [(0, 0, 0), *segments]
+    steps = ([now - then for now, then in zip(*pair, strict=True)] for pair in zip(segments, earlier, strict=False))
+    mappings = ",".join("".join(map(encoded, [*step, 0])) for step in steps)
+    return {"version": 3, "sources": sources, "mappings": mappings, **more}
+
+
+def read(source_map):
+    return SourceMap(json.dumps(source_map).encode())
+
+
+@given(st.dictionaries(st.integers(0, 10**6), st.tuples(st.integers(0, 2), st.integers(0, 10**5)), min_size=1))
+def test_each_place_leads_back_to_its_line(places):
+    source_map = read(mapped(["a", "b", "c"], [(column, *places[column]) for column in sorted(places)]))
+    for column, (file, line) in places.items():
+        assert source_map.original_of(1, column + 1) == Original("abc"[file], line + 1, False)
+    assert source_map.original_of(2, 1) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "more", "file", "is_library"),
+    [
+        ("../../src/Seo.jsx", {}, "src/Seo.jsx", False),
+        ("webpack://_N_E/./app/page.js", {}, "app/page.js", False),
+        ("turbopack:///[project]/app/%5Bslug%5D/page.js", {}, "app/[slug]/page.js", False),
+        ("Seo.vue?vue&type=script", {"sourceRoot": "/src/"}, "src/Seo.vue", False),
+        ("../node_modules/react-dom/index.js", {}, "node_modules/react-dom/index.js", True),
+        ("vendor/head.js", {"ignoreList": [0]}, "vendor/head.js", True),
+    ],
+)
+def test_a_files_name_in_a_section(source, more, file, is_library):
+    section = {"offset": {"line": 2, "column": 10}, "map": mapped([source], [(0, 0, 4)], **more)}
+    source_map = read({"version": 3, "sections": [section]})
+    assert source_map.original_of(3, 10) is None
+    assert source_map.original_of(3, 11) == Original(file, 5, is_library)
+
+
+@pytest.mark.parametrize(
+    "text", [b"<html>", b"[]", b"{}", b'{"sources":[],"mappings":"AAAA"}', b'{"sources":[],"mappings":"!"}']
+)
+def test_what_is_no_map(text):
+    with pytest.raises(ValueError, match=r"no source map|Expecting"):
+        SourceMap(text)
+
+
+FRAMEWORK = "function mount(){var s=document.createElement('script');s.type='application/ld+json';"
+FRAMEWORK += "s.text=JSON.stringify(kettle);document.head.append(s)};"
+BUNDLE = FRAMEWORK + "mount()"
+MAP = json.dumps(mapped(["../node_modules/head/index.js", "../src/Seo.jsx"], [(0, 0, 99), (len(FRAMEWORK), 1, 11)]))
+PAGE = html("", "load('/app.js')")
+
+
+def originals(*targets):
+    return [page["changes"][0]["source"]["original"] for page in report(*targets)["pages"]]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        js(f"{BUNDLE}\n//# sourceMappingURL=app.js.map"),
+        js(BUNDLE, headers={"SourceMap": "app.js.map"}),
+        js(f"{BUNDLE}\n//# sourceMappingURL=data:application/json;base64,{base64.b64encode(MAP.encode()).decode()}"),
+    ],
+    ids=["comment", "header", "inline"],
+)
+def test_a_change_names_the_apps_own_frame(site, script):
+    site.routes |= {"/app.js": script, "/app.js.map": Reply(MAP, "application/json")}
+    assert originals(site.serve("/a", PAGE), site.serve("/b", PAGE)) == ["src/Seo.jsx:12"] * 2
+    assert len(site.hits("/app.js.map")) <= 1
+
+
+def test_a_builds_map_is_found_beside_its_script(here):
+    for name, text in {"index.html": PAGE, "app.js": BUNDLE, "app.js.map": MAP}.items():
+        (here / name).write_text(text)
+    assert originals(".") == ["src/Seo.jsx:12"]
+
+
+def test_a_map_that_is_broken_or_elsewhere_costs_the_page_nothing(site, other):
+    for address in (site.serve("/app.js.map", html()), other.serve("/app.js.map", MAP)):
+        site.serve("/app.js", js(f"{BUNDLE}\n//# sourceMappingURL={address}"))
+        assert originals(site.serve("/", PAGE)) == [None]
+    assert not other.requests

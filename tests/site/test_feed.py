@@ -1,0 +1,119 @@
+"""A Merchant Center feed: `--feed`."""
+
+import gzip
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import KETTLE, OFFER, Reply, html, ld, report, run
+
+from render_extract.extract.model.beside import FeedEntry
+from render_extract.site import feed
+from render_extract.site.feed import FeedError, read_feed
+
+LINK = "https://shop.example.com/p/größe?a=1"
+ENTRY = FeedEntry(id="RK-1", link=LINK, price="49.00 EUR", availability="in_stock")
+GOOGLES = "<g:id>RK-1</g:id><g:price>49.00 EUR</g:price><g:availability>in_stock</g:availability>"
+SHIPPING = "<g:shipping><g:price>4.90 EUR</g:price></g:shipping>"
+NAMESPACE = 'xmlns:g="http://base.google.com/ns/1.0"'
+RSS = f"<rss {NAMESPACE}><channel><link>/</link><item><link>{LINK}</link>{GOOGLES}{SHIPPING}</item></channel></rss>"
+ATOM = f'<feed xmlns="http://www.w3.org/2005/Atom" {NAMESPACE}><entry><link href="{LINK}"/>{GOOGLES}</entry></feed>'
+TSV = f"id\tlink\tprice\tavailability\nRK-1\t{LINK}\t49.00 EUR\tin_stock\n"
+FORMS = {
+    "rss": RSS.encode(),
+    "atom": ATOM.encode(),
+    "gzip": gzip.compress(RSS.encode()),
+    "tsv": TSV.encode(),
+    "csv": TSV.replace("\t", ",").encode(),
+    "semicolons, a BOM and CRLF": TSV.replace("\t", ";").replace("\n", "\r\n").encode("utf-8-sig"),
+    "a spreadsheet's Unicode text": TSV.encode("utf-16"),
+    "a title, capitals and blank rows": ("Feed\n\n" + TSV.replace("id\tlink", "ID\tLink") + "\t\t\t\n\n").encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_entry(form):
+    assert list(read_feed(io.BytesIO(FORMS[form]))) == [ENTRY]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "link"),
+        (b"id,price\n1,2", "link"),
+        (b"id,link\n", "no products"),
+        (b"id,link,price\n1,https://a.example/,49,00 EUR", "Line 2"),
+        (RSS.replace("a=1", "a=1&b=2").encode(), "bare &"),
+        (gzip.compress(RSS.encode())[:-12], "damaged"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_a_feed_that_cannot_be_read_says_why(content, words):
+    with pytest.raises(FeedError, match=words):
+        list(read_feed(io.BytesIO(content)))
+
+
+def test_a_feed_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(feed, "MAX_ENTRIES", 2)
+    with pytest.raises(FeedError, match="more than 2"):
+        list(read_feed(io.BytesIO(b"id,link\n" + b"1,https://a.example/\n" * 3)))
+
+
+@pytest.fixture
+def audit(site, here):
+    """Holds one page to a feed of these entries, each of which is the kettle's where it does not say otherwise."""
+
+    def held(page, *entries):
+        url = site.serve("/p", page)
+        rows = [vars(ENTRY) | {"link": url} | entry for entry in entries]
+        (here / "feed.tsv").write_text("\n".join(map("\t".join, [rows[0], *(row.values() for row in rows)])))
+        [result] = report("check", "--feed", "feed.tsv", "--no-render")["pages"]
+        return {
+            (each["rule"], each["subject"].removeprefix("feed ")): each["message"]
+            for each in result["findings"]
+            if each["rule"].startswith("feed-")
+        }
+
+    return held
+
+
+def test_a_mismatch_gives_all_the_values(audit):
+    page = html(ld(KETTLE | {"gtin13": "4006381333931"}) + "<h1>Ridge Kettle</h1><p class=price>€49.00</p>")
+    assert audit(page, {"gtin": "04006381333931"}) == {}
+    found = audit(page, {"price": "44.00 EUR", "availability": "out of stock", "gtin": "5901234123457"})
+    assert sorted(found) == [("feed-mismatch", field) for field in ("availability", "gtin", "price")]
+    assert all(words in found["feed-mismatch", "price"] for words in ("44.00 EUR", '"49.00"', "€49.00"))
+    assert list(audit(page, {"price": "49.00 USD"})) == [("feed-mismatch", "currency")]
+
+
+@pytest.mark.parametrize(("days", "is_on"), [((-5, 5), True), ((-9, -5), False), ((5, 9), False)])
+def test_a_sale_price_holds_between_its_dates(audit, days, is_on):
+    dates = "/".join((datetime.now(UTC) + timedelta(each)).strftime("%Y-%m-%dT%H:%M%z") for each in days)
+    found = audit(
+        html(ld(KETTLE)), {"price": "59.00 EUR", "sale_price": "49.00 EUR", "sale_price_effective_date": dates}
+    )
+    assert list(found) == ([] if is_on else [("feed-mismatch", "price")])
+
+
+def test_each_variant_is_held_to_its_own_offer(audit):
+    offers = [OFFER | {"sku": "S"}, OFFER | {"sku": "L", "price": "59.00"}]
+    page = html(ld(KETTLE | {"offers": offers}))
+    assert audit(page, {"id": "S"}, {"id": "L", "price": "59.00 EUR"}) == {}
+    assert list(audit(page, {"id": "S"}, {"id": "L"})) == [("feed-mismatch", "price")]
+    assert list(audit(page, {"id": "XL"})) == [("feed-not-checked", "product")]
+
+
+def test_markup_that_only_a_script_adds_is_not_what_merchant_center_reads(site, here):
+    (here / "feed.tsv").write_text(TSV.replace(LINK, site.serve("/p", html("", "add()"))))
+    result = report("--feed", "feed.tsv")
+    assert "feed-not-checked" in [each["rule"] for each in result["pages"][0]["findings"]]
+    assert result["summary"]["feed"] == {"entries": 1, "agree": 0, "disagree": 0}
+
+
+def test_a_feed_at_an_address_resumes_from_a_store(site, here):
+    rows = TSV.replace(LINK, site.serve("/p", Reply(status=404))).replace("49.00", "44.00")
+    command = ["check", "--feed", site.serve("/feed.gz", Reply(gzip.compress(rows.encode()))), "--no-render"]
+    assert run(*command, "--store", "a.db").returncode != 0
+    site.serve("/p", html(ld(KETTLE)))
+    assert run(*command, "--store", "a.db").returncode == 1
+    assert "44.00 EUR" in run("report", "a.db", "--format", "csv", "--table", "feed").stdout

@@ -1,0 +1,61 @@
+"""Several visitors: `--also-as`."""
+
+from itertools import count
+
+from support import KETTLE, OFFER, Reply, html, ld, report, run
+
+
+def by_agent(word, theirs, others):
+    return lambda request: theirs if word in request.headers["user-agent"] else others
+
+
+def visit(url, *names, options=()):
+    result = report("check", url, *(f"--also-as={name}" for name in names), *options)
+    return result["pages"][0] | {"exit": result["exit"]}
+
+
+def differences(visitor):
+    return [(each["kind"], each["path"], each["before"], each["after"]) for each in visitor["differences"]]
+
+
+def test_only_the_visitor_that_gets_another_price_is_named(site):
+    cheaper = html(ld(KETTLE | {"offers": OFFER | {"price": "39.00"}}))
+    page = visit(site.serve("/", by_agent("Googlebot", cheaper, html(ld(KETTLE)))), "desktop", "googlebot")
+    assert [(each["name"], differences(each)) for each in page["visitors"]] == [
+        ("desktop", []),
+        ("googlebot", [("changed", "offers.price", "49.00", "39.00")]),
+    ]
+    assert "differs-by-visitor" in [each["rule"] for each in page["findings"]]
+
+
+def test_a_visitor_without_javascript_is_compared_raw_with_raw(site):
+    site.serve("/app.js", Reply("add()", "text/javascript"))
+    page = visit(site.serve("/", html("", "load('/app.js')")), "gptbot")
+    assert (page["verdict"], differences(page["visitors"][0])) == ("javascript-only", [])
+    assert not any("GPTBot" in headers["user-agent"] for headers in site.hits("/app.js"))
+
+
+def test_a_value_that_differs_on_every_load_is_not_the_visitors(site):
+    loads = count()
+    url = site.serve("/", lambda _: html(ld(KETTLE | {"description": f"Load {next(loads)}"})))
+    assert differences(visit(url, "googlebot", options=["--no-render"])["visitors"][0]) == []
+
+
+def test_a_visitor_that_is_turned_away_fails_nothing_and_sees_nothing(site):
+    url = site.serve("/", by_agent("GPTBot", Reply(status=403), html(ld(KETTLE))))
+    page = visit(url, "gptbot")
+    assert (page["exit"], page["outcome"], page["visitors"][0]["outcome"]) == (0, "ok", "failed")
+    assert "not the real crawler" in page["visitors"][0]["reason"]
+    assert page["reach"][0]["plain_crawlers"] == "unknown"
+
+
+def test_who_sees_it_follows_what_googlebot_was_given(site):
+    url = site.serve("/", by_agent("Googlebot", html(), html(ld(KETTLE))))
+    assert visit(url)["reach"][0]["google_search"] == "yes"
+    assert visit(url, "googlebot")["reach"][0]["google_search"] == "no"
+
+
+def test_a_second_user_agent_is_refused():
+    done = run("page.html", "--user-agent", "googlebot", "--user-agent", "gptbot")
+    assert done.returncode == 2
+    assert "--also-as" in done.stderr
