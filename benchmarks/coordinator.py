@@ -12,11 +12,13 @@ WARM_UP, PAGES = 40, 240
 
 
 def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    """The CPU that a process has used so far."""
     times = psutil.Process(process.pid).cpu_times()
     return times.user + times.system
 
 
 def main(origin: str, port: int) -> None:
+    """Audit the shop through a Redis on this port, and one worker."""
     broker = f"--broker=redis://127.0.0.1:{port}/0"
     redis = subprocess.Popen(
         ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], stdout=subprocess.DEVNULL
@@ -45,4 +47,4 @@ if __name__ == "__main__":
         free.bind(("127.0.0.1", 0))
         free_port = free.getsockname()[1]
     with serve_shop() as shop:
-        main(shop, free_port)
+        main(shop.origin, free_port)

@@ -15,6 +15,8 @@ _SET_CHILD_SUBREAPER = 36
 
 @dataclass(frozen=True)
 class Cost:
+    """What a command took, and what it printed. `peak_mb` is of its largest process."""
+
     seconds: float
     cpu: float
     peak_mb: float
@@ -27,6 +29,7 @@ def _children_cpu() -> float:
 
 
 def measure(*command: object) -> Cost:
+    """Run a command, which has to succeed."""
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)  # A browser's orphans come to us, and their time with them.
     cpu, start = _children_cpu(), time.monotonic()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)

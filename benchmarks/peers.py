@@ -1,35 +1,44 @@
-"""The scripts that people write today. Usage: peers.py wait SECONDS URL... | load URL... | extruct FILE..."""
+"""The scripts that people write today. Each prints how many JSON-LD blocks it found.
 
+Usage: peers.py [--wait SECONDS] [--proxy URL] URL...    Playwright, and with a wait also extruct
+       peers.py --extruct FILE...
+"""
+
+import argparse
 import asyncio
 import os
-import sys
 from pathlib import Path
 
 SYNTAXES = ["json-ld", "microdata", "opengraph", "rdfa"]
+PAGES_AT_ONCE = 8
 
 
-def extract(html: str | bytes) -> int:
+def extract(html: str | bytes) -> None:
+    """Read the syntaxes that we read."""
     import extruct
 
-    return len(extruct.extract(html, "http://localhost/", syntaxes=SYNTAXES, errors="ignore").get("json-ld", ()))
+    extruct.extract(html, "http://localhost/", syntaxes=SYNTAXES, errors="ignore")
 
 
-async def render(urls: list[str], wait: float) -> int:
+async def render(urls: list[str], wait: float, proxy: str | None) -> int:
+    """Load each page in a context of its own."""
     from playwright.async_api import async_playwright
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=os.environ["RENDER_EXTRACT_BROWSER"])
-        slots = asyncio.Semaphore(8)
+        browser = await playwright.chromium.launch(
+            executable_path=os.environ["RENDER_EXTRACT_BROWSER"], proxy={"server": proxy} if proxy else None
+        )
+        slots = asyncio.Semaphore(PAGES_AT_ONCE)
 
         async def visit(url: str) -> int:
-            async with slots:
-                context = await browser.new_context()
+            async with slots, await browser.new_context(ignore_https_errors=True) as context:
                 page = await context.new_page()
-                await page.goto(url)
+                await page.goto(url, timeout=120_000)
                 await asyncio.sleep(wait)
                 html = await page.content()
-                await context.close()
-                return extract(html) if wait else 0
+                if wait:
+                    extract(html)
+                return int(await page.evaluate("document.querySelectorAll(\"[type='application/ld+json']\").length"))
 
         found = sum(await asyncio.gather(*map(visit, urls)))
         await browser.close()
@@ -37,8 +46,14 @@ async def render(urls: list[str], wait: float) -> int:
 
 
 if __name__ == "__main__":
-    mode, *rest = sys.argv[1:]
-    if mode == "extruct":
-        print(sum(extract(Path(file).read_bytes()) for file in rest))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("targets", nargs="+")
+    parser.add_argument("--wait", type=float, default=0)
+    parser.add_argument("--proxy")
+    parser.add_argument("--extruct", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.extruct:
+        for file in arguments.targets:
+            extract(Path(file).read_bytes())
     else:
-        print(asyncio.run(render(rest[1:], float(rest[0])) if mode == "wait" else render(rest, 0)))
+        print(asyncio.run(render(arguments.targets, arguments.wait, arguments.proxy)))

@@ -1,5 +1,6 @@
-"""Time and memory as a site grows. Usage: scale.py plain | rendered"""
+"""Time and memory as a site grows. Usage: scale.py plain | rendered | feed"""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,19 +9,32 @@ from contextlib import suppress
 
 import psutil
 from measure import OURS, measure
-from shop import serve_shop
+from shop import price_of, serve_shop
 
 RENDERED_PAGES, PART = 2000, 400
+FEED_ROWS = 1_000_000
 
 
 def plain(origin: str) -> None:
+    """An audit with no browser, a store and six reports, and then that store compared with a copy."""
     for size in (5_000, 50_000):
         with tempfile.TemporaryDirectory() as folder:
             reports = [f"--output={folder}/report.{kind}" for kind in ("json", "html", "csv", "xml", "sarif", "md")]
-            cost = measure(
-                *OURS, "--sitemap", f"{origin}/index/{size}", "--no-render", f"--store={folder}/a.db", *reports
-            )
-        print(f"{size:,} pages: {1000 * cost.seconds / size:.2f} ms a page, peak {cost.peak_mb:.0f} MB")
+            store = f"{folder}/a.db"
+            audit = measure(*OURS, "--sitemap", f"{origin}/index/{size}", "--no-render", "--store", store, *reports)
+            comparison = measure(*OURS, "report", store, "--compare", shutil.copy(store, f"{folder}/b.db"))
+        for name, cost in {"audited": audit, "compared": comparison}.items():
+            print(f"{size:,} pages {name}: {1000 * cost.seconds / size:.2f} ms a page, peak {cost.peak_mb:.0f} MB")
+
+
+def feed(origin: str) -> None:
+    """A feed at the limit of its size, of which the first pages are audited."""
+    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
+        file.write("id\tlink\tprice\tavailability\n")
+        file.writelines(f"{n}\t{origin}/p/{n}\t{price_of(n)} EUR\tin_stock\n" for n in range(FEED_ROWS))
+        file.flush()
+        cost = measure(*OURS, "--feed", file.name, "--no-render", "--max-pages=100")
+    print(f"{FEED_ROWS:,} rows: {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB")
 
 
 def rendered(origin: str) -> None:
@@ -49,4 +63,4 @@ def _megabytes(process: psutil.Process) -> float:
 
 if __name__ == "__main__":
     with serve_shop() as shop:
-        {"plain": plain, "rendered": rendered}[sys.argv[1]](shop)
+        {"plain": plain, "rendered": rendered, "feed": feed}[sys.argv[1]](shop.origin)

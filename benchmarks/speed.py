@@ -1,4 +1,7 @@
-"""Each figure is a ratio against a peer in the same run. Usage: speed.py [FOLDER of saved .html or .html.gz pages]"""
+"""Each figure is a ratio against a peer in the same run.
+
+Usage: speed.py shop | recordings FOLDER | saved FOLDER of .html or .html.gz pages
+"""
 
 import gzip
 import json
@@ -8,43 +11,71 @@ import tempfile
 from pathlib import Path
 
 from measure import OURS, Cost, measure
+from recordings import recordings_in, replaying
 from shop import serve_shop
 
 from render_extract.renderer.browser.installed import installed_browsers
 
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
-PAGES = 160
+SHOP_PAGES = 160
+COPIES_OF_A_RECORDING = 16
 
 
-def same_blocks(ours: Cost, peer: Cost) -> None:
-    found = sum(len(page["rendered"]["blocks"]) for page in json.loads(ours.output)["pages"])
-    if found != int(peer.output):
-        sys.exit(f"We found {found} blocks and the peer {peer.output}.")
+def blocks_in(ours: Cost) -> int:
+    """How many JSON-LD blocks our run found."""
+    return sum(len(page["rendered"]["blocks"]) for page in json.loads(ours.output)["pages"])
 
 
-def rendering(origin: str) -> None:
-    urls = [f"{origin}/p/{number}" for number in range(PAGES)]
-    ours = measure(*OURS, *urls, "--concurrency", 8, "--format", "json")
-    waiting, loading = measure(*PEER, "wait", 5, *urls), measure(*PEER, "load", *urls)
-    same_blocks(ours, waiting)
-    rates = f"{PAGES / ours.seconds:.2f} against {PAGES / waiting.seconds:.2f}"
+def check_same_blocks(ours: Cost, peer: Cost) -> None:
+    """A faster run counts only if it saw as much."""
+    if blocks_in(ours) != int(peer.output):
+        sys.exit(f"We found {blocks_in(ours)} blocks and the peer {peer.output}.")
+
+
+def shop() -> None:
+    """The loopback shop, and one page with a long timer."""
+    with serve_shop() as server:
+        urls = [f"{server.origin}/p/{number}" for number in range(SHOP_PAGES)]
+        ours = measure(*OURS, *urls, "--format=json")
+        waiting, loading = measure(*PEER, "--wait=5", *urls), measure(*PEER, *urls)
+        late = f"{server.origin}/late"
+        ours_late, peers_late = measure(*OURS, late, "--format=json"), measure(*PEER, "--wait=10", late)
+    check_same_blocks(ours, waiting)
+    check_same_blocks(ours_late, peers_late)
+
+    rates = f"{SHOP_PAGES / ours.seconds:.2f} against {SHOP_PAGES / waiting.seconds:.2f}"
     print(f"Pages a second against a 5 s wait: {waiting.seconds / ours.seconds:.2f}x ({rates})")
-    costs = f"{ours.cpu / PAGES:.3f} s against {loading.cpu / PAGES:.3f} s"
+    costs = f"{ours.cpu / SHOP_PAGES:.3f} s against {loading.cpu / SHOP_PAGES:.3f} s"
     print(f"CPU a page against a bare load: {ours.cpu / loading.cpu:.2f}x ({costs})")
-
-    ours, peer = measure(*OURS, f"{origin}/late", "--format", "json"), measure(*PEER, "wait", 10, f"{origin}/late")
-    same_blocks(ours, peer)
-    times = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
-    print(f"An 8 s timer from cold: {peer.seconds / ours.seconds:.2f}x sooner ({times})")
+    times = f"{ours_late.seconds:.2f} s against {peers_late.seconds:.2f} s"
+    print(f"An 8 s timer from cold: {peers_late.seconds / ours_late.seconds:.2f}x sooner ({times})")
 
 
-def extraction(folder: Path) -> None:
+def recordings(folder: str) -> None:
+    """Each recorded page as a small site, against the 5 s wait. A row for each, and then all of them together."""
+    rows = []
+    print("site | our seconds | peer's | our CPU | peer's | our MB | peer's | our blocks | peer's")
+    for recording in recordings_in(Path(folder)):
+        urls = [f"{recording.url.partition('?')[0]}?copy={number}" for number in range(COPIES_OF_A_RECORDING)]
+        with replaying(recording) as server:
+            proxy = f"--proxy={server.origin}"
+            ours = measure(*OURS, *urls, proxy, "--insecure", "--device=desktop", "--pace=100", "--format=json")
+            our_bytes = server.sent
+            peer = measure(*PEER, "--wait=5", proxy, *urls)
+        megabytes = our_bytes / 1e6, (server.sent - our_bytes) / 1e6
+        rows.append([ours.seconds, peer.seconds, ours.cpu, peer.cpu, *megabytes, blocks_in(ours), int(peer.output)])
+        print(recording.name, *(f"{figure:.0f}" for figure in rows[-1]), sep=" | ", flush=True)
+    print("all", *(f"{sum(column):.0f}" for column in zip(*rows, strict=True)), sep=" | ")
+
+
+def saved(folder: str) -> None:
+    """Saved pages with no browser, against extruct."""
     with tempfile.TemporaryDirectory() as plain:
-        for number, path in enumerate(sorted(folder.glob("*.html*"))):
+        for number, path in enumerate(sorted(Path(folder).glob("*.html*"))):
             content = path.read_bytes()
             Path(plain, f"{number}.html").write_bytes(gzip.decompress(content) if path.suffix == ".gz" else content)
         files = sorted(Path(plain).iterdir())
-        ours, peer = measure(*OURS, *files, "--no-render", "--format", "json"), measure(*PEER, "extruct", *files)
+        ours, peer = measure(*OURS, *files, "--no-render", "--format=json"), measure(*PEER, "--extruct", *files)
     costs = f"{ours.cpu:.2f} s against {peer.cpu:.2f} s"
     print(f"CPU for {len(files)} saved pages against extruct: {peer.cpu / ours.cpu:.1f}x less ({costs})")
 
@@ -52,7 +83,12 @@ def extraction(folder: Path) -> None:
 if __name__ == "__main__":
     if "RENDER_EXTRACT_BROWSER" not in os.environ:
         os.environ["RENDER_EXTRACT_BROWSER"] = installed_browsers()[0]
-    for name in sys.argv[1:]:
-        extraction(Path(name))
-    with serve_shop() as shop:
-        rendering(shop)
+    match sys.argv[1:]:
+        case ["shop"]:
+            shop()
+        case ["recordings", name]:
+            recordings(name)
+        case ["saved", name]:
+            saved(name)
+        case _:
+            sys.exit(__doc__)
