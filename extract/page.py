@@ -18,11 +18,12 @@ from render_extract.extract.model.tree import Tree
 from render_extract.extract.result import PageResult, Verdict
 from render_extract.extract.shown.check import check_visible
 from render_extract.extract.shown.main_product import main_product, page_kind
-from render_extract.extract.shown.reading import Shown, read_shown
+from render_extract.extract.shown.reading import Shown, read_shown, with_image
 from render_extract.extract.shown.state import json_state, listed, literal_state, products_in
 from render_extract.extract.shown.text import PageText
 from render_extract.extract.syntaxes.extras import Extra, read_extras
 from render_extract.extract.syntaxes.meta import read_headers
+from render_extract.extract.syntaxes.parked import read_parked
 from render_extract.extract.syntaxes.parse import Document, decode, xhtml_as_html
 from render_extract.extract.view import View, read_view
 
@@ -61,6 +62,7 @@ def read_page(capture: Capture, extras: tuple[Extra, ...] = (), feed: Sequence[F
 def read_document(document: Document, extras: tuple[Extra, ...]) -> View:
     """The view of a document that no browser has seen."""
     view = read_view(document.tree)
+    view = replace(view, parked=read_parked(document.scripts, view.items, document.url))
     if not extras:
         return view
     found = read_extras(
@@ -146,5 +148,6 @@ def _with_what_it_shows(page: PageResult, shown: Shown, feed: Sequence[FeedEntry
         page = replace(page, feed=check_feed(feed, page.raw, shown, capture.time))
     kind, checks = page_kind(view, shown), check_visible(view, shown)
     if kind == "product":
+        shown = with_image(shown, view.base)
         page = replace(page, product=main_product(view, shown, checks), shown=shown.product)
     return replace(page, kind=kind, visible=checks, article=shown.article if kind == "article" else None)

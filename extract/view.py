@@ -9,6 +9,7 @@ from render_extract.extract.records.others import Crumb, Record, read_breadcrumb
 from render_extract.extract.records.products import read_products
 from render_extract.extract.records.statements import Product
 from render_extract.extract.syntaxes.markup import Markup, read_markup
+from render_extract.extract.syntaxes.parked import Parked
 
 PREVIEWS = {"Open Graph": "og:", "X card": "twitter:"}
 
@@ -21,6 +22,7 @@ class View(Markup):
     breadcrumbs: list[Crumb]
     records: list[Record]
     extras: dict[str, Any] = field(default_factory=dict)
+    parked: list[Parked] = field(default_factory=list)  # Looked for only in the raw HTML.
 
     @property
     def kinds_of_markup(self) -> list[str]:

@@ -15,11 +15,16 @@ _HOST = re.compile(r"[\w.:-]+")
 
 
 @lru_cache(maxsize=1024)
+def _in_ascii(host: str) -> str:
+    return host.encode("idna").decode()
+
+
+@lru_cache(maxsize=1024)
 def origin_of(url: str) -> str:
     """The scheme, host and port, as a browser writes them. Empty for anything but a sound http(s) URL."""
     try:
         parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna").decode()
+        host = _in_ascii(parts.hostname or "")
         port = parts.port
     except ValueError:
         return ""

@@ -86,7 +86,9 @@ def read_rating(text: str | None) -> Decimal | None:
 
 def read_currency(code: str | None, price: Any = None) -> str | None:
     """From the stated code, else from a code or an unambiguous sign in the price. `$` is many currencies."""
-    for text in (code or "", price if isinstance(price, str) else ""):
+    if code in CURRENCIES:
+        return code
+    for text in filter(None, (code, price if isinstance(price, str) else None)):
         words = re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", text.upper() if text == code else text)
         known = [word for word in words if word in CURRENCIES]
         known += [currency for sign, currency in SIGNS.items() if re.search(f"(?<![A-Z]){sign}", text)]

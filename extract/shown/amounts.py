@@ -26,7 +26,7 @@ _UNIT_BEFORE = re.compile(rf"(?:(?<![{_LETTER}])|(?=\W))(?:([A-Z]{{2,3}}) (?=\$)
 _UNIT_AFTER = re.compile(rf"(?:\s?[.,]\s?[-–—]+)?\s?([A-Z]{{3}}|{_UNIT})(?![{_LETTER}])")
 # Templates set the cents, or each separator, in an element of their own, which here is a new line.
 _NUMBER = re.compile(
-    r"(?<![\d.,])(?P<whole>[1-9]\d{0,2}(?:(?:,\d\d)*\n?[.,'’ ]\n?\d{3}(?!\d))+|\d{1,9})"
+    r"(?=\d)(?<![\d.,])(?P<whole>[1-9]\d{0,2}(?:(?:,\d\d)*\n?[.,'’ ]\n?\d{3}(?!\d))+|\d{1,9})"
     r"(?:(?:\n?[.,]\n?|,\s|\s?€(?=\d\d(?![\d.,])))(?P<cents>\d\d?)(?![.,]?\d)"
     rf"|\n(?P<raised>\d\d)(?=$|\n| ?(?:[A-Z]{{3}}|{_UNIT})))?(?!\d)",
     re.ASCII,
@@ -56,8 +56,8 @@ def amounts_in(text: str, start: int, end: int) -> Iterator[Amount]:
     for count, found in enumerate(_NUMBER.finditer(text, start, end)):
         if count == _MOST_NUMBERS:
             return
-        amount = _amount(text, found, taken_until)
         if found.start() >= taken_until:
+            amount = _amount(text, found, taken_until)
             taken_until = amount.end
             yield amount
 

@@ -10,7 +10,7 @@ from render_extract.extract.records.prices import read_count
 from render_extract.extract.shown.amounts import amounts_in
 from render_extract.extract.shown.heading import Heading
 from render_extract.extract.shown.text import Box, PageText
-from render_extract.extract.shown.words import WORD_ENDS, marks, says
+from render_extract.extract.shown.words import WORD_ENDS, says
 
 _CONTROLS = (
     'input:is([type="submit" i], [type="button" i], [type="image" i]), '
@@ -24,6 +24,7 @@ _CODE = r"[\s.:#№：°º)-]{1,5}(?P<code>(?=[\w./-]*\d)[a-z0-9][\w./-]{1,38}[a
 _PLAIN_CODE = re.compile(r"(?=.*\d)[\w./-]{3,40}")
 _STARS = r"(?<![\d.,/])(?P<value>[0-5](?:[.,]\d\d?)?)\s?"
 _NOT_A_PICTURE = re.compile(r"(?i)logo|icon|sprite|placeholder|loading|spinner|blank|badge|flag|payment|\.svg|^data:")
+_IN_A_GALLERY = 1.2
 _NEAR, _FAR = 1500, 15_000
 
 
@@ -116,14 +117,14 @@ def read_sku(page: PageText, heading: Heading) -> str | None:
 
 
 def _labelled(page: PageText, heading: Heading, meaning: str) -> str | None:
-    found = says(meaning, before=r"(?:^|(?<=[|(,;·•] )|(?<=\())", after=_CODE).finditer(
+    found = says(meaning, before=r"[\n(|,;·•] ?", after=_CODE).finditer(
         page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR
     )
     # A table of details is often folded away.
     own = (
         each
         for each in found
-        if not any(box.is_card or box.is_outskirts for box in heading.apart_from(page.box_at(each.start())))
+        if not any(box.is_card or box.is_outskirts for box in heading.apart_from(page.box_at(each.start("code"))))
     )
     nearest = min(own, key=lambda each: heading.distance_to(each.start()), default=None)
     return page.text[nearest.start("code") : nearest.end("code")] if nearest else None
@@ -158,18 +159,18 @@ def read_image(page: PageText, heading: Heading, base: str) -> str | None:
     name = words(heading.text)
     best, best_score = None, 1.0
     for node in page.select("img")[:120]:
-        box = page.box_of(node)
-        sources = (box.attributes.get(key) for key in ("data-zoom-image", "data-src", "data-lazy-src", "src"))
-        source = next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)
-        if source is None or not is_own(box, heading):
-            continue
-        alt = words(box.attributes.get("alt") or "")
-        written_width = box.attributes.get("width") or ""
-        width = box.number("size") or (
-            int(written_width) if written_width.isdecimal() and len(written_width) < 6 else 0
-        )
+        attributes = node.attributes
+        alt = words(attributes.get("alt") or "")
+        written_width = attributes.get("data-size") or attributes.get("width") or ""
+        width = int(written_width) if written_width.isdecimal() and len(written_width) < 6 else 0
         score = 2 * (len(alt) > 3 and (alt in name or name in alt)) + (width >= 250) * 1.5 - (0 < width < 120) * 2
-        score += 1.2 * any(marks("product").search(each.marks) or "gallery" in each.marks for each in box.outward(5))
-        if score > best_score:
+        if score + _IN_A_GALLERY <= best_score:
+            continue
+        sources = map(attributes.get, ("data-zoom-image", "data-src", "data-lazy-src", "src"))
+        source = next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)
+        box = page.box_of(node)
+        if any(each.is_marked("product") or "gallery" in each.marks for each in box.outward(5)):
+            score += _IN_A_GALLERY
+        if source and score > best_score and is_own(box, heading):
             best, best_score = resolve(base, source), score
     return best

@@ -12,7 +12,7 @@ from render_extract.extract.shown.facts import Button, Stock
 from render_extract.extract.shown.heading import Heading
 from render_extract.extract.shown.price import SURE_SCORE, Price
 from render_extract.extract.shown.text import PageText
-from render_extract.extract.shown.words import WORD_ENDS, marks, says
+from render_extract.extract.shown.words import WORD_ENDS, says
 
 Kind = Literal["product", "listing", "article", "recipe", "prices"]
 
@@ -68,7 +68,7 @@ def _for_a_product(evidence: Evidence) -> float:
         (1.5, stock is not None and stock.words is not None),
         (1.5, product.sku is not None),
         (1.0, product.rating is not None or product.reviews is not None),
-        (1.0, any(marks("product").search(box.marks) for box in around)),
+        (1.0, any(box.is_marked("product") for box in around)),
         (1.5, bool(_PRODUCTS_PATH.search(path_of(evidence.address)))),
         (1.0, _has_label(evidence, "details", within=12_000)),
         (1.0, _has_label(evidence, "quantity", within=2500)),
@@ -80,21 +80,17 @@ def _for_a_product(evidence: Evidence) -> float:
 
 def _for_a_listing(evidence: Evidence) -> float:
     heading, path = evidence.heading, path_of(evidence.address)
-    following = sorted(
-        (each for each in evidence.prices if each.amount.start > heading.end), key=lambda each: each.amount.start
-    )
-    is_named_so = any(marks("listing").search(box.marks) for box in heading.box.outward(3))
+    following = [each for each in evidence.prices if each.amount.start > heading.end]
+    following.sort(key=lambda each: each.amount.start)
+    has_sure_price = evidence.price is not None and evidence.price.score >= SURE_SCORE
+    begins_with_cards = len(following) >= 6 and sum(each.is_anothers for each in following[:8]) >= 4
     weights = [
         (2.5, _has_sorting(evidence)),
         (2.0, len(evidence.buttons) > 4),
         (1.5, bool(_LISTINGS_PATH.search(path)) and not _PRODUCTS_PATH.search(path)),
-        (1.0, is_named_so),
-        (
-            1.0,
-            len(following) >= 6
-            and (evidence.price is None or evidence.price.score < SURE_SCORE)
-            and sum(each.is_anothers for each in following[:8]) >= 4,
-        ),
+        (1.0, any(box.is_marked("listing") for box in heading.box.outward(3))),
+        (1.0, begins_with_cards and not has_sure_price),
+        (1.0, path == "/" and not has_sure_price),  # A home page.
     ]
     return sum(weight for weight, holds in weights if holds)
 

@@ -20,7 +20,7 @@ from itertools import pairwise
 from render_extract.extract.shown.amounts import Amount, amounts_in
 from render_extract.extract.shown.heading import Heading
 from render_extract.extract.shown.text import Box, PageText
-from render_extract.extract.shown.words import WORD_ENDS, marks, says
+from render_extract.extract.shown.words import WORD_ENDS, says
 
 _BEFORE, _AFTER = 2500, 12_000  # How far from the heading amounts are looked for, in characters.
 _MOST_AMOUNTS = 250
@@ -80,7 +80,7 @@ def _stands_alone(page: PageText, amount: Amount) -> bool:
 
 
 def _is_marked(box: Box, meaning: str, levels: int) -> bool:
-    return any(marks(meaning).search(each.marks) for each in box.outward(levels))
+    return any(each.is_marked(meaning) for each in box.outward(levels))
 
 
 def _are_beside(one: Price, other: Price, within: int = _BESIDE) -> bool:
@@ -120,11 +120,11 @@ def _classify(price: Price, page: PageText, heading: Heading) -> None:
     own = [box for box in apart[:3] if len(box.node.text(strip=True)) < 3 * (amount.end - amount.start) + 25]
     price.is_former = (
         page.is_struck(price.box)
-        or any(marks("former").search(box.marks) and not marks("current").search(box.marks) for box in own[:2])
+        or any(box.is_marked("former") and not box.is_marked("current") for box in own[:2])
         or bool(says("was", after=r"[\s:.(]*\Z").search(before))
     )
     price.is_aside = (
-        any(marks("aside").search(box.marks) for box in own)
+        any(box.is_marked("aside") for box in own)
         or bool(says("aside_before", after=r"[\s:(]*\Z").search(before))
         or bool(says("aside_after", before=r"[ )]*", after=WORD_ENDS + "(?!:)").match(after))
     )

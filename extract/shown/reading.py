@@ -81,7 +81,7 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
     is_for_sale = bool(price or buttons or stock or in_state)
     product = Product(name=heading.text, sku=read_sku(page, heading))
     if is_for_sale:
-        product = _with_the_rest(product, page, heading, price, prices, stock, until, base)
+        product = _with_the_rest(product, page, heading, price, prices, stock, until)
     kind = kind_of(Evidence(page, heading, address, price, prices, buttons, stock, product, in_state))
     article = read_article(page, heading) if kind != "product" else None
     if kind is None and article and (article.published or article.author) and prose_after(page, heading) > 1000:
@@ -93,6 +93,13 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
     if is_free:
         product = replace(product, price="0")
     return Shown(page, kind, heading, product, in_state, article, prices, price, stock)
+
+
+def with_image(shown: Shown, base: str) -> Shown:
+    """The reading with its product's picture, which is worth looking for only on a product's page."""
+    is_for_sale = shown.kind == "product" or shown.price or shown.stock or shown.in_state
+    image = read_image(shown.page, shown.heading, base) if shown.heading and is_for_sale else None
+    return replace(shown, product=replace(shown.product, image=image, images=[image])) if image else shown
 
 
 def _own_product(state: list[StateProduct], name: str) -> StateProduct | None:
@@ -129,12 +136,10 @@ def _with_the_rest(
     prices: list[Price],
     stock: Stock | None,
     until: int,
-    base: str,
 ) -> Product:
     former = former_price(price, prices) if price else None
     currencies = price.amount.currencies if price else frozenset()
     rating, reviews = read_rating(page, heading, until)
-    image = read_image(page, heading, base)
     return replace(
         product,
         price=decimal_text(price.amount.value) if price else None,
@@ -143,6 +148,4 @@ def _with_the_rest(
         availability=stock.availability if stock else None,
         rating=decimal_text(rating),
         reviews=reviews,
-        image=image,
-        images=[image] if image else [],
     )

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
-from render_extract.extract.model.exact_json import integer, loads
 from render_extract.extract.model.limits import MAX_NESTING
 from render_extract.extract.model.text import collapse, shorten, unescape, well_formed
 from render_extract.extract.model.tree import StateProduct
@@ -42,7 +42,7 @@ _ASSIGNMENT = r"""(?P<name>[\w$.]{1,60})['"\]]{0,2}\s*=\s*"""
 _LITERAL = r"""[{\[]\s*[{"'\w]|JSON\.parse\(\""""
 _STARTS = re.compile(f"(?:{_CALL}|{_ASSIGNMENT})(?={_LITERAL})")
 _OPENING = re.compile(rf"[=(,]\s*(?:{_LITERAL})")
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=integer)
+_DECODER = json.JSONDecoder(parse_float=Decimal)
 _LONGEST_LITERAL = 20_000  # Of one that is JavaScript and not JSON, which is slow to read.
 _MOST_TRIES = 40
 MOST_OBJECTS = 60_000
@@ -67,7 +67,7 @@ def json_state(texts: Iterable[tuple[str, str]]) -> list[tuple[str, Any]]:
     state = []
     for name, text in texts:
         with suppress(ValueError, RecursionError, ArithmeticError):
-            value = loads(text)
+            value = _DECODER.decode(text)
             state.append((name, _unflattened(value) if name == "__NUXT_DATA__" else value))
     return state
 
@@ -107,13 +107,14 @@ def _literals_in(code: str, only_priced: bool) -> Iterator[tuple[str, Any]]:
         name = start["name"] or f"{start['call']} {start['arguments']}"
         with suppress(UnreadableError, ValueError, RecursionError, ArithmeticError):
             value, position = _literal_at(code, start.end())
-            yield collapse(re.sub(r"""^window\.|['",]""", "", name)), value
+            if not only_priced or code.find("rice", start.end(), position) >= 0:
+                yield collapse(re.sub(r"""^window\.|['",]""", "", name)), value
 
 
 def _literal_at(code: str, start: int) -> tuple[Any, int]:
     if code.startswith("JSON.parse(", start):
         text, end = _DECODER.raw_decode(code, start + len("JSON.parse("))
-        return loads(text), end
+        return _DECODER.decode(text), end
     try:
         return _DECODER.raw_decode(code, start)
     except ValueError:
@@ -152,21 +153,29 @@ def _products(source: str, root: Any) -> Iterator[StateProduct]:
             event = "".join(f".{each}" for each in value[:2] if isinstance(each, str))[:60]
             pending += [(each, path + event, currency) for each in reversed(value) if isinstance(each, dict | list)]
         elif isinstance(value, dict):
-            fields = {key.lower().replace("_", ""): each for key, each in value.items()}
-            currency = (
-                read_currency(_text(fields, _CURRENCIES)) or currency
-                if not fields.keys().isdisjoint(_CURRENCIES)
-                else currency
-            )
-            path = f"{path[-120:]}.{fields['event']}" if isinstance(fields.get("event"), str) else path[-120:]
-            product = _product(fields, path, currency)
-            if product:
-                yield product
+            path = path[-120:]
+            if any(map(_is_telling, value)):
+                fields = _by_plain_name(value)
+                currency = _currency(fields) or currency
+                path += f".{fields['event']}" if isinstance(fields.get("event"), str) else ""
+                product = _product(fields, path, currency)
+                if product:
+                    yield product
             pending += [
                 (each, f"{path}.{key}", currency)
                 for key, each in reversed(value.items())
                 if isinstance(each, dict | list)
             ]
+
+
+@lru_cache(maxsize=8192)
+def _is_telling(key: str) -> bool:
+    """Most objects have no key for a price, a currency or an event, and are only passed through."""
+    return key.lower().replace("_", "") in (*_PRICES, *_CURRENCIES, "event")
+
+
+def _by_plain_name(value: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower().replace("_", ""): each for key, each in value.items()}
 
 
 def _product(fields: dict[str, Any], path: str, currency: str | None) -> StateProduct | None:
@@ -204,19 +213,23 @@ def in_units(product: StateProduct) -> StateProduct:
 
 def _price(fields: dict[str, Any], keys: Iterable[str], depth: int) -> tuple[Decimal | None, str | None]:
     """The first amount above 0 under these keys, which may be in an object with its currency."""
-    currency = read_currency(_text(fields, _CURRENCIES))
+    currency = _currency(fields)
     if isinstance(fields.get("centamount"), int):
         return Decimal(fields["centamount"]).scaleb(-2), currency
     for key in filter(fields.__contains__, keys):
         written = _only(fields[key])
         if isinstance(written, dict) and depth < 3:
-            inner = {name.lower().replace("_", ""): each for name, each in written.items()}
-            amount, inner_currency = _price(inner, _AMOUNTS, depth + 1)
+            amount, inner_currency = _price(_by_plain_name(written), _AMOUNTS, depth + 1)
         else:
             amount, inner_currency = read_amount(written, currency), read_currency(None, written)
         if amount:
             return amount, inner_currency or currency
     return None, None
+
+
+def _currency(fields: dict[str, Any]) -> str | None:
+    written = _text(fields, _CURRENCIES)
+    return read_currency(written) if written else None
 
 
 def _availability(fields: dict[str, Any]) -> str | None:
@@ -227,8 +240,8 @@ def _availability(fields: dict[str, Any]) -> str | None:
 
 
 def _text(fields: dict[str, Any], keys: Iterable[str]) -> str | None:
-    for key in keys:
-        value = _only(fields.get(key))
+    for key in filter(fields.__contains__, keys):
+        value = _only(fields[key])
         if isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
             return collapse(unescape(well_formed(str(value)[:500])))
     return None

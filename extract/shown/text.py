@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import escape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -23,6 +23,7 @@ _HIDDEN = '[hidden]:not([id^="S:"]), [style*="display:none"], [style*="display: 
 _STRUCK_BY_STYLE = re.compile(r"([^{}]{1,300})\{[^{}]*line-through")
 _PLAIN_CLASS = re.compile(r"\.([\w-]+)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_NAMING_ATTRIBUTES = ("class", "id", "data-testid", "data-test", "data-qa")
 _OUTSKIRTS = ("nav", "footer", "header", "aside")
 _MOST_CHARACTERS = 300_000
 _MOST_DEPTH = 200
@@ -41,22 +42,23 @@ class Box:
     @cached_property
     def marks(self) -> str:
         """What the page's own code calls this element."""
-        names = (self.attributes.get(name) for name in ("class", "id", "data-testid", "data-test", "data-qa"))
-        return _HUMP.sub("-", " ".join(filter(None, names))[:500]).lower().replace("_", "-")
+        return _as_marks(" ".join(filter(None, map(self.attributes.get, _NAMING_ATTRIBUTES)))[:500])
+
+    def is_marked(self, meaning: str) -> bool:
+        """Whether one of its names has this meaning, under `[marks]` in words.toml."""
+        return _means(self.marks, meaning)
 
     @cached_property
     def is_outskirts(self) -> bool:
         """Whether it is a menu, a footer, a row of other products or the like."""
-        return self.tag in _OUTSKIRTS or bool(marks("elsewhere").search(self.marks))
+        return self.tag in _OUTSKIRTS or self.is_marked("elsewhere")
 
     @cached_property
     def is_unseen(self) -> bool:
         """Whether it is folded away, or its class says that it is hidden at every width of screen."""
         if "data-folded" in self.attributes or (self.tag == "details" and "open" not in self.attributes):
             return True
-        names = (self.attributes.get("class") or "").lower().split()
-        is_shown_sometimes = any(":" in name or (name.startswith("d-") and name != "d-none") for name in names)
-        return not is_shown_sometimes and any(map(marks("unseen").fullmatch, names))
+        return _is_hiding((self.attributes.get("class") or "")[:500])
 
     def outward(self, most: int = _MOST_DEPTH) -> Iterator["Box"]:
         """This box, then those around it."""
@@ -69,6 +71,26 @@ class Box:
         """A figure from the browser's layout."""
         written = self.attributes.get(f"data-{name}") or ""
         return int(written) if written.isdecimal() and len(written) < 8 else None
+
+
+# A page's elements share few names among them, so what each says is worked out once.
+
+
+@lru_cache(maxsize=4096)
+def _as_marks(names: str) -> str:
+    return _HUMP.sub("-", names).lower().replace("_", "-")
+
+
+@lru_cache(maxsize=4096)
+def _means(names: str, meaning: str) -> bool:
+    return bool(marks(meaning).search(names))
+
+
+@lru_cache(maxsize=4096)
+def _is_hiding(classes: str) -> bool:
+    names = classes.lower().split()
+    is_shown_sometimes = any(":" in name or (name.startswith("d-") and name != "d-none") for name in names)
+    return not is_shown_sometimes and any(map(marks("unseen").fullmatch, names))
 
 
 class PageText:
@@ -164,10 +186,12 @@ def _lines(parser: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
         return
     hidden = list({each.mem_id: each for each in body.css(_HIDDEN)}.values())
     # Frameworks send a page hidden, heading and all, and show it once its scripts have come.
-    hidden_headings = {heading.mem_id for node in hidden for heading in node.css("h1")}
-    is_held_back = len(hidden_headings) == len(body.css("h1"))
+    hidden_ids = {node.mem_id for node in hidden}
+    around_headings = [_ids_outward(heading) for heading in body.css("h1")[:_MOST_DEPTH]] if hidden else []
+    is_held_back = all(ids & hidden_ids for ids in around_headings)
+    kept = {body.mem_id}.union(*around_headings) if is_held_back else {body.mem_id}
     for node in reversed(hidden):
-        if node.mem_id != body.mem_id and not (is_held_back and hidden_headings and node.css_first("h1")):
+        if node.mem_id not in kept:
             node.decompose(recursive=False)
     for node in body.traverse(include_text=True, skip_empty=True):
         if node.is_text_node:
@@ -176,11 +200,21 @@ def _lines(parser: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
                 yield node, line
 
 
+def _ids_outward(node: LexborNode | None) -> set[int]:
+    ids = set()
+    while node is not None:
+        ids.add(node.mem_id)
+        node = node.parent
+    return ids
+
+
 def _struck_classes(parser: LexborHTMLParser) -> set[str]:
     """The classes that the page's own style elements cross out wherever they stand."""
     classes: set[str] = set()
-    for style in parser.css("style"):
-        rules = [rule for rule in style.text().split("}") if "line-through" in rule]
+    for sheet in (style.text() for style in parser.css("style")):
+        if "line-through" not in sheet:
+            continue
+        rules = [rule for rule in sheet.split("}") if "line-through" in rule]
         selectors = (found[1].split(",") for found in map(_STRUCK_BY_STYLE.search, rules) if found)
         plain = (_PLAIN_CLASS.fullmatch(selector.strip()) for group in selectors for selector in group)
         classes.update(found[1] for found in plain if found)

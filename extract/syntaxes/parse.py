@@ -93,8 +93,9 @@ class Document:
 
     @cached_property
     def text(self) -> PageText:
-        """What a person would see. A best guess, since no style sheet is read."""
-        return PageText(self._parser.clone())
+        """What a person would see. A best guess, since no style sheet is read. It uses up the tree, so ask last."""
+        del self._root
+        return PageText(self._parser)
 
 
 def _select(root: LexborNode, selector: str) -> list[LexborNode]:

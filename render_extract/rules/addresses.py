@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -59,6 +60,7 @@ def identifiers_in(graph: Graph) -> Iterator[Address]:
                     yield Address(place(node, name), value)
 
 
+@lru_cache(maxsize=1024)
 def is_development(url: str) -> bool:
     """Whether an address is on this machine, a private network or a staging host."""
     host = host_of(url)
@@ -74,7 +76,7 @@ def is_staging(url: str) -> bool:
 
 def is_unfilled(url: str) -> bool:
     """Whether a script or a template has left `undefined` in an address."""
-    return bool(_UNFILLED.search(url))
+    return ("undefined" in url or "[object" in url) and bool(_UNFILLED.search(url))
 
 
 def malformation(url: str, page_url: str) -> str | None:

@@ -71,7 +71,8 @@ def development_addresses(visit: Visit) -> Iterator[Issue]:
 
 def _is_anothers_development(url: str, own: str, is_file: bool) -> bool:
     """A staging site's own addresses are on staging, and a local one's may be on any port of its host."""
-    if not origin_of(url) or origin_of(url) == origin_of(own) or not is_development(url):
+    origin = origin_of(url)
+    if not origin or not is_development(origin) or origin == origin_of(own):
         return False
     if is_file:
         return True

@@ -14,7 +14,6 @@ from render_extract.rules.scopes import Visit, page_rule
 from render_extract.rules.wording import brief, listing
 
 from .copies import stray_ratings
-from .syntax import parked_items
 
 OFFER_PROPERTIES = ("price", "lowPrice", "highPrice", "priceCurrency", "availability")
 _WHOLE_ITEM = (None, "mainEntity")
@@ -31,7 +30,7 @@ def added_items(visit: Visit) -> Iterator[Issue]:
     served_types = {kind for kind, _ in served}
     # Other rules name the real fault of these.
     strays = [node.data for node in stray_ratings(visit.final)] if "Product" in served_types else []
-    parked = {item.type for _, item in parked_items(visit)}
+    parked = {each.item.type for each in visit.raw.view.parked}
     for position, (change, data) in enumerate(added):
         kind = type_of(data) or "An item with no type"
         if kind in parked or data in strays:

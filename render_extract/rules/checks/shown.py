@@ -11,8 +11,6 @@ from render_extract.rules.fixes import as_fix
 from render_extract.rules.scopes import Visit, page_rule
 from render_extract.rules.wording import listing, quoted
 
-from .syntax import parked_items
-
 _OF_THE_OFFER = ("price", "currency", "availability")
 _FIELD_NAMES = {"availability": "stock", "reviews": "number of reviews"}
 _PRODUCT_RESULTS = ["Product snippet", "Merchant listing"]
@@ -38,7 +36,7 @@ def absences(visit: Visit) -> Iterator[Issue]:
     """A page that lacks the markup for what it shows, or has none at all."""
     page, readings = visit.page, (visit.raw, visit.final)
     has_unreadable_block = any(block.status == "unreadable" for block in visit.final.view.blocks)
-    if has_unreadable_block or any(block.fatal for block in visit.final.view.blocks) or parked_items(visit):
+    if has_unreadable_block or any(block.fatal for block in visit.final.view.blocks) or visit.raw.view.parked:
         return  # It may be in there, and another rule says so.
     types = {kind.lower() for reading in readings for node in reading.graph for kind in node.types}
 

@@ -1,23 +1,13 @@
 """Rules on how and where markup is written."""
 
-import re
 from collections.abc import Iterator
 
-from render_extract.extract.model.items import Item
-from render_extract.extract.model.tree import Element, Tree
 from render_extract.extract.model.vocabulary import TYPES
-from render_extract.extract.page import html_of
-from render_extract.extract.syntaxes.jsonld import Block, Flaw, read_jsonld
-from render_extract.extract.syntaxes.parse import Document
+from render_extract.extract.syntaxes.jsonld import Block, Flaw
 from render_extract.rules.catalog import Issue
 from render_extract.rules.fixes import as_fix
 from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
 from render_extract.rules.wording import listing, quoted
-
-_JSON_LD = "application/ld+json"
-_MAY_BE_PARKED = re.compile(
-    rb"""<script\b(?![^<>]*\stype\s*=\s*["']?application/ld)[^<>]*>[\s\[]*\{\s*"@(?:context|type)"""
-)
 
 
 @view_rule("invalid-json", "doubtful-json", "unparsable-markup")
@@ -75,27 +65,13 @@ def links(reading: Reading) -> Iterator[Issue]:
 @page_rule("parked-json-ld")
 def parked(visit: Visit) -> Iterator[Issue]:
     """JSON-LD in a script of another type, as optimisers and consent tools leave it."""
-    for script_type, item in parked_items(visit):
+    for each in visit.raw.view.parked:
+        script_type, item = each.script_type, each.item
         kind = item.type or ""
         where = f"the type {quoted(script_type)}" if script_type else "no type"
         message = f"The JSON-LD for {kind} stands in a script with {where}, so search engines do not read it there."
         is_meant_as_data = script_type == "application/json"
         yield Issue("parked-json-ld", kind, message, soft=is_meant_as_data, fix=as_fix(item.data))
-
-
-def parked_items(visit: Visit) -> list[tuple[str, Item]]:
-    """The items in the raw HTML's other scripts, each with its script's type, unless the page also sends their like."""
-    response = visit.capture.response
-    if response is None or not _MAY_BE_PARKED.search(response.body):
-        return []
-    served = {item.type for item in visit.raw.view.items}
-    found = []
-    for script in Document(html_of(response), response.url).scripts:
-        if not script.type.startswith(_JSON_LD) and re.match(r'[\s\[]*\{\s*"@', script.text):
-            block = Tree([Element(0, None, "script", {"type": _JSON_LD}, script.text)], response.url)
-            its_items = (item for item in read_jsonld(block)[0] if item.vocabulary == "schema.org")
-            found += [(script.type, item) for item in its_items if item.type and item.type not in served]
-    return found
 
 
 def _first_of_each_kind(repairs: list[Flaw]) -> list[str]:
