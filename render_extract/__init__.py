@@ -41,6 +41,7 @@ from .extract.shown.kind import Kind
 from .extract.syntaxes.extras import Extra
 from .extract.syntaxes.jsonld import Block, Flaw
 from .extract.syntaxes.meta import Head
+from .extract.syntaxes.parked import Parked
 from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
@@ -87,6 +88,7 @@ __all__ = [
     "OtherVisitor",
     "Outcome",
     "PageResult",
+    "Parked",
     "Policy",
     "Product",
     "Reach",

@@ -72,6 +72,7 @@ class Paused:
 
     def __init__(self, session: CDPSession, event: Message) -> None:
         self._session = session
+        self._body: str | None = None
         request = event["request"]
         self.id: str = event["requestId"]
         self.network_id: str | None = event.get("networkId")
@@ -136,9 +137,10 @@ class Paused:
 
     async def read_reply(self) -> str:
         """The reply's whole body, in base64. The reply can still be delivered."""
-        reply = await self._call("getResponseBody")
-        body: str = reply["body"]
-        return body if reply["base64Encoded"] else base64.b64encode(body.encode()).decode()
+        if self._body is None:
+            reply = await self._call("getResponseBody")
+            self._body = reply["body"] if reply["base64Encoded"] else base64.b64encode(reply["body"].encode()).decode()
+        return self._body
 
     async def take_reply(self, most: int) -> bytes:
         """The reply's body, or a little over `most` bytes of it. We must then answer or abort the request."""

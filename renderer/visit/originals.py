@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import Any
 
-from playwright.async_api import Error
 from w3lib.url import parse_data_uri
 
 from render_extract.extract.model.capture import Capture, Step
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import origin_of, site_of, without_query
-from render_extract.renderer.net.cdp import Line, Message
+from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.net.source_map import SourceMap
 from render_extract.renderer.targets.files import Mount
 
@@ -19,75 +20,86 @@ Fetch = Callable[[str], Awaitable[Capture]]
 Stack = list[Message]
 _SECONDS = 5
 _MOST_MAPS = 100
+_MOST_SCRIPTS = 5000
+_COMMENT = re.compile(rb"""//# sourceMappingURL=([^\s'"`]+)\s*(?://.*\s*)?\Z""")
 _log = logging.getLogger(__name__)
 
 
 class Originals:
-    """One audit's source maps, each fetched and read once. A map that is missing or slow costs a page nothing else."""
+    """One audit's source maps, each fetched and read once. A map that is missing or slow costs a page nothing else.
+
+    A script is searched for its map's address as it passes. A debugger would tell, but empties the tab's code cache.
+    """
 
     def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
-        self._maps: dict[str, asyncio.Task[SourceMap | None]] = {}  # By the script's address.
+        # Both by the script's address.
+        self._addresses: dict[str, str] = {}
+        self._maps: dict[str, asyncio.Task[SourceMap | None]] = {}
 
     def close(self) -> None:
         """Stop the fetches that are under way."""
         for task in self._maps.values():
             task.cancel()
 
-    async def add_to(self, capture: Capture, stacks: list[Stack], session: Line, mount: Mount | None) -> Capture:
-        """The capture with `original` in its sources. `stacks` holds each step's call stack, and the page is open."""
-        assert capture.response is not None
-        page = capture.response.url
-        callers = {frame["url"] for stack in stacks for frame in stack}
-        scripts = {url for url in callers if site_of(url) == site_of(page) and url != page}
+    def wants(self, script: str, page: str) -> bool:
+        """Whether this is a script of the page's own host that has yet to be searched."""
+        return script not in self._addresses and site_of(script) == site_of(page)
+
+    def note_script(self, script: str, headers: dict[str, str], body: bytes) -> None:
+        """Keep what a script names as its map, in a header or a comment."""
+        self._addresses[script] = headers.get("sourcemap") or _named_map(body)
+        _keep_latest(self._addresses, _MOST_SCRIPTS)
+
+    async def add_to(self, capture: Capture, stacks: list[Stack], mount: Mount | None) -> Capture:
+        """The capture with `original` in its sources. `stacks` holds each step's call stack."""
+        tasks = {url: self._map_of(url, mount) for url in {frame["url"] for stack in stacks for frame in stack}}
         try:
             async with asyncio.timeout(_SECONDS):
-                await self._start_reading(scripts, session, mount)
-                tasks = {url: self._maps[url] for url in scripts if url in self._maps}
-                maps = {url: await asyncio.shield(task) for url, task in tasks.items()}
-        except (TimeoutError, Error) as error:
-            _log.debug("%s gets no original files: %r", page, error)
+                maps = {url: await asyncio.shield(task) for url, task in tasks.items() if task}
+        except TimeoutError:
+            _log.debug("%s: a source map was too slow to wait for", capture.url)
             return capture
         steps = [_with_original(step, stack, maps) for step, stack in zip(capture.steps, stacks, strict=True)]
         return replace(capture, steps=steps)
 
-    async def _start_reading(self, scripts: set[str], session: Line, mount: Mount | None) -> None:
-        if scripts <= self._maps.keys():
-            return
-        for script, address in (await _map_addresses(session)).items():
-            if script in scripts and script not in self._maps:
-                self._maps[script] = asyncio.create_task(self._read(script, address, mount))
-        for oldest in list(self._maps)[:-_MOST_MAPS]:
-            del self._maps[oldest]
+    def _map_of(self, script: str, mount: Mount | None) -> asyncio.Task[SourceMap | None] | None:
+        is_in_a_build = mount is not None and mount.is_build and mount.serves(script)
+        if script not in self._maps and (is_in_a_build or self._addresses.get(script)):
+            self._maps[script] = asyncio.create_task(self._read(script, mount))
+            _keep_latest(self._maps, _MOST_MAPS)
+        return self._maps.get(script)
 
-    async def _read(self, script: str, address: str, mount: Mount | None) -> SourceMap | None:
+    async def _read(self, script: str, mount: Mount | None) -> SourceMap | None:
         try:
-            text = await self._text_of(script, address, mount)
+            text = await self._text_of(script, mount)
             return await asyncio.to_thread(SourceMap, text) if text else None
-        except ValueError as error:
+        except (ValueError, OSError) as error:
             _log.debug("The source map of %s cannot be read: %s", script, error)
             return None
 
-    async def _text_of(self, script: str, address: str, mount: Mount | None) -> bytes:
+    async def _text_of(self, script: str, mount: Mount | None) -> bytes:
+        address = self._addresses.get(script, "")
+        if mount and mount.serves(script):
+            # A build often has maps that its scripts do not name, so that visitors do not find them.
+            address = _named_map(mount.get(script, "Script").body) or f"{without_query(script)}.map"
         if address.startswith("data:"):
             return parse_data_uri(address).data
-        # A build often has maps that its scripts do not name, so that visitors do not find them.
-        url = resolve(script, address) if address else f"{without_query(script)}.map"
-        if mount and mount.serves(url):
-            file = mount.get(url, "Other")
-            return file.body if file.status == 200 else b""
-        if not address or origin_of(url) != origin_of(script):
+        url = resolve(script, address)
+        if origin_of(url) != origin_of(script):
             return b""
-        response = (await self._fetch(url)).response
-        return response.body if response and response.status == 200 else b""
+        reply = mount.get(url, "Other") if mount and mount.serves(url) else (await self._fetch(url)).response
+        return reply.body if reply and reply.status == 200 else b""
 
 
-async def _map_addresses(session: Line) -> dict[str, str]:
-    """What each of the page's scripts names as its map, in a comment or a header. A debugger is told as it starts."""
-    addresses: dict[str, str] = {}
-    session.on("Debugger.scriptParsed", lambda event: addresses.update({event["url"]: event.get("sourceMapURL", "")}))
-    await asyncio.gather(session.send("Debugger.enable"), session.send("Debugger.disable"))
-    return addresses
+def _named_map(script: bytes) -> str:
+    found = _COMMENT.match(script, max(script.rfind(b"//# sourceMappingURL="), 0))
+    return found[1].decode("latin-1") if found else ""
+
+
+def _keep_latest(entries: dict[str, Any], most: int) -> None:
+    if len(entries) > most:
+        del entries[next(iter(entries))]
 
 
 def _with_original(step: Step, stack: Stack, maps: dict[str, SourceMap | None]) -> Step:

@@ -26,6 +26,7 @@ from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount, leaves_the_build
 from render_extract.renderer.visit import standins
 from render_extract.renderer.visit.documents import Documents
+from render_extract.renderer.visit.originals import Originals
 from render_extract.renderer.visit.scripts import CHANNEL, WORKER_MODULE_PATH, with_clock, worker_script
 from render_extract.renderer.visit.traffic import Request, Traffic
 
@@ -52,6 +53,7 @@ class Router:
     keyring: Keyring
     guard: PrivateGuard
     cache: ScriptCache
+    originals: Originals
     mount: Mount | None
     documents: Documents
     traffic: Traffic
@@ -173,6 +175,8 @@ class Router:
         lifetime = shared_lifetime(request.reply_headers, self.keyring.has_any_for(request.url))
         if request.network_id in self.traffic.set_cookies:
             lifetime = None
+        if request.kind == "Script" and self.originals.wants(request.url, self.origin):
+            self.originals.note_script(request.url, request.reply_headers, base64.b64decode(await request.read_reply()))
         if lifetime is None and not _is_workers_script(request):
             # Or the tab itself would keep it for the next page.
             others = [line for line in request.reply_lines if line[0] != "cache-control"]

@@ -114,8 +114,7 @@ class Visit:
             return await self._rescue()
         except PageFault as fault:
             return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
-        assert self._settler is not None
-        capture = await self._shared.originals.add_to(capture, self._stacks, self._settler.session, self._mount)
+        capture = await self._shared.originals.add_to(capture, self._stacks, self._mount)
         if not (self._options.click or self._options.scroll):
             return capture
         self._clock_started = time.monotonic()
@@ -195,6 +194,7 @@ class Visit:
             keyring=shared.keyring,
             guard=shared.guard,
             cache=shared.cache,
+            originals=shared.originals,
             mount=self._mount,
             documents=documents,
             traffic=traffic,
