@@ -20,7 +20,7 @@ from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
 from .renderer.targets.parse import Target
-from .rules.judge import with_doubts
+from .rules.doubts import with_doubts
 from .rules.policy import Policy
 from .session.core import AsyncSession, Location, audit_capture, check_many, expect
 from .session.sync import Session

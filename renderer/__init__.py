@@ -1,1 +1,1 @@
-"""The only code that touches a network or a browser. It turns a target into a Capture."""
+"""Loads pages: the browser, the HTTP client, and the files of a folder."""

@@ -27,10 +27,12 @@ SCHEMA = "http://schema.org/"
 
 
 def plain(text: object) -> Literal:
+    """A value as text that can be compared."""
     return Literal(" ".join(str(text).replace("https://schema.org", "http://schema.org").split()))
 
 
 def comparable(graph: Graph) -> Graph:
+    """A graph without what items do not keep."""
     result = Graph()
     for subject, predicate, value in graph:
         if "usesVocabulary" not in predicate:
@@ -39,6 +41,7 @@ def comparable(graph: Graph) -> Graph:
 
 
 def as_graph(nodes: list[Case], base: str, microdata: bool = False) -> Graph:
+    """Items as triples."""
     graph = Graph()
 
     def add(node: Case, vocabulary: str) -> BNode | URIRef:
@@ -61,12 +64,14 @@ def as_graph(nodes: list[Case], base: str, microdata: bool = False) -> Graph:
 
 
 def ours(html: str, base: str, syntax: str) -> list[Case]:
+    """Our items in one syntax."""
     items = (item for item in read_html(html, base).items if item.syntax == syntax)
     # A type in no vocabulary is kept for the rules to report, and makes no triple.
     return [item.data | ({"@type": None} if item.vocabulary == "none" else {}) for item in items]
 
 
 def from_whatwg(item: Case) -> Case:
+    """An item in WHATWG's JSON, in the shape of ours."""
     node = {"@type": item.get("type"), **({"@id": item["id"]} if "id" in item else {})}
     for key, values in item.get("properties", {}).items():
         node[key] = one_or_all([from_whatwg(each) if isinstance(each, dict) else each for each in members(values)])
@@ -74,29 +79,42 @@ def from_whatwg(item: Case) -> Case:
 
 
 def turtle(case: Case) -> Graph:
+    """A case's expected graph."""
     return comparable(Graph().parse(data=case["turtle"], format="turtle", publicID=case["base"]))
 
 
 def microdata(case: Case) -> bool:
+    """Whether our microdata is the expected graph."""
     return isomorphic(as_graph(ours(case["html"], case["base"], "microdata"), case["base"], True), turtle(case))
 
 
 def extruct_microdata(case: Case) -> bool:
+    """Whether extruct's is."""
     items = extruct.extract(case["html"], case["base"], syntaxes=["microdata"], errors="ignore").get("microdata", [])
     return isomorphic(as_graph(list(map(from_whatwg, items)), case["base"], True), turtle(case))
 
 
 def whatwg(case: Case) -> bool:
+    """Whether our microdata is the expected JSON."""
     base = next(iter(re.findall(r"<!-- URI: (\S+)", case["html"])), "http://localhost/")
     sides = ours(case["html"], base, "microdata"), list(map(from_whatwg, case["expected"]["items"]))
     return isomorphic(*(as_graph(nodes, base, True) for nodes in sides))
 
 
 def rdfa(case: Case) -> bool:
+    """Whether our RDFa items are the whole expected graph."""
     return isomorphic(as_graph(ours(case["html"], case["base"], "rdfa"), case["base"]), turtle(case))
 
 
+def rdfa_extra(case: Case) -> bool:
+    """Whether `--extra rdfa` is the whole expected graph."""
+    listed = read_html(case["html"], case["base"], extras=["rdfa"]).extras["rdfa"] or []
+    return isomorphic(comparable(Graph().parse(data=json.dumps(listed), format="json-ld")), turtle(case))
+
+
 def rdfa_is_sound(case: Case) -> bool:
+    """Whether every value in our RDFa items is in the expected graph."""
+
     def statements(graph: Graph) -> set[tuple[object, object]]:
         return {(predicate, value) for _, predicate, value in graph if not isinstance(value, BNode)}
 
@@ -104,6 +122,7 @@ def rdfa_is_sound(case: Case) -> bool:
 
 
 def jsonld(case: Case) -> bool:
+    """Whether our JSON-LD is the expected graph, or is refused where it should be."""
     view = read_html(case["html"], case["base"])
     if case["error"]:
         return not view.blocks or any(block.status != "valid" for block in view.blocks)
@@ -112,12 +131,15 @@ def jsonld(case: Case) -> bool:
 
 
 def same_types(case: Case) -> bool:
+    """Whether an example's three syntaxes give the same types."""
     views = (read_html(case[syntax]) for syntax in ("microdata", "rdfa", "jsonld"))
     first, *rest = ({kind for node in view.find("Thing") for kind in node.types} for view in views)
     return rest == [first, first]
 
 
 def suites(folder: Path) -> Iterator[tuple[str, Callable[[Case], bool], list[Case]]]:
+    """Each suite's title, its test and its cases."""
+
     def cases(name: str) -> list[Case]:
         return [json.loads(line) for line in (folder / name / "cases.jsonl").read_bytes().splitlines()]
 
@@ -126,6 +148,7 @@ def suites(folder: Path) -> Iterator[tuple[str, Callable[[Case], bool], list[Cas
     yield "Microdata to RDF, by extruct", extruct_microdata, positive
     yield "Microdata as WHATWG JSON", whatwg, cases("microdata-whatwg-json")
     yield "RDFa", rdfa, cases("rdfa-html5")
+    yield "RDFa, as --extra rdfa lists it", rdfa_extra, cases("rdfa-html5")
     yield "RDFa Lite", rdfa, [case for case in cases("rdfa-html5") if case["lite"]]
     yield "RDFa, with no wrong value among those reported", rdfa_is_sound, cases("rdfa-html5")
     yield (

@@ -11,13 +11,14 @@ the write that was just undone. For a server that sends a price of 49:
     undo a.js, which set the price       (nothing)                      a.js changed the price
 
 Two refinements keep the blame fair. A script that edits an item which another script added does not become that
-item's author: see `_Fingerprint`. And a script that takes a block out and puts it back in one go is not the author of
-what the block already said: see `_undo_run`.
+item's author, unless it leaves nothing of it: see `_Fingerprint`. And a script that takes a block out and puts it back
+in one go is not the author of what the block already said: see `_undo_run`. A "run" here is such a go: all that is
+written before the page's code next comes to a stop.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -32,8 +33,8 @@ from render_extract.extract.syntaxes.markup import Markup, read_markup
 
 # Each undo reads the whole page again. This many characters may be read, and past that writes are undone in batches.
 _MOST_CHARACTERS = 3_000_000
-_FEWEST_BATCHES = 8
-_CHARACTERS_AN_ELEMENT = 100
+_FEWEST_BATCHES = 8  # However large the page.
+_CHARACTERS_AN_ELEMENT = 100  # What reading one costs, beside its text.
 
 _Batch = list[Step]  # Writes by one script that are undone together, oldest first.
 
@@ -41,12 +42,17 @@ _Batch = list[Step]  # Writes by one script that are undone together, oldest fir
 class _Fingerprint(NamedTuple):
     """What tells a change again in an earlier diff.
 
-    `what` stays the same for as long as the change exists: "a Product was added". `details` holds what a later edit
-    may alter without making it another change, such as that Product's name and contents.
+    `what` stays the same for as long as the change exists: "a Product was added". `names` and `contents` are what a
+    later edit may alter without making it another change, such as that Product's name and each of its properties.
     """
 
     what: Hashable
-    details: Hashable
+    names: Hashable
+    contents: frozenset[str] = frozenset()
+
+    def may_have_been(self, earlier: "_Fingerprint") -> bool:
+        """Whether an edit may have made this of an earlier form. One that left nothing of an object wrote another."""
+        return not (self.contents and earlier.contents and self.contents.isdisjoint(earlier.contents))
 
 
 @dataclass
@@ -57,6 +63,14 @@ class _Suspect:
     fingerprint: _Fingerprint
     is_solved: bool = False
     source: Source | None = None
+    editors: list[str] = field(default_factory=list)  # The scripts that edited it after its author, newest first.
+
+    def author(self) -> Source | None:
+        """Its source, with the other scripts that edited it."""
+        if self.source is None:
+            return None
+        editors = [url for url in dict.fromkeys(reversed(self.editors)) if url != self.source.url]
+        return replace(self.source, edited_by=editors)
 
 
 def attribute(changes: list[Change], raw: Markup, tree: Tree, steps: list[Step], url: str) -> list[Change]:
@@ -80,7 +94,7 @@ def attribute(changes: list[Change], raw: Markup, tree: Tree, steps: list[Step],
         unsolved = [suspect for suspect in unsolved if not suspect.is_solved]
         if not unsolved:
             break
-    return [replace(changes[suspect.position], source=suspect.source) for suspect in suspects]
+    return [replace(changes[suspect.position], source=suspect.author()) for suspect in suspects]
 
 
 def _undo_run(run: Iterable[_Batch], undo: Callable[[_Batch], Counter[_Fingerprint]], suspects: list[_Suspect]) -> None:
@@ -90,9 +104,11 @@ def _undo_run(run: Iterable[_Batch], undo: Callable[[_Batch], Counter[_Fingerpri
     addition makes the block's changes vanish, and undoing the removal brings them back: they are older than the run.
     """
     for batch in run:
-        earlier_changes = undo(batch)
-        is_edit = not any(step.made for step in batch)
-        vanished = _vanished(suspects, earlier_changes, is_edit)
+        unmatched, unclaimed = _match(suspects, undo(batch))
+        is_edit = not any(step.made for step in batch)  # It created no element.
+        if is_edit:
+            unmatched = _follow_edits(unmatched, unclaimed, _script(batch[0]))
+        vanished = {suspect.position for suspect in unmatched}
         for suspect in suspects:
             if suspect.position not in vanished:
                 suspect.is_solved, suspect.source = False, None
@@ -100,45 +116,48 @@ def _undo_run(run: Iterable[_Batch], undo: Callable[[_Batch], Counter[_Fingerpri
                 suspect.is_solved, suspect.source = True, _source(batch)
 
 
-def _vanished(suspects: list[_Suspect], earlier_changes: Counter[_Fingerprint], is_edit: bool) -> set[int]:
-    """The positions of the suspects that are not among the earlier changes.
-
-    Where the batch only edited elements, a change that was there with other details has not vanished. It is looked
-    for from then on by its earlier fingerprint.
-    """
-    unclaimed = earlier_changes.copy()
+def _match(suspects: list[_Suspect], earlier: Counter[_Fingerprint]) -> tuple[list[_Suspect], Counter[_Fingerprint]]:
+    """The suspects that are not among the earlier changes, and the earlier changes that are no suspect."""
+    unclaimed = earlier.copy()
     unmatched = []
     for suspect in suspects:
         if unclaimed[suspect.fingerprint] > 0:
             unclaimed[suspect.fingerprint] -= 1
         else:
             unmatched.append(suspect)
+    return unmatched, unclaimed
 
+
+def _follow_edits(unmatched: list[_Suspect], unclaimed: Counter[_Fingerprint], editor: str | None) -> list[_Suspect]:
+    """Give each suspect that was only edited its earlier fingerprint, to be looked for by. The others have vanished."""
     earlier_forms: dict[Hashable, list[_Fingerprint]] = defaultdict(list)
     for fingerprint in unclaimed.elements():
         earlier_forms[fingerprint.what].append(fingerprint)
 
-    vanished = set()
-    for suspect in reversed(unmatched):
+    vanished = []
+    for suspect in reversed(unmatched):  # Both are in page order, and are paired from the end.
         forms = earlier_forms[suspect.fingerprint.what]
-        if is_edit and forms and not suspect.is_solved:
+        if forms and not suspect.is_solved and suspect.fingerprint.may_have_been(forms[-1]):
             suspect.fingerprint = forms.pop()
+            suspect.editors += filter(None, [editor])
         else:
-            vanished.add(suspect.position)
+            vanished.append(suspect)
     return vanished
 
 
 def _fingerprint(change: Change) -> _Fingerprint:
+    """An object stays the same change while it is edited. A plain value that is written again is a new one."""
     place = (change.kind, change.syntax, change.type, change.path, dumps(change.raw))
-    names = (change.item, change.member)
-    value = dumps(change.rendered)
-    if any(isinstance(each, dict) for each in members(change.rendered)):
-        return _Fingerprint(what=place, details=(names, value))
-    # A plain value that is edited again is a new change, and the last writer's.
-    return _Fingerprint(what=(place, value), details=names)
+    names, value = (change.item, change.member), dumps(change.rendered)
+    objects = [each for each in members(change.rendered) if isinstance(each, dict)]
+    if not objects:
+        return _Fingerprint(what=(place, value), names=names)
+    contents = (dumps(pair) for each in objects for pair in each.items() if pair[0] != "@type")
+    return _Fingerprint(what=place, names=(names, value), contents=frozenset(contents))
 
 
 def _undo_step(elements: dict[int, Element], step: Step) -> None:
+    """Drop the elements that it made, and put back those that it changed or removed as they were."""
     for created in step.made:
         elements.pop(created, None)
     for element in step.were:

@@ -6,7 +6,7 @@ variants apart, it is held against them all, and only a value that none of them 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -52,7 +52,7 @@ def check_feed(entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datet
         named = (by_identifier.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
         own = next(filter(None, named), [])
         is_the_only_one = len(entries) == 1 and len(variants) == 1
-        found = list(_check_entry(entry, own or variants, bool(own) or is_the_only_one, now))
+        found = _check_entry(entry, own or variants, bool(own) or is_the_only_one, now)
         checks += [_with_what_is_shown(check, entry, variants, shown, now) if is_shown else check for check in found]
     return checks
 
@@ -78,56 +78,69 @@ def _identifiers(sku: str | None, gtin: str | None, url: str | None) -> Iterator
 
 def _gtins(written: str | None) -> list[str]:
     """Without leading zeros, which spreadsheets drop and which pad the shorter kinds."""
-    codes = (re.sub(r"[\s'-]", "", each) for each in (written or "").split(","))
+    codes = (re.sub(r"[\s'-]|\.0$", "", each) for each in (written or "").split(","))
     return [code.lstrip("0") for code in codes if _WITH_ITS_ZEROS_LOST.fullmatch(code)]
 
 
-def _check_entry(entry: FeedEntry, variants: list[_Variant], is_matched: bool, now: datetime) -> Iterator[FeedCheck]:
-    def check(
-        field: FeedField, written: str, stated: list[str | None], fits: Callable[[str], bool | None]
+def _check_entry(entry: FeedEntry, variants: list[_Variant], is_matched: bool, now: datetime) -> list[FeedCheck]:
+    match = _Match(entry, variants, is_matched)
+    price, *currency = match.check_price(now)
+    checks = [price, *currency, match.check_stock(), *match.check_gtin()]
+    if price.result == "unknown":
+        checks.insert(0, FeedCheck(entry.id, "product", "unknown", markup=price.markup))
+    return checks
+
+
+class _Match(NamedTuple):
+    """An entry, and the variants that it may be. It `is_sure` where they are known to be its own."""
+
+    entry: FeedEntry
+    variants: list[_Variant]
+    is_sure: bool
+
+    def check_price(self, now: datetime) -> list[FeedCheck]:
+        """The price, and then the currency if the price can be read."""
+        entry, offers = self.entry, [variant.offer for variant in self.variants]
+        written = _prices_in_force(entry, now)
+        amounts = [read_amount(each, read_currency(None, each)) for each in written]
+        if not amounts or None in amounts:
+            return [FeedCheck(entry.id, "price", "invalid", written[0] if amounts else _sale_dates(entry))]
+        is_range = any(offer.high_price for offer in offers)
+        price = self._check("price", written[0], map(_as_range, offers), lambda each: _fits(each, amounts, is_range))
+        currency = read_currency(None, written[0].upper())
+        if currency is None:
+            return [price, FeedCheck(entry.id, "currency", "invalid", written[0])]
+        return [price, self._check("currency", currency, (offer.currency for offer in offers), currency.__eq__)]
+
+    def check_stock(self) -> FeedCheck:
+        """The availability."""
+        stock, written = _stock(self.entry), self.entry.availability
+        if stock is None:
+            return FeedCheck(self.entry.id, "availability", "invalid", written)
+        stated = (variant.offer.availability for variant in self.variants)
+        return self._check("availability", written, stated, lambda each: _is_same_stock(stock, each))
+
+    def check_gtin(self) -> list[FeedCheck]:
+        """The GTIN, where the entry has one and its variant is known."""
+        written, codes = self.entry.gtin, set(_gtins(self.entry.gtin))
+        if written and not codes:
+            return [FeedCheck(self.entry.id, "gtin", "invalid", written)]
+        if not (codes and self.is_sure):
+            return []
+        stated = (variant.gtin if _GTIN.search(variant.gtin or "") else None for variant in self.variants)
+        return [self._check("gtin", written, stated, lambda each: not codes.isdisjoint(_gtins(each)))]
+
+    def _check(
+        self, field: FeedField, written: str, stated: Iterable[str | None], fits: Callable[[str], bool | None]
     ) -> FeedCheck:
         """`fits` says whether one of the markup's values is the feed's, or gives None where that cannot be told."""
-        verdicts = {fits(value) if value else None for value in stated}
-        in_markup = ", ".join(list(dict.fromkeys(filter(None, stated)))[:5]) or None
+        values = list(dict.fromkeys(stated))
+        verdicts = {fits(value) if value else None for value in values}
+        in_markup = ", ".join(list(filter(None, values))[:5]) or None
         if verdicts == {False}:
-            return FeedCheck(entry.id, field, "mismatch", written, in_markup)
-        is_match = verdicts == {True} or (is_matched and True in verdicts)
-        return FeedCheck(entry.id, field, "match" if is_match else "unknown", written, in_markup)
-
-    offers = [variant.offer for variant in variants]
-    results = []
-    written_prices = _prices_in_force(entry, now)
-    amounts = [read_amount(each, read_currency(None, each)) for each in written_prices]
-    currency = read_currency(None, written_prices[0].upper()) if written_prices else None
-    if not amounts or None in amounts:
-        results.append(FeedCheck(entry.id, "price", "invalid", written_prices[0] if amounts else _sale_dates(entry)))
-    else:
-        is_range = any(offer.high_price for offer in offers)
-        prices = [_as_range(offer) for offer in offers]
-        results.append(check("price", written_prices[0], prices, lambda price: _fits(price, amounts, is_range)))
-        if currency:
-            results.append(check("currency", currency, [offer.currency for offer in offers], currency.__eq__))
-        else:
-            results.append(FeedCheck(entry.id, "currency", "invalid", written_prices[0]))
-
-    stock = _stock(entry)
-    if stock:
-        stated = [offer.availability for offer in offers]
-        results.append(check("availability", entry.availability, stated, lambda each: _is_same_stock(stock, each)))
-    else:
-        results.append(FeedCheck(entry.id, "availability", "invalid", entry.availability))
-
-    codes = _gtins(entry.gtin)
-    if entry.gtin and not codes:
-        results.append(FeedCheck(entry.id, "gtin", "invalid", entry.gtin))
-    elif codes and is_matched:
-        in_markup = [variant.gtin if _GTIN.search(variant.gtin or "") else None for variant in variants]
-        results.append(check("gtin", entry.gtin, in_markup, lambda each: not set(_gtins(each)).isdisjoint(codes)))
-
-    is_in_doubt = any(each.field == "price" and each.result == "unknown" for each in results)
-    if is_in_doubt:
-        yield FeedCheck(entry.id, "product", "unknown", markup=results[0].markup)
-    yield from results
+            return FeedCheck(self.entry.id, field, "mismatch", written, in_markup)
+        is_match = verdicts == {True} or (self.is_sure and True in verdicts)
+        return FeedCheck(self.entry.id, field, "match" if is_match else "unknown", written, in_markup)
 
 
 def _prices_in_force(entry: FeedEntry, now: datetime) -> list[str]:

@@ -18,6 +18,7 @@ class Source:
     `called_by` holds the other scripts on the call stack, which matter where the writer is a library.
     `data_from` is the request or socket whose answer set the write off.
     `original` is the file and line that a source map gives, of the app's own code where the stack has any.
+    `edited_by` holds the other scripts that later edited the item or object that this one added.
     """
 
     url: str
@@ -30,6 +31,7 @@ class Source:
     name: str | None = None
     data_from: str | None = None
     original: str | None = None
+    edited_by: list[str] = field(default_factory=list)
 
     @property
     def chain(self) -> list[str]:

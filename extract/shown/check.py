@@ -57,28 +57,39 @@ def check_offer(product: Product, shown: Shown) -> list[Check]:
     """A product's price and currency against the page's."""
     if not product.price:
         return []
-    claim, currency = Decimal(product.price), product.currency
-    own = [each for each in shown.prices if not (each.is_former or each.is_aside or each.is_anothers or each.is_unseen)]
-    same = [each for each in own if each.amount.value == claim]
-    asked = shown.price if shown.price and shown.price.score >= _LEAST_SCORE and shown.price.amount.unit else None
-    if shown.kind == "listing":
-        asked = None
+    own = [each for each in shown.prices if each.is_own]
+    checks = [_check_price(product, product.price, own, shown)]
+    if product.currency:
+        checks.append(_check_currency(product.currency, Decimal(product.price), own, shown))
+    return checks
 
+
+def _asked_price(shown: Shown) -> Price | None:
+    """The page's price, where it is sure enough to be held against the markup."""
+    price = shown.price
+    is_sure = price and price.score >= _LEAST_SCORE and price.amount.unit and shown.kind != "listing"
+    return price if is_sure else None
+
+
+def _check_price(product: Product, claim: str, own: list[Price], shown: Shown) -> Check:
+    same = next((each for each in own if each.amount.value == Decimal(claim)), None)
     if same:
-        price = Check("price", "match", product.price, shown.words_of(same[0]))
-    elif asked and not _may_be_meant(product, asked, shown):
-        price = Check("price", "mismatch", product.price, shown.words_of(asked))
-    else:
-        price = Check("price", "unknown", product.price)
-    if currency is None:
-        return [price]
-    in_it = next((each for each in own if currency in each.amount.currencies), None)
-    if in_it:
-        return [price, Check("currency", "match", currency, shown.words_of(in_it))]
-    is_anywhere = any(currency in each.amount.currencies for each in shown.prices if each.amount.value == claim)
-    if asked and not is_anywhere:
-        return [price, Check("currency", "mismatch", currency, shown.words_of(asked))]
-    return [price, Check("currency", "unknown", currency)]
+        return Check("price", "match", claim, shown.words_of(same))
+    asked = _asked_price(shown)
+    if asked and not _may_be_meant(product, asked, shown):
+        return Check("price", "mismatch", claim, shown.words_of(asked))
+    return Check("price", "unknown", claim)
+
+
+def _check_currency(claim: str, price: Decimal, own: list[Price], shown: Shown) -> Check:
+    same = next((each for each in own if claim in each.amount.currencies), None)
+    if same:
+        return Check("currency", "match", claim, shown.words_of(same))
+    asked = _asked_price(shown)
+    is_shown_elsewhere = any(claim in each.amount.currencies for each in shown.prices if each.amount.value == price)
+    if asked and not is_shown_elsewhere:
+        return Check("currency", "mismatch", claim, shown.words_of(asked))
+    return Check("currency", "unknown", claim)
 
 
 def _may_be_meant(product: Product, asked: Price, shown: Shown) -> bool:

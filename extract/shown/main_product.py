@@ -13,7 +13,6 @@ from render_extract.extract.shown.reading import Shown
 from render_extract.extract.view import View
 
 _FIELDS = [each.name for each in fields(Product) if each.name not in ("sources", "listed", "role", "offers")]
-_Source = tuple[str, Product]
 
 
 def page_kind(view: View, shown: Shown) -> Kind | None:
@@ -34,22 +33,11 @@ def main_product(view: View, shown: Shown, checks: list[Check]) -> Product:
     in_markup = _in_markup(view) or Product()
     from_page = ("page", shown.product)
     from_state = ("state", _as_record(shown))
-    is_page_sure = shown.price is not None and shown.price.score >= SURE_SCORE
-    contradicted = {check.field for check in checks if check.result == "mismatch"} - {"name", "headline"}
-    if in_markup.price and not Decimal(in_markup.price):
-        contradicted.add("price")
-    if in_markup.sku and shown.product.sku and words(in_markup.sku) not in words(shown.page.text):
-        contradicted.add("sku")  # type: ignore[arg-type]  # Shops put a database's key there, and show the real code.
-
+    contradicted = _contradicted(in_markup, shown, checks)
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for name in _FIELDS:
-        page_first = (
-            name not in ("price", "currency", "availability")
-            or (is_page_sure and name != "availability")
-            or (name == "availability" and shown.stock is not None and shown.stock.is_sure)
-        )
-        others = [from_page, from_state] if page_first else [from_state, from_page]
+        others = [from_page, from_state] if _is_page_surer_than_state(name, shown) else [from_state, from_page]
         from_markup = (in_markup.sources.get(name, ""), in_markup)
         is_weak = name in contradicted or (name == "name" and from_markup[0] == "meta")
         for source, record in [*others, from_markup] if is_weak else [from_markup, *others]:
@@ -58,6 +46,24 @@ def main_product(view: View, shown: Shown, checks: list[Check]) -> Product:
                 break
     product = replace(in_markup, **values, sources=in_markup.sources | sources)
     return _without_a_foreign_currency(product, shown)
+
+
+def _contradicted(in_markup: Product, shown: Shown, checks: list[Check]) -> set[str]:
+    """The markup's fields that the page gives reason to doubt."""
+    contradicted = {str(check.field) for check in checks if check.result == "mismatch"} - {"name", "headline"}
+    if in_markup.price and not Decimal(in_markup.price):
+        contradicted.add("price")
+    if in_markup.sku and shown.product.sku and words(in_markup.sku) not in words(shown.page.text):
+        contradicted.add("sku")  # Shops put a database's key there, and show the real code.
+    return contradicted
+
+
+def _is_page_surer_than_state(field: str, shown: Shown) -> bool:
+    if field in ("price", "currency"):
+        return shown.price is not None and shown.price.score >= SURE_SCORE
+    if field == "availability":
+        return shown.stock is not None and shown.stock.is_sure
+    return True
 
 
 def _in_markup(view: View) -> Product | None:

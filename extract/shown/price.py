@@ -47,6 +47,11 @@ class Price:
     is_unseen: bool = False
     score: float = 0
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is none of those."""
+        return not (self.is_former or self.is_aside or self.is_anothers or self.is_unseen)
+
 
 def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> list[Price]:
     """The amounts around a heading, the likeliest price first. `buttons` are the places of the page's buy buttons."""

@@ -1,5 +1,6 @@
 """A reading of the page that does not depend on its markup: what kind of page it is, and what it shows."""
 
+import math
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
@@ -26,6 +27,7 @@ from render_extract.extract.shown.text import PageText
 from render_extract.extract.shown.words import says
 from render_extract.extract.syntaxes.meta import Head
 
+_LEAST_PROSE = 1000
 _BUY_BOX = 2500  # How far after its price a product's own button and stock may stand, in characters.
 
 
@@ -61,36 +63,23 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
         return Shown(page, "product" if in_state and in_state.is_viewed else None, in_state=in_state)
 
     all_buttons = buy_buttons(page, headings[0])
-    places = [button.place for button in all_buttons if button.place is not None]
-    stated = {Decimal(each.price) for each in (in_state, in_state and in_units(in_state)) if each}
-    readings = ((find_prices(page, heading, places, stated), heading) for heading in headings)
-    prices, heading = max(readings, key=lambda each: each[0][0].score if each[0] else -99)
+    heading, prices = _best_heading(page, headings, all_buttons, in_state)
     price = prices[0] if prices and prices[0].score >= LEAST_SCORE and not is_one_of_many(prices) else None
-    if (
-        in_state
-        and in_state.may_be_cents
-        and any(each.amount.value * 100 == Decimal(in_state.price) for each in prices)
-    ):
-        in_state = in_units(in_state)
+    in_state = in_state and _in_the_pages_units(in_state, prices)
 
     until = _end_of_own_part(heading, price, prices)
-    buttons = [
-        each for each in all_buttons if is_own(each.box, heading) and _is_within(each, heading, until, len(all_buttons))
-    ]
+    own_buttons = (each for each in all_buttons if is_own(each.box, heading))
+    buttons = [each for each in own_buttons if _is_within(each, heading, until, len(all_buttons))]
     stock = read_stock(page, heading, buttons, until)
-    is_for_sale = bool(price or buttons or stock or in_state)
     product = Product(name=heading.text, sku=read_sku(page, heading))
-    if is_for_sale:
+    if price or buttons or stock or in_state:
         product = _with_the_rest(product, page, heading, price, prices, stock, until)
+
     kind = kind_of(Evidence(page, heading, address, price, prices, buttons, stock, product, in_state))
     article = read_article(page, heading) if kind != "product" else None
-    if kind is None and article and (article.published or article.author) and prose_after(page, heading) > 1000:
+    if kind is None and _reads_as_an_article(page, heading, article):
         kind = "article"
-    is_free = (price is None or price.score < SURE_SCORE) and any(
-        says("free", before="").fullmatch(label)
-        for _, label in page.short_lines(heading.end, heading.end + 3 * _BUY_BOX, 20)
-    )
-    if is_free:
+    if _is_free(page, heading, price):
         product = replace(product, price="0")
     return Shown(page, kind, heading, product, in_state, article, prices, price, stock)
 
@@ -115,6 +104,34 @@ def _own_product(state: list[StateProduct], name: str) -> StateProduct | None:
     if named:
         return max(named, key=lambda product: (product.is_viewed, product.sku is not None))
     return viewed[0] if len({product.name for product in viewed}) == 1 else None
+
+
+def _best_heading(
+    page: PageText, headings: list[Heading], buttons: list[Button], in_state: StateProduct | None
+) -> tuple[Heading, list[Price]]:
+    """Of a heading's copies, the one that has the likeliest price by it, and its prices."""
+    places = [button.place for button in buttons if button.place is not None]
+    stated = {Decimal(in_state.price), Decimal(in_units(in_state).price)} if in_state else set()
+    readings = ((heading, find_prices(page, heading, places, stated)) for heading in headings)
+    return max(readings, key=lambda reading: reading[1][0].score if reading[1] else -math.inf)
+
+
+def _in_the_pages_units(in_state: StateProduct, prices: list[Price]) -> StateProduct:
+    """The state's 4900 is in cents where the page shows 49.00."""
+    is_shown = any(each.amount.value * 100 == Decimal(in_state.price) for each in prices)
+    return in_units(in_state) if in_state.may_be_cents and is_shown else in_state
+
+
+def _reads_as_an_article(page: PageText, heading: Heading, article: Article | None) -> bool:
+    has_a_byline = article is not None and bool(article.published or article.author)
+    return has_a_byline and prose_after(page, heading) > _LEAST_PROSE
+
+
+def _is_free(page: PageText, heading: Heading, price: Price | None) -> bool:
+    if price and price.score >= SURE_SCORE:
+        return False
+    labels = page.short_lines(heading.end, heading.end + 3 * _BUY_BOX, longest=20)
+    return any(says("free", before="").fullmatch(label) for _, label in labels)
 
 
 def _end_of_own_part(heading: Heading, price: Price | None, prices: list[Price]) -> int:

@@ -1,4 +1,4 @@
-"""What our items leave out, on request. It is listed, and not compared."""
+"""Microformats, Dublin Core, the whole RDFa graph and the scripts' state: listed on request, and not compared."""
 
 import logging
 from collections.abc import Callable

@@ -22,11 +22,12 @@ from render_extract.extract.model.capture import Device
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.extract.syntaxes.extras import Extra
 from render_extract.renderer.options import Options
+from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import Target, parse_target, url_target
 from render_extract.rules.baseline import Baseline
 from render_extract.rules.policy import FAIL_ON, Policy
 from render_extract.site.lists import read_list
-from render_extract.site.plan import DEFAULT_DEPTH, App, Plan, Scope
+from render_extract.site.plan import DEFAULT_DEPTH, App, Feed, Plan, Scope
 
 from .arguments import SETTINGS_KEYS, Arguments, Many, takes_arguments, with_settings
 from .captures import CaptureSaver
@@ -78,11 +79,7 @@ def _carry_out(given: Arguments, context: Context, is_check: bool) -> int:
     arguments = with_settings(given, settings, context)
     if arguments.debug:
         show_debug_log()
-    if not arguments.names_pages:
-        raise UsageError("Name a page to audit: a URL, a saved HTML file or a build folder. --help says more.")
-    if [*(arguments.targets or ()), arguments.urls].count("-") > 1:
-        raise UsageError("Standard input can be read only once.")
-
+    _check_targets(arguments)
     reference = Reference.parse(arguments.compare) if arguments.compare else None
     outputs = Outputs.plan(arguments.format, arguments.output, arguments.table, arguments.verbose)
     options = _options(arguments)
@@ -98,25 +95,10 @@ def _carry_out(given: Arguments, context: Context, is_check: bool) -> int:
     captures = CaptureSaver(arguments.save_capture, plan) if arguments.save_capture else None
 
     with ExitStack() as stack:
-        problem = None
-        if arguments.serve:
-            from .serving import serving
-
-            folder = settings.path.parent if settings.path and not given.serve else None
-            try:
-                stack.enter_context(
-                    serving(arguments.serve, _first_address(arguments, addresses), folder, arguments.timeout)
-                )
-            except SetupError as error:
-                problem = str(error)  # CI still needs its reports.
+        folder = settings.path.parent if settings.path and not given.serve else None
+        problem = _start_server(arguments, addresses, folder, stack)
         if arguments.feed and not problem:
-            from .feed import opened_feed
-
-            # A feed's own host is trusted as a named page's is, unless the user has said where secrets go.
-            for_the_feed = replace(secrets, origins=list(filter(origin_of, addresses.named or [arguments.feed])))
-            feed, origins = stack.enter_context(opened_feed(arguments.feed, options, for_the_feed))
-            plan = replace(plan, feed=feed)
-            addresses.others.extend(origins)
+            plan = replace(plan, feed=_open_feed(arguments.feed, addresses, options, secrets, stack))
         return Job(
             plan=plan,
             options=options,
@@ -132,6 +114,13 @@ def _carry_out(given: Arguments, context: Context, is_check: bool) -> int:
             reference=reference,
             cannot_start=problem,
         ).carry_out()
+
+
+def _check_targets(arguments: Arguments) -> None:
+    if not arguments.names_pages:
+        raise UsageError("Name a page to audit: a URL, a saved HTML file or a build folder. --help says more.")
+    if [*(arguments.targets or ()), arguments.urls].count("-") > 1:
+        raise UsageError("Standard input can be read only once.")
 
 
 class _Addresses(NamedTuple):
@@ -151,6 +140,30 @@ def _addresses(arguments: Arguments, plan: Plan, listed: list[Target], sitemaps:
     else:
         others += sitemaps
     return _Addresses(named, others)
+
+
+def _start_server(arguments: Arguments, addresses: _Addresses, folder: Path | None, stack: ExitStack) -> str | None:
+    """Gives the problem if it does not come, and does not raise it, since CI still needs its reports."""
+    if not arguments.serve:
+        return None
+    from .serving import serving
+
+    try:
+        stack.enter_context(serving(arguments.serve, _first_address(arguments, addresses), folder, arguments.timeout))
+    except SetupError as error:
+        return str(error)
+    return None
+
+
+def _open_feed(location: str, addresses: _Addresses, options: Options, secrets: Secrets, stack: ExitStack) -> Feed:
+    """Its links' origins join the other `addresses`."""
+    from .feed import opened_feed
+
+    # A feed's own host is trusted as a named page's is, unless the user has said where secrets go.
+    for_the_feed = replace(secrets, origins=list(filter(origin_of, addresses.named or [location])))
+    feed, origins = stack.enter_context(opened_feed(location, options, for_the_feed))
+    addresses.others.extend(origins)
+    return feed
 
 
 def _first_address(arguments: Arguments, addresses: _Addresses) -> str:

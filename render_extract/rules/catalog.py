@@ -77,7 +77,10 @@ def _load() -> dict[str, Rule]:
     for name, entry in tomllib.loads(Path(__file__).with_name("catalog.toml").read_text("utf-8")).items():
         if "://" not in entry["source"]:
             entry["source"] = GOOGLE_DOCS + entry["source"]
-        rules[name] = Rule(name, **entry)
+        try:
+            rules[name] = Rule(name, **entry)
+        except TypeError as error:
+            raise TypeError(f"[{name}] in catalog.toml: {error}") from None
     return rules
 
 

@@ -2,24 +2,23 @@
 
 import pkgutil
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from typing import Literal
 
-from render_extract.extract.load.completeness import open_requests, why_incomplete
 from render_extract.extract.model.capture import Capture
-from render_extract.extract.model.change import Change, Difference, Source
-from render_extract.extract.page import verdict
+from render_extract.extract.model.change import Change, Source
 from render_extract.extract.result import Eligibility, Finding, PageResult, SiteFinding
 from render_extract.extract.view import View
 
 from . import checks
 from .catalog import RULES, SEVERITIES, Issue
+from .ignoring import without_ignored_changes
 from .indexing import is_indexable
 from .policy import Policy, Section
 from .reach import reach
-from .scopes import Pair, Reading, Site, Visit, page_rule, pair_rule, site_rule, view_rule
+from .scopes import AuditedPage, Pair, Reading, Site, page_rule, pair_rule, site_rule, view_rule
 
 for _module in pkgutil.iter_modules(checks.__path__):
     import_module(f"{checks.__name__}.{_module.name}")
@@ -37,7 +36,7 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     now = capture.time
     raw = Reading(page.raw, now)
     rendered = Reading(page.rendered, now) if page.rendered and _differ(page.raw, page.rendered) else raw
-    page = _without_ignored_changes(page, settings.ignore_paths)
+    page = without_ignored_changes(page, settings.ignore_paths)
     in_raw, in_rendered = raw.assessment.eligible, rendered.assessment.eligible
     rich_results = [
         Eligibility(name, in_raw.get(name, False), in_rendered.get(name, False) if page.rendered else None)
@@ -45,7 +44,7 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     ]
     page = replace(page, indexable=is_indexable(page, capture, now), rich_results=rich_results)
 
-    of_page = _folded(page_rule.issues(Visit(page, capture, settings, policy, raw, rendered))).values()
+    of_page = _folded(page_rule.issues(AuditedPage(page, capture, settings, policy, raw, rendered))).values()
     placed = [(issue, RULES[issue.rule].view if page.rendered else "raw") for issue in of_page]
     placed += _view_issues(page, raw, rendered)
     findings = [_finding(issue, view, settings) for issue, view in placed]
@@ -66,20 +65,6 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), _CATALOG_ORDER.get(each.rule, 0)))
 
 
-def with_doubts(page: PageResult, writers: Collection[str]) -> PageResult:
-    """The page without what its load does not prove, given the scripts that have written markup in this run."""
-    if page.outcome != "ok" or not page.failed_requests:
-        return page
-    doubt = why_incomplete(page, writers)
-    if doubt:
-        return page.unaudited("inconclusive", "incomplete-load", doubt)
-    if not open_requests(page, writers):
-        return page
-    losses = [finding for finding in page.findings if RULES[finding.rule].loss and not finding.known]
-    kept = [finding for finding in page.findings if finding not in losses]
-    return replace(page, findings=kept, unverified=sorted({*page.unverified, *(each.subject for each in losses)}))
-
-
 def judge_site(site: Site) -> Iterator[SiteFinding]:
     """The findings that show only across pages."""
     for issue in site_rule.issues(site):
@@ -92,32 +77,6 @@ def judge_site(site: Site) -> Iterator[SiteFinding]:
             is_known = site.policy.baseline.knows(page, finding)
             finding = replace(finding, url=page.url, path=page.path, file=page.file, known=is_known)
         yield finding
-
-
-def _without_ignored_changes(page: PageResult, paths: Collection[str]) -> PageResult:
-    def is_ignored(change: Change) -> bool:
-        # `Offer.price` fits wherever the Offer is nested.
-        innermost = f"{change.within}.{(change.path or '').rpartition('.')[2]}"
-        return is_under(change.subject, paths) or is_under(innermost, paths)
-
-    if paths and page.visitors:
-        page = replace(
-            page, visitors=[replace(each, differences=unignored(each.differences, paths)) for each in page.visitors]
-        )
-    if not (paths and page.raw and page.rendered):
-        return page
-    changes = [change for change in page.changes if not is_ignored(change)]
-    return replace(page, changes=changes, verdict=verdict(page.raw, page.rendered, changes))
-
-
-def unignored(found: list[Difference], paths: Collection[str]) -> list[Difference]:
-    """The differences that are at none of the paths that the settings ignore."""
-    return [each for each in found if not is_under(each.subject, paths)]
-
-
-def is_under(subject: str, paths: Collection[str]) -> bool:
-    """Whether a subject is one of these paths, or lies within one."""
-    return any(f"{subject}.".startswith(f"{path}.") for path in paths)
 
 
 def _differ(raw: View, rendered: View) -> bool:
@@ -157,7 +116,7 @@ def _view_issues(page: PageResult, raw: Reading, rendered: Reading) -> Iterator[
         if key not in in_rendered:
             if issue.level != "note":
                 yield _mended_by_script(issue, is_item_kept=item_type in rendered_types), "raw"
-        elif key not in in_raw or (issue.level == "error" != in_raw[key].level):
+        elif key not in in_raw or (issue.level == "error" and in_raw[key].level != "error"):
             yield _made_by_script(issue, authors, was_item_served=item_type in raw_types), "rendered"
         else:
             yield replace(issue, line=in_raw[key].line), "both"
@@ -188,6 +147,8 @@ def _authors(changes: list[Change]) -> dict[str, dict[str | None, Source | None]
     authors: dict[str, dict[str | None, Source | None]] = defaultdict(dict)
     for change in changes:
         authors[change.subject].setdefault(change.source.url if change.source else None, change.source)
+        for editor in change.source.edited_by if change.source else ():
+            authors[change.subject].setdefault(editor, None)
     return authors
 
 
@@ -198,7 +159,8 @@ def _types(reading: Reading) -> set[str]:
 def _finding(issue: Issue, view: _Where, settings: Section) -> Finding:
     # Settings that only repeat a rule's own severity leave its milder cases mild.
     chosen = settings.severity.get(issue.rule)
-    severity = issue.level if chosen is None or chosen == RULES[issue.rule].severity == "error" else chosen
+    is_milder = SEVERITIES.index(issue.level) > SEVERITIES.index(RULES[issue.rule].severity)
+    severity = issue.level if chosen is None or (is_milder and chosen == RULES[issue.rule].severity) else chosen
     return Finding(
         issue.rule,
         severity,

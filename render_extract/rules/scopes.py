@@ -50,7 +50,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Visit:
+class AuditedPage:
     """One page that was audited. `settings` are those of the policy that apply to it.
 
     `final` is the rendered view, or the raw one where the page was not rendered.
@@ -120,6 +120,6 @@ class Scope(Generic[Given]):
 
 
 view_rule: Scope[Reading] = Scope()
-page_rule: Scope[Visit] = Scope()
+page_rule: Scope[AuditedPage] = Scope()
 site_rule: Scope[Site] = Scope()
 pair_rule: Scope[Pair] = Scope()

@@ -23,7 +23,8 @@ from render_extract.renderer.redact import Redactor, tokens_in
 from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.targets.parse import Target, parse_target
 from render_extract.rules.catalog import RULES
-from render_extract.rules.judge import judge, with_doubts
+from render_extract.rules.doubts import with_doubts
+from render_extract.rules.judge import judge
 from render_extract.rules.policy import Policy
 
 from .loader import Loader

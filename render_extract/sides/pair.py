@@ -11,7 +11,8 @@ from render_extract.extract.model.change import Difference, Effect
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import Finding, PageResult
 from render_extract.rules.catalog import RULES
-from render_extract.rules.judge import is_under, judge_pair, unignored, worst_first
+from render_extract.rules.ignoring import is_under, unignored
+from render_extract.rules.judge import judge_pair, worst_first
 from render_extract.rules.losses import Entry, every_path, name_of
 from render_extract.rules.policy import Policy
 from render_extract.rules.scopes import Pair

@@ -12,7 +12,7 @@ from render_extract.extract.view import types_in
 from render_extract.patterns import pattern_of
 from render_extract.rates import Rate, no_rates
 from render_extract.rules.checks.scripts import OFFER_PROPERTIES
-from render_extract.rules.judge import is_under
+from render_extract.rules.ignoring import is_under
 from render_extract.rules.wording import what_differs
 
 _MOST_NAMED = 500

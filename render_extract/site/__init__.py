@@ -1,1 +1,1 @@
-"""Many pages: finding them, pacing the visits, and keeping the results."""
+"""A run over many pages: finding them, the store, and what is concluded across them."""

@@ -9,7 +9,8 @@ from render_extract.extract.result import PageResult
 from render_extract.patterns import matches
 from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES
-from render_extract.rules.judge import judge_site, with_doubts
+from render_extract.rules.doubts import with_doubts
+from render_extract.rules.judge import judge_site
 from render_extract.rules.losses import Entry
 from render_extract.rules.policy import Policy
 from render_extract.rules.scopes import Site

@@ -64,7 +64,8 @@ def _delimiter(lines: list[str]) -> str | None:
     """A URL may hold commas, so one counts as a delimiter only where most rows have it, and not as part of a URL."""
     addressed = [line.strip() for line in lines if "/" in line or any(map(_is_address, re.split(r'[\t,;"\s]', line)))]
     others = [line for line in lines if line.strip() not in addressed]
-    for delimiter in "\t;,|":
+    # A title may hold a stray tab or semicolon, so the one that the most lines have is tried first.
+    for delimiter in sorted("\t;,|", key=lambda each: -sum(each in line for line in lines)):
         if addressed and 2 * sum(delimiter in line for line in addressed) >= len(addressed):
             apart = any(
                 not _is_address(line) or re.search(rf"[{delimiter}](?:\s|$|https?://)|\s", line) for line in addressed

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class Originals:
-    """One audit's source maps, each fetched and read once. A map that is missing or slow costs a page nothing else.
+    """One audit's source maps, each fetched and read once. One that is missing or slow is done without.
 
     A script is searched for its map's address as it passes. A debugger would tell, but empties the tab's code cache.
     """
@@ -42,9 +42,9 @@ class Originals:
         for task in self._maps.values():
             task.cancel()
 
-    def wants(self, script: str, page: str) -> bool:
-        """Whether this is a script of the page's own host that has yet to be searched."""
-        return script not in self._addresses and site_of(script) == site_of(page)
+    def knows(self, script: str) -> bool:
+        """Whether a script has been searched."""
+        return script in self._addresses
 
     def note_script(self, script: str, headers: dict[str, str], body: bytes) -> None:
         """Keep what a script names as its map, in a header or a comment."""
@@ -53,13 +53,10 @@ class Originals:
 
     async def add_to(self, capture: Capture, stacks: list[Stack], mount: Mount | None) -> Capture:
         """The capture with `original` in its sources. `stacks` holds each step's call stack."""
-        tasks = {url: self._map_of(url, mount) for url in {frame["url"] for stack in stacks for frame in stack}}
-        try:
-            async with asyncio.timeout(_SECONDS):
-                maps = {url: await asyncio.shield(task) for url, task in tasks.items() if task}
-        except TimeoutError:
-            _log.debug("%s: a source map was too slow to wait for", capture.url)
-            return capture
+        assert capture.response is not None
+        callers = {frame["url"] for stack in stacks for frame in stack}
+        tasks = {url: self._map_of(url, mount) for url in callers if site_of(url) == site_of(capture.response.url)}
+        maps = {url: await asyncio.shield(task) for url, task in tasks.items() if task}
         steps = [_with_original(step, stack, maps) for step, stack in zip(capture.steps, stacks, strict=True)]
         return replace(capture, steps=steps)
 
@@ -72,10 +69,10 @@ class Originals:
 
     async def _read(self, script: str, mount: Mount | None) -> SourceMap | None:
         try:
-            text = await self._text_of(script, mount)
+            text = await asyncio.wait_for(self._text_of(script, mount), _SECONDS)
             return await asyncio.to_thread(SourceMap, text) if text else None
         except (ValueError, OSError) as error:
-            _log.debug("The source map of %s cannot be read: %s", script, error)
+            _log.debug("The source map of %s cannot be read: %r", script, error)
             return None
 
     async def _text_of(self, script: str, mount: Mount | None) -> bytes:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from render_extract.extract.model.capture import Visitor
-from render_extract.extract.model.urls import origin_of
+from render_extract.extract.model.urls import origin_of, site_of
 from render_extract.renderer.browser.tabs import Tab
 from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
 from render_extract.renderer.net.cdp import Paused
@@ -175,7 +175,8 @@ class Router:
         lifetime = shared_lifetime(request.reply_headers, self.keyring.has_any_for(request.url))
         if request.network_id in self.traffic.set_cookies:
             lifetime = None
-        if request.kind == "Script" and self.originals.wants(request.url, self.origin):
+        may_be_anyones_own = lifetime is not None or site_of(request.url) == site_of(self.origin)
+        if request.kind == "Script" and may_be_anyones_own and not self.originals.knows(request.url):
             self.originals.note_script(request.url, request.reply_headers, base64.b64decode(await request.read_reply()))
         if lifetime is None and not _is_workers_script(request):
             # Or the tab itself would keep it for the next page.

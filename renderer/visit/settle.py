@@ -1,11 +1,15 @@
 """Wait until the page holds what it would hold at the end of its window, and no longer.
 
-We look at the page again and again. After each look one of four things is so:
+The window is the time that a page is given once its HTML is parsed, 10 s by default, on its own clock. We look at the
+page again and again. After each look one of four things is so:
 
     the window is over      nothing that fell due or was asked for in it is left       done
-    work is open            a request, storage, a worker: see `_waiting_for`           wait, in real time
-    only timers are left    and some are due within the window                         run a slice of them early
+    work is open            a request, storage, a worker: see `_note_open_work`        wait, in real time
+    only timers are left    and some are due within the window                         run the next 0.3 s of them early
     nothing is left         on two looks, with a drawn frame between them              done
+
+No time is skipped in the first 0.6 s, nor for a page that polls its server. A page with no script is done at the first
+look, and one that lacks its `wait_for` element never is: the visit's deadline ends that wait from outside.
 
 For `setTimeout(() => fetch("/api").then(addMarkup), 8000)`: we wait for the load, skip to 8 s, wait for /api in real
 time, find nothing left, draw a frame, find nothing again, and are done, in about a second.
@@ -32,16 +36,17 @@ from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
 from render_extract.renderer.visit.world import World
 
-_GRACE_MS = 600  # Real time for the work that a page starts with and that nothing shows.
+_GRACE_MS = 600  # Real time at the start, for work that we have no hook on, such as decoding and first layout.
 _PAUSE_SECONDS = 0.1
 _SHORT_PAUSE_SECONDS = 0.02
+_JUST_PARSED_MS = 100  # Until then work ends quickly, so we look again after a short pause.
 _NETWORK_PAUSE_SECONDS = 0.25
 _REFRESH_SLACK_MS = 2000
-_LAST_SECONDS = 2  # So near the deadline we take what there is, if the page has had its plain window.
-_LEAST_PATIENCE_SECONDS = 2
-_YOUNG_SECONDS = 3
+_LAST_SECONDS = 2  # So near the deadline we take what there is, if the window has passed by the wall clock.
+_LEAST_PATIENCE_SECONDS = 2  # A request from within the window may take as long as the window again, or this.
+_YOUNG_SECONDS = 3  # A request that has been open for longer may be a long poll, and is not taken for loading.
 
-Step = Literal["look", "draw", "skip"]
+Move = Literal["look", "draw", "skip"]
 _log = logging.getLogger(__name__)
 
 
@@ -50,18 +55,17 @@ class State:
     """How the page stands, from `visitor.look`. Times are in milliseconds since its HTML was parsed."""
 
     age: float  # On the page's own clock: with skipped time, and without lost time.
-    real: float
-    lost: float
-    skipped: float
+    real: float  # By the wall clock.
+    skipped: float  # How far its clock has been moved forward.
     due: float | None  # The age at which its next timer or animation event comes.
     work: list[str]  # The names of what is under way in it, its frames and its workers.
     activity: int  # Grows whenever anything runs.
     is_inert: bool  # It has no script at all.
     is_found: bool  # Something matches `wait_for`, or that was not given.
-    hears_frames: bool
-    loading_scripts: list[str]
-    refreshes: list[str]
-    measured_media: list[str]
+    hears_frames: bool  # It listens for messages from frames.
+    loading_scripts: list[str]  # The addresses of inserted scripts that have yet to run.
+    refreshes: list[str]  # The content of each refresh tag.
+    measured_media: list[str]  # The addresses of media whose size or length a script has read.
 
 
 class _Activity(NamedTuple):
@@ -96,29 +100,29 @@ class Settler:
 
     async def settle(self) -> None:
         """Return once the page has settled."""
-        step: Step = "look"
+        move: Move = "look"
         quiet_at: _Activity | None = None
         while True:
-            state = await self._look(step)
-            has_drawn, step = step == "draw", "look"
+            state = await self._look(move)
+            has_drawn, move = move == "draw", "look"
             if state is None:
                 continue
-            waiting_for = self._waiting_for(state)
+            waiting_for = self._note_open_work(state)
             if await self._window_is_over(state):
                 return
             if waiting_for:
                 quiet_at = None
                 await self._pause(state)
-            elif self._has_timers_left(state):
+            elif self._needs_more_time(state):
                 quiet_at = None
-                step = await self._let_time_pass(state)
+                move = await self._let_time_pass(state)
             else:
                 activity = _Activity(self.documents.commits, state.activity, self.traffic.count)
                 if state.is_inert or (has_drawn and activity == quiet_at):
                     return
                 quiet_at = activity
                 await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
-                step = "draw"
+                move = "draw"
 
     def settling(self, real_seconds: float, hit_deadline: bool, parsed: bool) -> Settling:
         """How the wait ended, for the report."""
@@ -148,12 +152,12 @@ class Settler:
     def _window_ms(self) -> float:
         return self.options.window * 1000
 
-    async def _look(self, step: Step) -> State | None:
-        """Take a step and look. None where there is no parsed document to look at just now."""
+    async def _look(self, move: Move) -> State | None:
+        """Make a move and look. None where there is no parsed document to look at just now."""
         await self.documents.ready.wait()
         commits = self.documents.commits
         orders = {
-            "step": step,
+            "move": move,
             "waitFor": self.options.wait_for,
             "losses": [vars(loss) for loss in self.stopwatch.take_losses()],
             "deadScripts": self.traffic.dead_scripts(self.state.loading_scripts) if self.state else [],
@@ -174,8 +178,8 @@ class Settler:
         self.on_look(self.state)
         return self.state
 
-    def _waiting_for(self, state: State) -> tuple[str, ...]:
-        """All that takes real time and is under way."""
+    def _note_open_work(self, state: State) -> tuple[str, ...]:
+        """All that takes real time and is under way. The last answer is kept, to tell how the wait ended."""
         waiting = list(state.work)
         if not self.traffic.is_idle:
             waiting.append("the network")
@@ -201,25 +205,26 @@ class Settler:
         if is_last_chance:
             return True
         patience = max(self.options.window, _LEAST_PATIENCE_SECONDS)
-        if self._has_timers_left(state) or self.traffic.has_young_request(patience, self.window_ended):
+        if self._needs_more_time(state) or self.traffic.has_young_request(patience, self.window_ended):
             return False
         # The latest loss may be one that the page has not been given back yet.
         await self.stopwatch.sample()
         return state.age - self.stopwatch.owed_ms >= self._window_ms
 
-    def _has_timers_left(self, state: State) -> bool:
+    def _needs_more_time(self, state: State) -> bool:
+        """Whether a timer is due within the window, or the element that is waited for has yet to come."""
         return not state.is_found or (state.due is not None and state.due <= self._window_ms)
 
     async def _pause(self, state: State) -> None:
         if not self.traffic.is_idle:
             await self.traffic.wait(_NETWORK_PAUSE_SECONDS)
-        elif state.real < 100 or state.skipped:
+        elif state.real < _JUST_PARSED_MS or state.skipped:
             await asyncio.sleep(_SHORT_PAUSE_SECONDS)
         else:
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _let_time_pass(self, state: State) -> Step:
-        """The next step for a page that only waits for its timers."""
+    async def _let_time_pass(self, state: State) -> Move:
+        """The next move for a page that only waits for its timers."""
         if state.real < _GRACE_MS:
             await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
             return "draw"

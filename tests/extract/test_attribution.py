@@ -38,10 +38,13 @@ class Page:
     def remove(self, script, number):
         self._record(script, [self.elements.pop(self.blocks[number])], [], False)
 
-    def changes(self):
+    def result(self):
         response = Response(URL, 200, {}, self.html.encode())
         capture = Capture(URL, response=response, rendered=Snapshot(list(self.elements.values())), steps=self.steps)
-        return audit_capture(capture).changes
+        return audit_capture(capture)
+
+    def changes(self):
+        return self.result().changes
 
     def authors(self):
         return {change.subject: change.source and change.source.url for change in self.changes()}
@@ -116,3 +119,19 @@ def test_whoever_last_set_a_property_is_named(writes):
         page.edit(script, number, products[number])
         expected[f"K{number}", name] = script
     assert {(change.item, change.path): change.source.url for change in page.changes()} == expected
+
+
+def test_a_script_that_leaves_nothing_of_an_item_has_written_another():
+    page = Page()
+    page.add("a.js", {"@type": "Product", "name": "Kettle"})
+    page.edit("b.js", 0, {"@type": "Product", "name": "Mug", "offers": OFFER})
+    assert page.authors() == {"Product": "b.js"}
+
+
+def test_a_fault_in_an_item_that_two_scripts_wrote_is_blamed_on_neither():
+    page = Page()
+    page.add("a.js", KETTLE)
+    page.edit("b.js", 0, priced("abc"))
+    result = page.result()
+    assert result.changes[0].source.edited_by == ["b.js"]
+    assert [each.source for each in result.findings if each.rule == "invalid-price"] == [None]

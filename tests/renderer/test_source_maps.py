@@ -103,3 +103,11 @@ def test_a_map_that_is_broken_or_elsewhere_costs_the_page_nothing(site, other):
         site.serve("/app.js", js(f"{BUNDLE}\n//# sourceMappingURL={address}"))
         assert originals(site.serve("/", PAGE)) == [None]
     assert not other.requests
+
+
+def test_a_slow_map_costs_no_other(site):
+    site.routes |= {"/app.js.map": Reply(MAP, "application/json"), "/slow.js.map": Reply(MAP, delay=60)}
+    site.serve("/app.js", js(f"{BUNDLE}\n//# sourceMappingURL=app.js.map"))
+    site.serve("/slow.js", js("document.title='Slow'\n//# sourceMappingURL=slow.js.map"))
+    [page] = report(site.serve("/", html("", "load('/slow.js');load('/app.js')")))["pages"]
+    assert {change["source"]["original"] for change in page["changes"]} == {"src/Seo.jsx:12", None}

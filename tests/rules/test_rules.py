@@ -1,11 +1,14 @@
+from typing import get_args
+
 import pytest
 from support import KETTLE, OFFER, ROOT, ld, run
 
 from render_extract import Capture, audit_capture, compare_html
 from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Response
-from render_extract.rules.catalog import RULES
+from render_extract.rules.catalog import RULES, Who
 from render_extract.rules.contracts import checked_path
+from render_extract.rules.scopes import page_rule, pair_rule, site_rule, view_rule
 
 GOOD = ld(KETTLE)
 RATING = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": 3}
@@ -285,3 +288,11 @@ def test_the_docs_and_the_command_come_from_the_catalog():
 def test_pros_and_cons_need_no_rating():
     pros = {"itemListElement": [{"name": "Light"}, {"name": "Quiet"}]}
     assert found(kettle(review={"@type": "Review", "author": "A", "positiveNotes": pros})) == []
+
+
+def test_the_catalog_and_the_code_have_the_same_rules():
+    declared = {
+        rule for scope in (view_rule, page_rule, site_rule, pair_rule) for _, rules in scope.checks for rule in rules
+    }
+    assert declared == RULES.keys()
+    assert [rule.id for rule in RULES.values() if rule.who not in get_args(Who) or not 1 <= rule.weight <= 10] == []

@@ -19,6 +19,7 @@ XML = (
     "content",
     [
         f"{A}\n{B}\n".encode(),
+        f'URL,Title\n{A},Tea&nbsp;\n"{B}",Mug'.encode(),
         f"\ufeff# pages\r\n\r\n  {A}  \r\n{B}".encode(),
         f'URL\n{A}\n"{B}"\n'.encode(),
         f'Top pages,Clicks\n{A},"1,200"\n"{B}",3\n'.encode(),

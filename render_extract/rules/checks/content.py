@@ -9,7 +9,7 @@ from render_extract.extract.model.items import Item, members
 from render_extract.extract.model.text import words
 from render_extract.extract.records.offers import NOT_FOR_SALE
 from render_extract.rules.catalog import Issue
-from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
+from render_extract.rules.scopes import AuditedPage, Reading, page_rule, view_rule
 from render_extract.rules.wording import listing, place, quoted
 
 _TEMPLATE_TAG = re.compile(
@@ -47,13 +47,13 @@ def empty_values(reading: Reading) -> Iterator[Issue]:
 
 
 @page_rule("placeholder-value")
-def main_product(visit: Visit) -> Iterator[Issue]:
+def main_product(audited: AuditedPage) -> Iterator[Issue]:
     """A main product that is for sale at 0 on a page that does not call it free, or that has the site's name."""
-    view, graph = visit.final.view, visit.final.graph
+    view, graph = audited.final.view, audited.final.graph
     if not view.products or view.products[0].listed:
         return
     product = view.products[0]
-    is_free = bool(graph.find("SoftwareApplication")) or (visit.page.shown and visit.page.shown.price == "0")
+    is_free = bool(graph.find("SoftwareApplication")) or (audited.page.shown and audited.page.shown.price == "0")
     if product.price and not Decimal(product.price) and product.availability not in NOT_FOR_SALE and not is_free:
         yield Issue("placeholder-value", "Product.offers.price", "The product is for sale at a price of 0.")
     site_names = [*view.meta.get("og:site_name", []), *(site.text("name") or "" for site in graph.find("WebSite"))]

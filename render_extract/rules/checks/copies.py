@@ -13,14 +13,14 @@ from render_extract.extract.records.products import group_statements
 from render_extract.extract.records.statements import Product
 from render_extract.rules.catalog import Issue
 from render_extract.rules.features.table import features_for
-from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
+from render_extract.rules.scopes import AuditedPage, Reading, page_rule, view_rule
 from render_extract.rules.wording import SYNTAX_NAMES, listing
 
 
 @page_rule("item-sent-twice")
-def sent_twice(visit: Visit) -> Iterator[Issue]:
+def sent_twice(audited: AuditedPage) -> Iterator[Issue]:
     """JSON-LD items that the server sends more than once. Microdata is repeated with the page's own layout."""
-    view = visit.raw.view
+    view = audited.raw.view
     items = [item for item in view.items if item.syntax == "json-ld" and item.type and features_for(item.type)]
     of_type = Counter(item.type for item in items)
     alike: dict[Hashable, list[Item]] = defaultdict(list)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from render_extract.extract.model.beside import FeedCheck
 from render_extract.rules.catalog import Issue
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, quoted
 
 _FORMS = {
@@ -16,9 +16,9 @@ _FORMS = {
 
 
 @page_rule("feed-mismatch", "feed-invalid", "feed-not-checked")
-def feed_entries(visit: Visit) -> Iterator[Issue]:
+def feed_entries(audited: AuditedPage) -> Iterator[Issue]:
     """Values that differ, that cannot be read, or that there is nothing to hold to."""
-    for check in visit.page.feed:
+    for check in audited.page.feed:
         subject, entry = f"feed {check.field}", quoted(check.id)
         if check.result == "mismatch":
             yield Issue("feed-mismatch", subject, f"The {check.field} of {entry} is {_all_values(check)}.")

@@ -10,36 +10,36 @@ from render_extract.extract.syntaxes.markup import read_markup
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.rules.catalog import Issue
 from render_extract.rules.indexing import noindex_in
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 
 GOOGLEBOT_BYTES = 2 * 1024 * 1024
 
 
 @page_rule("noindex", "page-denied-to-googlebot")
-def kept_out(visit: Visit) -> Iterator[Issue]:
+def kept_out(audited: AuditedPage) -> Iterator[Issue]:
     """A page that the server tells Google not to fetch, or not to index."""
-    if visit.capture.is_denied:
+    if audited.capture.is_denied:
         yield Issue(
             "page-denied-to-googlebot", "page", "robots.txt denies this page to Googlebot, so Google never reads it."
         )
     for subject, place, head in (
-        ("header", "The X-Robots-Tag header", visit.page.headers),
-        ("robots", "The raw HTML", visit.raw.view.head),
+        ("header", "The X-Robots-Tag header", audited.page.headers),
+        ("robots", "The raw HTML", audited.raw.view.head),
     ):
-        rule = noindex_in(head, visit.raw.now)
+        rule = noindex_in(head, audited.raw.now)
         if rule:
             yield Issue("noindex", subject, f"{place} says {rule}, so Google does not show the page.")
 
 
 @page_rule("past-googlebot-limit")
-def past_limit(visit: Visit) -> Iterator[Issue]:
+def past_limit(audited: AuditedPage) -> Iterator[Issue]:
     """Markup that Googlebot never reads that far for."""
-    response = visit.capture.response
+    response = audited.capture.response
     if response is None or len(response.body) <= GOOGLEBOT_BYTES:
         return
     start = html_of(replace(response, body=response.body[:GOOGLEBOT_BYTES]))
-    read = read_markup(Document(start, visit.capture.base_url or response.url).tree)
-    for change in diff(read, visit.raw.view):
+    read = read_markup(Document(start, audited.capture.base_url or response.url).tree)
+    for change in diff(read, audited.raw.view):
         if change.kind == "added":
             yield Issue(
                 "past-googlebot-limit", change.subject, f"{change.subject} lies past the first 2 MB of the HTML."
@@ -47,10 +47,10 @@ def past_limit(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("script-denied-to-googlebot", "script-beyond-googlebot")
-def out_of_reach(visit: Visit) -> Iterator[Issue]:
+def out_of_reach(audited: AuditedPage) -> Iterator[Issue]:
     """Changes that need a script or data which Googlebot may not or cannot fetch."""
-    capture = visit.capture
-    for change in visit.page.changes:
+    capture = audited.capture
+    for change in audited.page.changes:
         for url in change.source.depends_on if change.source else ():
             if url in capture.denied_scripts:
                 rule, obstacle = "script-denied-to-googlebot", f"robots.txt denies {url} to Googlebot"
@@ -70,9 +70,9 @@ def out_of_reach(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("needs-interaction")
-def interaction(visit: Visit) -> Iterator[Issue]:
+def interaction(audited: AuditedPage) -> Iterator[Issue]:
     """Markup that came only after --click or --scroll."""
-    for change in visit.page.after_interaction:
+    for change in audited.page.after_interaction:
         if change.kind == "added" and change.syntax != "head":
             message = f"{change.subject} appears only after consent or interaction, which no crawler gives."
             yield Issue("needs-interaction", change.subject, message)

@@ -8,15 +8,15 @@ from render_extract.extract.model.urls import host_of, is_loopback, origin_of, w
 from render_extract.rules.addresses import addresses_in, identifiers_in, is_development, is_unfilled, malformation
 from render_extract.rules.catalog import Issue
 from render_extract.rules.iso import COUNTRIES, LANGUAGES, SCRIPTS
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import brief, listing, quoted
 
 
 @page_rule("canonical-conflict", "canonical-malformed")
-def canonicals(visit: Visit) -> Iterator[Issue]:
+def canonicals(audited: AuditedPage) -> Iterator[Issue]:
     """Canonical links that disagree, or that are no sound address. What a script does to them has its own rule."""
-    page = visit.page
-    served = [url for head in (visit.raw.view.head, page.headers) if head for url in head.canonicals]
+    page = audited.page
+    served = [url for head in (audited.raw.view.head, page.headers) if head for url in head.canonicals]
     distinct = list({identity("", url).rstrip("/"): url for url in served}.values())
     if len(distinct) > 1:
         addresses = listing([brief(url) for url in distinct], most=3)
@@ -30,12 +30,12 @@ def canonicals(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("hreflang-invalid")
-def alternates(visit: Visit) -> Iterator[Issue]:
+def alternates(audited: AuditedPage) -> Iterator[Issue]:
     """hreflang links with a code or an address that Google cannot use, or with two pages for one language."""
     pages: dict[str, set[str]] = defaultdict(set)
-    for code, url in (each for head in visit.page.heads for each in head.alternates):
+    for code, url in (each for head in audited.page.heads for each in head.alternates):
         pages[code].add(identity("", url).rstrip("/"))
-        problem = malformation(url, visit.page.final_url)
+        problem = malformation(url, audited.page.final_url)
         if problem:
             yield Issue("hreflang-invalid", "hreflang address", f"The hreflang link {quoted(url)} {problem}.")
     for code, urls in pages.items():
@@ -45,14 +45,14 @@ def alternates(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("development-address")
-def development_addresses(visit: Visit) -> Iterator[Issue]:
+def development_addresses(audited: AuditedPage) -> Iterator[Issue]:
     """Addresses that were never meant for the public. In a build that says where it is deployed, they are errors."""
-    page, own = visit.page, visit.final.view.base
+    page, own = audited.page, audited.final.view.base
     is_deployed_build = page.file is not None and not is_development(own)
     is_deployed_build |= page.file is not None and own.startswith("https:")
-    addresses = list(addresses_in(page, visit.final.graph))
+    addresses = list(addresses_in(page, audited.final.graph))
     urls = {each.url for each in addresses}
-    addresses += [each for each in identifiers_in(visit.final.graph) if without_query(each.url) not in urls]
+    addresses += [each for each in identifiers_in(audited.final.graph) if without_query(each.url) not in urls]
     for subject, url in addresses:
         # A page may well be about `undefined`, and have it in its own address.
         if is_unfilled(url) and not is_unfilled(own):

@@ -6,15 +6,15 @@ from render_extract.extract.load.completeness import is_hosts_own, is_own
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import without_query
 from render_extract.rules.catalog import Issue
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 
 
 @page_rule("script-not-found")
-def missing_scripts(visit: Visit) -> Iterator[Issue]:
+def missing_scripts(audited: AuditedPage) -> Iterator[Issue]:
     """The site's own scripts that its server refuses for good."""
-    for request in visit.page.failed_requests:
+    for request in audited.page.failed_requests:
         is_refused = request.kind == "script" and request.status is not None and not request.passing
-        if is_refused and is_own(request.url, visit.page) and not is_hosts_own(request.url):
+        if is_refused and is_own(request.url, audited.page) and not is_hosts_own(request.url):
             path = path_of(without_query(request.url))
             yield Issue(
                 "script-not-found", path, f"The page's script {path} answers {request.status}, so it never ran."

@@ -8,16 +8,16 @@ from render_extract.extract.result import PageResult
 from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
 from render_extract.rules.contracts import Contents, Contract, is_tag
-from render_extract.rules.scopes import Pair, Site, Visit, page_rule, pair_rule, site_rule
+from render_extract.rules.scopes import AuditedPage, Pair, Site, page_rule, pair_rule, site_rule
 from render_extract.rules.wording import listing
 
 _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable")
 
 
 @page_rule("required", "required-raw")
-def contracts(visit: Visit) -> Iterator[Issue]:
+def contracts(audited: AuditedPage) -> Iterator[Issue]:
     """What --require and --require-raw name."""
-    page, settings = visit.page, visit.settings
+    page, settings = audited.page, audited.settings
     if not (page.raw and page.final and (settings.require or settings.require_raw)):
         return
     raw, final = Contents(page.raw), Contents(page.final)
@@ -38,11 +38,11 @@ def contracts(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule(*_LOSSES)
-def regressions(visit: Visit) -> Iterator[Issue]:
+def regressions(audited: AuditedPage) -> Iterator[Issue]:
     """What the baseline has and the page has lost."""
-    entry = visit.policy.baseline.entry_of(visit.page)
+    entry = audited.policy.baseline.entry_of(audited.page)
     if entry:
-        yield from _losses(entry.lost_by(visit.page), "in the baseline")
+        yield from _losses(entry.lost_by(audited.page), "in the baseline")
 
 
 @pair_rule(*_LOSSES, "page-gone")

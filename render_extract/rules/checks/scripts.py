@@ -10,7 +10,7 @@ from render_extract.extract.model.vocabulary import TYPES
 from render_extract.extract.view import View
 from render_extract.rules.catalog import Issue
 from render_extract.rules.fixes import served_form
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import brief, listing
 
 from .copies import stray_ratings
@@ -21,16 +21,18 @@ _MOST_FIXES = 20
 
 
 @page_rule("javascript-only")
-def added_items(visit: Visit) -> Iterator[Issue]:
+def added_items(audited: AuditedPage) -> Iterator[Issue]:
     """Items that only a script adds."""
-    added = [(change, data) for change in visit.page.changes if change.kind == "added" for data in _whole_items(change)]
+    added = [
+        (change, data) for change in audited.page.changes if change.kind == "added" for data in _whole_items(change)
+    ]
     if not added:
         return
-    served = _identities(visit.raw.view)
+    served = _identities(audited.raw.view)
     served_types = {kind for kind, _ in served}
     # Other rules name the real fault of these.
-    strays = [node.data for node in stray_ratings(visit.final)] if "Product" in served_types else []
-    parked = {each.item.type for each in visit.raw.view.parked}
+    strays = [node.data for node in stray_ratings(audited.final)] if "Product" in served_types else []
+    parked = {each.item.type for each in audited.raw.view.parked}
     for position, (change, data) in enumerate(added):
         kind = type_of(data) or "An item with no type"
         if kind in parked or data in strays:
@@ -39,18 +41,18 @@ def added_items(visit: Visit) -> Iterator[Issue]:
         message = f"{what} is not in the HTML that the server sends, so crawlers that run no JavaScript miss it."
         # Where the same thing is also there in another form, less is lost.
         soft = kind not in TYPES or (kind, label_of(data)) in served
-        if _is_served_to_crawlers(kind, visit):
+        if _is_served_to_crawlers(kind, audited):
             message, soft = f"{what} is in the server's HTML only for some crawlers, and any other misses it.", True
-        fix = served_form(data, visit.final) if position < _MOST_FIXES else None
+        fix = served_form(data, audited.final) if position < _MOST_FIXES else None
         yield Issue("javascript-only", kind, message, soft=soft, source=change.source, fix=fix)
 
 
 @page_rule("removed-by-script")
-def removed_items(visit: Visit) -> Iterator[Issue]:
+def removed_items(audited: AuditedPage) -> Iterator[Issue]:
     """Items that the server sent and a script takes away."""
-    removals = [change for change in visit.page.changes if change.kind == "removed" and not change.spare]
-    kept = _identities(visit.final.view) if removals else set()
-    before, after = visit.raw.assessment.eligible, visit.final.assessment.eligible
+    removals = [change for change in audited.page.changes if change.kind == "removed" and not change.spare]
+    kept = _identities(audited.final.view) if removals else set()
+    before, after = audited.raw.assessment.eligible, audited.final.assessment.eligible
     lost = [feature for feature in before if before[feature] and not after.get(feature)]
     for change in removals:
         for data in _whole_items(change):
@@ -58,28 +60,30 @@ def removed_items(visit: Visit) -> Iterator[Issue]:
             soft = kind not in TYPES or (kind, label_of(data)) in kept
             message = f"{kind} is in the HTML that the server sends, and a script removes it."
             costs = [] if soft or len(removals) > 1 else lost
-            yield Issue("removed-by-script", kind, message, _line(visit, change), soft, change.source, costs=costs)
+            yield Issue("removed-by-script", kind, message, _line(audited, change), soft, change.source, costs=costs)
 
 
 @page_rule("duplicated-by-script")
-def duplicates(visit: Visit) -> Iterator[Issue]:
+def duplicates(audited: AuditedPage) -> Iterator[Issue]:
     """Items that a script adds again."""
-    for change in visit.page.changes:
+    for change in audited.page.changes:
         if change.kind == "duplicated" and not change.is_tag:
             message = f"A script adds another copy of {change.subject}."
-            yield Issue("duplicated-by-script", change.subject, message, _line(visit, change), source=change.source)
+            yield Issue("duplicated-by-script", change.subject, message, _line(audited, change), source=change.source)
 
 
 @page_rule("offer-changed-by-script")
-def offers(visit: Visit) -> Iterator[Issue]:
+def offers(audited: AuditedPage) -> Iterator[Issue]:
     """Prices, currencies and availabilities that differ between the views."""
-    if not visit.page.changes:
+    if not audited.page.changes:
         return
     normaliser = Normaliser("")
     served = {
-        (name, normaliser.key(name, value)) for item in visit.raw.view.items for name, value in _offer_values(item.data)
+        (name, normaliser.key(name, value))
+        for item in audited.raw.view.items
+        for name, value in _offer_values(item.data)
     }
-    for change in visit.page.changes:
+    for change in audited.page.changes:
         values = list(_offer_values(change.rendered))
         if change.kind == "duplicated":
             values = [(name, value) for name, value in values if (name, normaliser.key(name, value)) not in served]
@@ -87,13 +91,15 @@ def offers(visit: Visit) -> Iterator[Issue]:
             continue
         message = _offer_sentence(change, values)
         if message:
-            yield Issue("offer-changed-by-script", change.subject, message, _line(visit, change), source=change.source)
+            yield Issue(
+                "offer-changed-by-script", change.subject, message, _line(audited, change), source=change.source
+            )
 
 
 @page_rule("preview-tags-by-script")
-def preview_tags(visit: Visit) -> Iterator[Issue]:
+def preview_tags(audited: AuditedPage) -> Iterator[Issue]:
     """Open Graph and X card tags that a script sets."""
-    changes = [each for each in visit.page.changes if each.syntax == "meta" and each.kind in ("added", "changed")]
+    changes = [each for each in audited.page.changes if each.syntax == "meta" and each.kind in ("added", "changed")]
     if changes:
         keys = listing(list(dict.fromkeys(change.subject for change in changes)), most=6)
         message = f"A script sets {keys}. Link previews get what the server sends."
@@ -101,11 +107,11 @@ def preview_tags(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("canonical-changed-by-script", "robots-changed-by-script")
-def head_tags(visit: Visit) -> Iterator[Issue]:
+def head_tags(audited: AuditedPage) -> Iterator[Issue]:
     """A canonical link or a robots tag that a script changes."""
-    for change in (each for each in visit.page.changes if each.syntax == "head"):
+    for change in (each for each in audited.page.changes if each.syntax == "head"):
         if change.path == "canonical":
-            deed = _deed_to_canonical(change, visit)
+            deed = _deed_to_canonical(change, audited)
             if deed:
                 yield Issue("canonical-changed-by-script", "canonical", f"A script {deed}.", source=change.source)
         elif change.path in ("robots", "googlebot"):
@@ -114,21 +120,21 @@ def head_tags(visit: Visit) -> Iterator[Issue]:
             yield Issue("robots-changed-by-script", change.subject, message, source=change.source)
 
 
-def _is_served_to_crawlers(kind: str, visit: Visit) -> bool:
+def _is_served_to_crawlers(kind: str, audited: AuditedPage) -> bool:
     """Whether every crawler without JavaScript that was tried got this type, as from a prerenderer."""
-    plain = [each for each in visit.page.visitors if not each.runs_javascript]
-    return bool(plain) and kind not in visit.raw.view.kinds_of_markup and all(kind in each.has for each in plain)
+    plain = [each for each in audited.page.visitors if not each.runs_javascript]
+    return bool(plain) and kind not in audited.raw.view.kinds_of_markup and all(kind in each.has for each in plain)
 
 
-def _deed_to_canonical(change: Change, visit: Visit) -> str | None:
+def _deed_to_canonical(change: Change, audited: AuditedPage) -> str | None:
     """Google lets a script add a canonical link where the server has named none."""
     if change.rendered is None:
         return None if change.spare else f"removes the canonical link, {brief(change.raw)}"
     if change.raw is not None:
         return f"changes the canonical link from {brief(change.raw)} to {brief(change.rendered)}"
-    if visit.raw.view.head.canonical:
+    if audited.raw.view.head.canonical:
         return f"adds a second canonical link, {brief(change.rendered)}"
-    in_header = visit.page.headers.canonical if visit.page.headers else None
+    in_header = audited.page.headers.canonical if audited.page.headers else None
     if in_header and in_header != change.rendered:
         return f"adds the canonical link {brief(change.rendered)}, and the Link header names {brief(in_header)}"
     return None
@@ -148,8 +154,8 @@ def _identities(view: View) -> set[tuple[str, str | None]]:
     return {(kind, label_of(data)) for data in nodes for kind in types_of(data)}
 
 
-def _line(visit: Visit, change: Change) -> int | None:
-    for item in visit.raw.view.items[:50]:
+def _line(audited: AuditedPage, change: Change) -> int | None:
+    for item in audited.raw.view.items[:50]:
         if (item.syntax, item.type, label_of(item.data)) == (change.syntax, change.type, change.item):
             return item.line
     return None

@@ -8,7 +8,7 @@ from render_extract.extract.result import Severity
 from render_extract.extract.shown.article import Article
 from render_extract.rules.catalog import Issue
 from render_extract.rules.fixes import as_fix
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, quoted
 
 _OF_THE_OFFER = ("price", "currency", "availability")
@@ -17,9 +17,9 @@ _PRODUCT_RESULTS = ["Product snippet", "Merchant listing"]
 
 
 @page_rule("visible-mismatch")
-def mismatches(visit: Visit) -> Iterator[Issue]:
+def mismatches(audited: AuditedPage) -> Iterator[Issue]:
     """Claims of the markup that the page itself contradicts. A price in another currency is one fault, not two."""
-    wrong = {check.field: check for check in visit.page.visible if check.result == "mismatch"}
+    wrong = {check.field: check for check in audited.page.visible if check.result == "mismatch"}
     for field, check in wrong.items():
         name, claim = _FIELD_NAMES.get(field, field), check.markup
         if field == "currency" and "price" in wrong:
@@ -32,11 +32,11 @@ def mismatches(visit: Visit) -> Iterator[Issue]:
 
 
 @page_rule("product-without-markup", "article-without-markup", "no-structured-data")
-def absences(visit: Visit) -> Iterator[Issue]:
+def absences(audited: AuditedPage) -> Iterator[Issue]:
     """A page that lacks the markup for what it shows, or has none at all."""
-    page, readings = visit.page, (visit.raw, visit.final)
-    has_unreadable_block = any(block.status == "unreadable" for block in visit.final.view.blocks)
-    if has_unreadable_block or any(block.fatal for block in visit.final.view.blocks) or visit.raw.view.parked:
+    page, readings = audited.page, (audited.raw, audited.final)
+    has_unreadable_block = any(block.status == "unreadable" for block in audited.final.view.blocks)
+    if has_unreadable_block or any(block.fatal for block in audited.final.view.blocks) or audited.raw.view.parked:
         return  # It may be in there, and another rule says so.
     types = {kind.lower() for reading in readings for node in reading.graph for kind in node.types}
 
@@ -67,7 +67,7 @@ def absences(visit: Visit) -> Iterator[Issue]:
         )
     elif not page.has_items:
         where = "before or after its scripts run" if page.rendered else "in its raw HTML"
-        baseline = visit.policy.baseline
+        baseline = audited.policy.baseline
         is_new_page = bool(baseline.pages) and baseline.entry_of(page) is None  # Which is no regression.
         message = f"The page has no JSON-LD, microdata or RDFa item {where}."
         yield Issue("no-structured-data", "page", message, severity="note" if is_new_page else None)

@@ -6,7 +6,7 @@ from render_extract.extract.model.vocabulary import TYPES
 from render_extract.extract.syntaxes.jsonld import Block, Flaw
 from render_extract.rules.catalog import Issue
 from render_extract.rules.fixes import as_fix
-from render_extract.rules.scopes import Reading, Visit, page_rule, view_rule
+from render_extract.rules.scopes import AuditedPage, Reading, page_rule, view_rule
 from render_extract.rules.wording import listing, quoted
 
 
@@ -63,9 +63,9 @@ def links(reading: Reading) -> Iterator[Issue]:
 
 
 @page_rule("parked-json-ld")
-def parked(visit: Visit) -> Iterator[Issue]:
+def parked(audited: AuditedPage) -> Iterator[Issue]:
     """JSON-LD in a script of another type, as optimisers and consent tools leave it."""
-    for each in visit.raw.view.parked:
+    for each in audited.raw.view.parked:
         script_type, item = each.script_type, each.item
         kind = item.type or ""
         where = f"the type {quoted(script_type)}" if script_type else "no type"

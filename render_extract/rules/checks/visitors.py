@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from render_extract.rules.catalog import Issue
-from render_extract.rules.scopes import Visit, page_rule
+from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, what_differs
 
 
 @page_rule("differs-by-visitor", "visitor-turned-away")
-def other_visitors(visit: Visit) -> Iterator[Issue]:
+def other_visitors(audited: AuditedPage) -> Iterator[Issue]:
     """Each visitor that gets other markup than the main one, or no page."""
-    for visitor in visit.page.visitors:
+    for visitor in audited.page.visitors:
         if visitor.outcome in ("failed", "inconclusive"):
             yield Issue("visitor-turned-away", visitor.name, f"{visitor.name} was not compared. {visitor.reason}")
         elif visitor.differences:

@@ -192,7 +192,7 @@ class _Assessor:
     def _check_need(self, trial: _Trial, part: Part, subject: Subject, need: Need, prefix: str) -> None:
         paths = [path for alternative in own_paths(need.need) for path in alternative]
         present = [path for path in paths if has(subject.node, path)]
-        is_malformed = any([self._note_if_malformed(trial, part, subject, path) for path in present])  # noqa: C419
+        malformed = [path for path in present if self._note_if_malformed(trial, part, subject, path)]
         if holds(need.need, subject):
             if not part.enhancement:
                 self._result.has.update(f"{trial.kind}.{prefix}{path}" for path in present)
@@ -202,7 +202,7 @@ class _Assessor:
             is_miscased = any(
                 name != key and name.lower() == key.lower() for name in first_names for key in subject.node.data
             )
-            if (is_malformed or is_miscased) or (is_explained and present):  # Another finding names the real fault.
+            if malformed or is_miscased or (is_explained and present):  # Another finding names the real fault.
                 self._weigh(trial, part, need.effect, Cost())
             elif part.enhancement:
                 self._incomplete[trial.subject.node, trial.kind, part.enhancement][prefix + paths[0]] = None

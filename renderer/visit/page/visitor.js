@@ -36,8 +36,8 @@ function hasNothingToRun() {
 }
 
 scope.visitor = {
-  // Take a step, which is "look", "draw" or "skip", and say how the page stands. settle.py has the meaning of each key.
-  async look({ step, waitFor, losses, deadScripts }) {
+  // Make a move, which is "look", "draw" or "skip", and say how the page stands. settle.py has the meaning of each key.
+  async look({ move, waitFor, losses, deadScripts }) {
     if (windowStart === null) await Promise.race([parsed, new Promise((resolve) => setTimeout(resolve, PARSING_WAIT_MS))]);
     losses.forEach(giveBack);
     if (windowStart === null) return null;
@@ -45,8 +45,8 @@ scope.visitor = {
 
     const start = windowStart + lostInWindow;
     const isFound = () => !waitFor || document.querySelector(waitFor) !== null;
-    if (step === "draw") await nextFrame();
-    if (step === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + CONFIG.windowMs : Infinity);
+    if (move === "draw") await nextFrame();
+    if (move === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + CONFIG.windowMs : Infinity);
 
     const state = await stateAtRest(pageState().now);
     const due = min(state.due ?? Infinity, nextEventOf(runningAnimations(state), state.now));
@@ -56,7 +56,6 @@ scope.visitor = {
     return {
       age: state.now - start,
       real: Date.now() - windowStartDate,
-      lost: lostInWindow,
       skipped: state.skipped,
       due: due === Infinity ? null : due - start,
       work,
