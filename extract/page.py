@@ -145,7 +145,7 @@ def _with_what_it_shows(page: PageResult, shown: Shown, feed: Sequence[FeedEntry
     view = page.final
     assert view is not None and page.raw is not None
     if feed:
-        page = replace(page, feed=check_feed(feed, page.raw, shown, capture.time))
+        page = replace(page, feed=check_feed(feed, page.raw, shown, capture.time, page.rendered is not None))
     kind, checks = page_kind(view, shown), check_visible(view, shown)
     if kind == "product":
         shown = with_image(shown, view.base)

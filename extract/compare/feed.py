@@ -18,12 +18,14 @@ from render_extract.extract.model.text import path_of, resolve
 from render_extract.extract.records.offers import NOT_FOR_SALE, Offer, decimal_text, read_availability
 from render_extract.extract.records.prices import read_amount, read_currency
 from render_extract.extract.records.statements import Product
-from render_extract.extract.shown.check import AT_HAND, check_offer, check_stock
+from render_extract.extract.shown.check import AT_HAND, Check, check_offer, check_stock
 from render_extract.extract.shown.reading import Shown
 from render_extract.extract.view import View
 
 _FEEDS_STOCK = ("InStock", "OutOfStock", "PreOrder", "BackOrder")
 _STOCK_CLASSES = (AT_HAND, NOT_FOR_SALE, ("PreOrder", "PreSale", "BackOrder"))
+_PLAIN_PRICE = re.compile(r"\d+(?:\.\d+)?")
+_MOST_ENTRIES_SHOWN = 200  # More on one link are held to the markup alone.
 _GTIN = re.compile(r"\d{8,14}")
 _WITH_ITS_ZEROS_LOST = re.compile(r"\d{6,14}")
 
@@ -37,7 +39,9 @@ class _Variant(NamedTuple):
     url: str | None
 
 
-def check_feed(entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datetime) -> list[FeedCheck]:
+def check_feed(
+    entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datetime, is_rendered: bool
+) -> list[FeedCheck]:
     """The checks for all the entries that link to one page."""
     variants = _variants(raw)
     by_identifier: dict[str, list[_Variant]] = defaultdict(list)
@@ -46,15 +50,31 @@ def check_feed(entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datet
             by_identifier[identifier].append(variant)
 
     checks = []
-    # The page shows one variant, and may not be showing this entry's.
-    is_shown = len(entries) == 1 and len({each.offer.price for each in variants}) <= 1
+    is_readable = _is_readable(raw)
+    offers = [variant.offer for variant in variants]
+    in_feed = (
+        Offer(decimal_text(read_amount(price, None))) for each in entries for price in _prices_in_force(each, now)
+    )
+    may_be_shown = list({each.price: each for each in [*offers, *in_feed]}.values())
     for entry in entries:
         named = (by_identifier.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
         own = next(filter(None, named), [])
         is_the_only_one = len(entries) == 1 and len(variants) == 1
-        found = _check_entry(entry, own or variants, bool(own) or is_the_only_one, now)
-        checks += [_with_what_is_shown(check, entry, variants, shown, now) if is_shown else check for check in found]
+        found = _check_entry(_Match(entry, own or variants, bool(own) or is_the_only_one), is_readable, now)
+        # The page shows one variant. A link with a query picks it, though it may take a script to do so.
+        is_picked = is_rendered and "?" in page_key(entry.link)
+        is_shown = len(entries) == 1 and (is_picked or len({offer.price for offer in offers}) <= 1)
+        others = [] if is_shown else may_be_shown
+        on_page = _held_to_the_page(entry, others, offers, shown, now) if len(entries) <= _MOST_ENTRIES_SHOWN else []
+        checks += [_with_what_is_shown(check, on_page) for check in found]
     return checks
+
+
+def _is_readable(view: View) -> bool:
+    """We repair blocks, and read prices in any format. Merchant Center cannot be counted on for either."""
+    rejected = {block.index for block in view.blocks if block.may_be_rejected}
+    prices = [node.text("price") for node in view.find("Offer") if node.item.block not in rejected]
+    return not view.find("Offer") or any(price is None or _PLAIN_PRICE.fullmatch(price) for price in prices)
 
 
 def _variants(view: View) -> list[_Variant]:
@@ -82,12 +102,13 @@ def _gtins(written: str | None) -> list[str]:
     return [code.lstrip("0") for code in codes if _WITH_ITS_ZEROS_LOST.fullmatch(code)]
 
 
-def _check_entry(entry: FeedEntry, variants: list[_Variant], is_matched: bool, now: datetime) -> list[FeedCheck]:
-    match = _Match(entry, variants, is_matched)
-    price, *currency = match.check_price(now)
-    checks = [price, *currency, match.check_stock(), *match.check_gtin()]
+def _check_entry(match: "_Match", is_readable: bool, now: datetime) -> list[FeedCheck]:
+    checks = [*match.check_price(now), match.check_stock(), *match.check_gtin()]
+    if not is_readable:
+        checks = [replace(check, result="unknown") if check.result == "match" else check for check in checks]
+    price = checks[0]
     if price.result == "unknown":
-        checks.insert(0, FeedCheck(entry.id, "product", "unknown", markup=price.markup))
+        checks.insert(0, FeedCheck(match.entry.id, "product", "unknown", markup=price.markup))
     return checks
 
 
@@ -191,19 +212,23 @@ def _is_same_stock(one: str, other: str) -> bool | None:
     return None if theirs is None else one in theirs
 
 
-def _with_what_is_shown(
-    check: FeedCheck, entry: FeedEntry, variants: list[_Variant], shown: Shown, now: datetime
-) -> FeedCheck:
-    """The entry is held to the page just as markup is, so in doubt the page says nothing."""
-    if check.result == "invalid" or check.field not in ("price", "currency", "availability"):
-        return check
-    stocks = [Offer(availability=variant.offer.availability) for variant in variants]
+def _held_to_the_page(
+    entry: FeedEntry, others: list[Offer], in_markup: list[Offer], shown: Shown, now: datetime
+) -> list[Check]:
+    """The entry is held to the page just as markup is. The page may as well be showing one of the `others`."""
     written = _prices_in_force(entry, now)
     currency = read_currency(None, written[0].upper()) if written else None
     offers = [Offer(decimal_text(read_amount(each, currency))) for each in written]
     claim = Product(price=offers[0].price if offers else None, currency=currency, availability=_stock(entry))
-    on_page = [*check_offer(replace(claim, offers=offers), shown), check_stock(replace(claim, offers=stocks), shown)]
-    seen = next((each for each in on_page if each and each.field == check.field), None)
-    if seen is None:
+    stocks = [Offer(availability=each) for each in {offer.availability for offer in in_markup}]
+    if others:
+        stocks.append(Offer(availability=claim.availability))
+    stock = check_stock(replace(claim, offers=stocks), shown)
+    return [*check_offer(replace(claim, offers=offers + others), shown), *filter(None, [stock])]
+
+
+def _with_what_is_shown(check: FeedCheck, on_page: list[Check]) -> FeedCheck:
+    seen = next((each for each in on_page if each.field == check.field), None)
+    if seen is None or check.result == "invalid":
         return check
     return replace(check, result="mismatch" if seen.result == "mismatch" else check.result, shown=seen.shown)

@@ -45,7 +45,8 @@ class Compared:
 class OtherVisitor:
     """What one more visitor gets. Unless its `outcome` is `ok`, `reason` says why nothing was compared.
 
-    `has` lists the types of its items, and `Open Graph` and `X card` where it gets such tags.
+    `has` lists the types of its items, and `Open Graph` and `X card` where it gets such tags. `barred` says why
+    the real crawler would not use the page that we got, such as a rule in robots.txt.
     """
 
     name: str
@@ -54,6 +55,8 @@ class OtherVisitor:
     differences: list[Difference] = field(default_factory=list)
     has: list[str] = field(default_factory=list)
     runs_javascript: bool = True
+    status: int | None = None
+    barred: str | None = None
 
 
 @dataclass(frozen=True)

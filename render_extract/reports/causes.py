@@ -28,7 +28,7 @@ _WHO = {
     "script": "Your developer, in the site's scripts",
     "server": "Whoever runs the server",
     "content": "Whoever edits the content",
-    "feed": "Whoever looks after the product feed",
+    "feed": "Whoever looks after the product feed, or your developer where the markup is what is wrong",
 }
 
 

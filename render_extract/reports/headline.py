@@ -18,7 +18,7 @@ def headline(summary: Summary) -> str:
     if not failed and (summary.problems or summary.cut_off):
         return f"{marked:,} of {count(audited, 'audited page')} {has}, but the audit is incomplete."
     if not failed and (summary.outcomes["skipped"] or summary.left_out):
-        return f"{marked:,} of {count(audited, 'audited page')} {has}, and none failed."
+        return f"{marked:,} of {count(audited, 'audited page')} {has}, and none failed to load."
     if not failed:
         return f"{marked:,} of {count(audited, 'page')} {has}, and every page could be audited."
     rest = (

@@ -21,6 +21,7 @@ from .summary import Failure, Pattern, RichResultCount, Summary, TypeCount, Visi
 _OTHER_PATTERNS = "other addresses"
 _MOST_PATTERNS = 5000
 _MOST_REASONS = 50
+_MOST_MISMATCHES = 500
 _EXAMPLES = 3
 _PATH_OF_A_URL = re.compile(r"(https?://[^/\s]+)/\S*[^\s.,]")
 
@@ -169,9 +170,9 @@ class _Counter:
     def _count_visitors(self, page: PageResult) -> None:
         for visitor in page.visitors:
             numbers = self._visitors.setdefault(visitor.name, VisitorCount(visitor.name))
-            if visitor.outcome != "ok":
+            if visitor.outcome != "ok" or visitor.barred:
                 numbers.turned_away += 1
-                numbers.reason = numbers.reason or visitor.reason
+                numbers.reason = numbers.reason or visitor.reason or visitor.barred
             elif visitor.differences:
                 numbers.differs += 1
             else:
@@ -181,10 +182,13 @@ class _Counter:
         feed = self._summary.feed
         if feed is None:
             return
-        disagreeing = {check.id for check in page.feed if check.result == "mismatch"}
+        mismatches = [check for check in page.feed if check.result == "mismatch"]
+        feed.mismatches += [(page.url, check) for check in mismatches[: _MOST_MISMATCHES - len(feed.mismatches)]]
+        disagreeing = {check.id for check in mismatches}
+        in_doubt = disagreeing | {check.id for check in page.feed if check.result == "invalid"}
         for price in (check for check in page.feed if check.field == "price"):  # Each entry has one.
             feed.disagree += price.id in disagreeing
-            feed.agree += price.result == "match" and price.id not in disagreeing
+            feed.agree += price.result == "match" and price.id not in in_doubt
 
 
 def _bump(counts: dict[str, int], key: str) -> None:

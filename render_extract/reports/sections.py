@@ -41,12 +41,16 @@ def first_of(named: Named, most: int) -> str:
 
 def visitor_sentence(visitor: VisitorCount) -> str:
     """What one more visitor got, across the pages."""
-    parts = {"the same markup": visitor.same, "other markup": visitor.differs, "no page": visitor.turned_away}
+    parts = {
+        "gets the same markup": visitor.same,
+        "gets other markup": visitor.differs,
+        "is kept out": visitor.turned_away,
+    }
     shares = [f"{what} on {count(pages, 'page')}" for what, pages in parts.items() if pages]
-    return f"{visitor.name} gets {listing(shares)}. {visitor.reason or ''}".strip()
+    return f"{visitor.name} {listing(shares)}. {visitor.reason or ''}".strip()
 
 
 def feed_sentence(feed: FeedCount) -> str:
     """How the feed's entries stand to their pages."""
-    shares = f"{feed.agree:,} agree with their page, {feed.disagree:,} disagree"
-    return f"Of the feed's {count(feed.entries, 'product')}, {shares} and {feed.not_checked:,} could not be checked."
+    shares = f"{feed.agree:,} in agreement with the page's markup, {feed.disagree:,} with a mismatch"
+    return f"The feed has {count(feed.entries, 'product')}: {shares} and {feed.not_checked:,} not checked."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from render_extract.extract.model.beside import FeedCheck
 from render_extract.extract.result import Severity
 from render_extract.rates import Rate, no_rates
 from render_extract.rules.catalog import SEVERITIES
@@ -99,7 +100,7 @@ class Pattern:
 
 @dataclass
 class VisitorCount:
-    """On how many pages one more visitor got the same markup, other markup, or no page, for one such `reason`."""
+    """On how many pages one more visitor got the same markup, other markup, or none to use, for one such `reason`."""
 
     name: str
     same: int = 0
@@ -110,11 +111,15 @@ class VisitorCount:
 
 @dataclass
 class FeedCount:
-    """Of a feed's entries, how many agree with their page, disagree, or could not be held to it."""
+    """Of a feed's entries, how many agree with their page, disagree, or could not be held to it.
+
+    `mismatches` has the first values that differ, each with its page's address.
+    """
 
     entries: int = 0
     agree: int = 0
     disagree: int = 0
+    mismatches: list[tuple[str, FeedCheck]] = field(default_factory=list)
 
     @property
     def not_checked(self) -> int:
@@ -206,7 +211,7 @@ class Summary:
             remarks.append(f"To spare the site, {addresses} were not asked for, so some may be dead.")
         if "left" in left_out:
             links = count(left_out["left"], "link")
-            remarks.append(f"The crawl left {links} alone, for being marked nofollow or for acting, as a logout does.")
+            remarks.append(f"The crawl did not follow {links} that may log out or fill a cart, or that say nofollow.")
         if self.unavailable_hosts:
             hosts = [f"{host} ({count(pages, 'page')})" for host, pages in self.unavailable_hosts.items()]
             remarks.append(f"Scripts or data from {listing(hosts)} did not load. Any markup from there was not seen.")
@@ -219,8 +224,8 @@ class Summary:
     def gate_sentence(self) -> str:
         """`Passed: 0 errors, 2 warnings, 5 notes on 12 pages.`"""
         tally = ", ".join(count(self.findings[name], name) for name in SEVERITIES)
-        source = "from the other side" if self.comparison else "from the baseline"
-        known = f", {self.findings['known']:,} known {source}" if self.findings["known"] else ""
+        source = "already on the other side" if self.comparison else "known from the baseline"
+        known = f", {self.findings['known']:,} {source}" if self.findings["known"] else ""
         word = {0: "Passed", 1: "Failed", 3: "Incomplete"}[self.exit_code]
         rest = f" {count(self.unaudited, 'page')} could not be audited." if self.unaudited else ""
         return f"{word}: {tally}{known} on {count(self.outcomes['ok'], 'page')}.{rest}"

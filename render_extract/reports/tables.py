@@ -101,7 +101,7 @@ def _visitors(page: PageResult) -> Rows:
     nothing = [None] * len(_OF_A_DIFFERENCE.split())
     for visitor in page.visitors:
         for cells in list(map(_of_difference, visitor.differences)) or [nothing]:
-            yield [visitor.name, visitor.outcome, visitor.reason, *cells]
+            yield [visitor.name, visitor.outcome, visitor.reason or visitor.barred, *cells]
 
 
 def _of_difference(difference: Difference) -> list[Any]:

@@ -138,7 +138,8 @@ def _set_beside(page: PageResult) -> Iterator[tuple[str, list[Row]]]:
     for visitor in page.visitors:
         if visitor.outcome == "ok":
             rows = [_change_row(difference_line(each)._replace(remark=""), "") for each in visitor.differences]
-            yield f"{visitor.name} gets {'other' if rows else 'the same'} markup.", rows
+            sentence = f"{visitor.name} gets {'other' if rows else 'the same'} markup."
+            yield f"{visitor.name} cannot use the page. {visitor.barred}" if visitor.barred else sentence, rows
         else:
             yield f"{visitor.name} was not compared. {visitor.reason}", []
 

@@ -1,17 +1,23 @@
-"""Whether Google may index a page: robots.txt, and every way of saying noindex."""
+"""What Google gets of a page: whether it may index it, and which of its scripts' changes it misses."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import NamedTuple
 
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.change import Change
+from render_extract.extract.model.urls import without_query
 from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.meta import Head
+from render_extract.extract.view import View
 
 from .forms import moment
 
+GOOGLEBOT_BYTES = 2 * 1024 * 1024
 _AGENT = re.compile(r"\s*(?!max-|unavailable_after)([a-z][a-z_-]*)\s*:(.*)")
 # A date may itself hold a comma, after the day of the week.
 _UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,\s*)?[^,]+)")
@@ -21,6 +27,35 @@ def is_indexable(page: PageResult, capture: Capture, now: datetime) -> bool:
     """A noindex in the raw HTML counts even where a script takes it out, since Google may never run the script."""
     heads = [page.headers, *(view.head for view in (page.raw, page.rendered) if view)]
     return not (capture.is_denied or any(noindex_in(head, now) for head in heads))
+
+
+class Obstacle(NamedTuple):
+    """What keeps Googlebot from a script or its data: a rule in robots.txt, or else a limit of its own."""
+
+    words: str
+    is_in_robots: bool = False
+
+
+def obstacle_to(change: Change, capture: Capture) -> Obstacle | None:
+    """Why Googlebot would not see this change made, if it would not."""
+    for url in change.source.depends_on if change.source else ():
+        if url in capture.denied_scripts:
+            return Obstacle(f"robots.txt denies {url} to Googlebot", is_in_robots=True)
+        if capture.sizes.get(url, 0) > GOOGLEBOT_BYTES:
+            return Obstacle(f"{without_query(url)} is over Googlebot's limit of 2 MB")
+        if url.startswith(("ws:", "wss:")):
+            return Obstacle("The data comes by WebSocket, which Googlebot does not open")
+    return None
+
+
+def without_what_googlebot_misses(page: PageResult, capture: Capture) -> View | None:
+    """The rendered view, with the server's items for each type whose changes it would all miss. None if none is."""
+    missed = {change.type for change in page.changes if change.type and obstacle_to(change, capture)}
+    missed -= {change.type for change in page.changes if missed and not obstacle_to(change, capture)}
+    if not (missed and page.raw and page.rendered):
+        return None
+    items = [item for item in page.rendered.items if item.type not in missed]
+    return replace(page.rendered, items=items + [item for item in page.raw.items if item.type in missed])
 
 
 def noindex_in(head: Head | None, now: datetime) -> str | None:

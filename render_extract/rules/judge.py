@@ -15,7 +15,7 @@ from render_extract.extract.view import View
 from . import checks
 from .catalog import RULES, SEVERITIES, Issue
 from .ignoring import without_ignored_changes
-from .indexing import is_indexable
+from .indexing import is_indexable, without_what_googlebot_misses
 from .policy import Policy, Section
 from .reach import reach
 from .scopes import AuditedPage, Pair, Reading, Site, page_rule, pair_rule, site_rule, view_rule
@@ -37,10 +37,12 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     raw = Reading(page.raw, now)
     rendered = Reading(page.rendered, now) if page.rendered and _differ(page.raw, page.rendered) else raw
     page = without_ignored_changes(page, settings.ignore_paths)
-    in_raw, in_rendered = raw.assessment.eligible, rendered.assessment.eligible
+    googles_view = without_what_googlebot_misses(page, capture)
+    in_raw = raw.assessment.eligible
+    in_rendered = (Reading(googles_view, now) if googles_view else rendered).assessment.eligible
     rich_results = [
         Eligibility(name, in_raw.get(name, False), in_rendered.get(name, False) if page.rendered else None)
-        for name in in_raw | in_rendered
+        for name in in_raw | rendered.assessment.eligible | in_rendered
     ]
     page = replace(page, indexable=is_indexable(page, capture, now), rich_results=rich_results)
 
@@ -138,7 +140,7 @@ def _made_by_script(issue: Issue, authors: dict[str, dict[str | None, Source | N
     source = next(iter(suspects.values())) if len(suspects) == 1 else None
     if issue.level == "note":
         return replace(issue, source=source)
-    remark = "JavaScript broke it." if was_item_served else "This comes from a script."
+    remark = "This is so only after JavaScript." if was_item_served else "This comes from a script."
     return replace(issue, message=f"{issue.message} {remark}", source=source)
 
 

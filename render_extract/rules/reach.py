@@ -51,14 +51,23 @@ def _as_measured(row: Reach, page: PageResult, is_hidden: bool) -> Reach:
         inferred = getattr(row, reader)
         seen = {_seen_by(each, row.what, inferred) for each in page.visitors if each.name in names}
         if seen and inferred and not (is_hidden and reader == "google_search"):
-            row = replace(row, **{reader: seen.pop() if len(seen) == 1 else "differs"})
+            row = replace(row, **{reader: _together(seen)})
     return row
+
+
+def _together(seen: set[Seen]) -> Seen:
+    """One answer for several visitors that stand for one reader."""
+    if len(seen) == 1:
+        return next(iter(seen))
+    if seen == {"no", "unknown"}:
+        return "no"
+    return "differs" if seen == {"yes", "differs"} else "unknown"
 
 
 def _seen_by(visitor: OtherVisitor, kind: str, inferred: Seen | None) -> Seen:
     if visitor.outcome != "ok":
         return "unknown"
-    if kind not in visitor.has:
+    if visitor.barred or kind not in visitor.has:
         return "no"
     if inferred in ("no", None):
         return "yes"

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from render_extract.extract.model.beside import OneSided
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.text import path_of
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
 
@@ -87,6 +88,21 @@ class Pair:
     before: PageResult
     after: PageResult
     lost: OneSided = field(default_factory=OneSided)
+    has_moved: bool = False
+
+    @property
+    def leads_elsewhere(self) -> str | None:
+        """Where the page's address now redirects, if that is the home page or another product."""
+        if not self.has_moved:
+            return None
+        if path_of(self.after.final_url) == "/" and self.before.kind in ("product", "article", "recipe"):
+            return "the home page"
+        old, new = self.before.product, self.after.product
+        if old is None or new is None:
+            return None
+        identities = [(old.name, new.name), (old.sku, new.sku), (old.gtin, new.gtin)]
+        agreements = [one == other for one, other in identities if one and other]
+        return f'another product, "{new.name}"' if len(agreements) > 1 and not any(agreements) else None
 
 
 Given = TypeVar("Given")

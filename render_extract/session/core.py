@@ -225,7 +225,8 @@ class AsyncSession:
         if target.is_capture:
             visitors = [OtherVisitor(name, "skipped", "A capture cannot be visited.") for name in self.options.also_as]
         else:
-            visitors = await other_visitors(page, self.options, read)
+            robots = await self.capturer.robots.of(page.final_url) if target.url else None
+            visitors = await other_visitors(page, self.options, read, robots)
         judged = await asyncio.to_thread(judge, replace(page, visitors=visitors), capture, self.policy)
         return replace(capture, server_tokens=tokens), judged
 

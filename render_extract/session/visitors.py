@@ -8,22 +8,29 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from render_extract.extract.compare.differences import differences
 from render_extract.extract.model.beside import OtherVisitor
+from render_extract.extract.model.capture import Outcome
 from render_extract.extract.model.change import Difference
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
-from render_extract.renderer.net.agents import PRESETS, WITH_JAVASCRIPT
+from render_extract.renderer.net.agents import PRESETS, ROBOTS_NAMES, WITH_JAVASCRIPT
 from render_extract.renderer.options import Options
+
+if TYPE_CHECKING:
+    from render_extract.renderer.net.robots import RobotsFile
 
 Read = Callable[[Options], Awaitable[PageResult]]
 
 
-async def other_visitors(page: PageResult, options: Options, read: Read) -> list[OtherVisitor]:
-    """One result for each of `options.also_as`. `read` loads the page anew."""
+async def other_visitors(
+    page: PageResult, options: Options, read: Read, robots: "RobotsFile | None"
+) -> list[OtherVisitor]:
+    """One result for each of `options.also_as`. `read` loads the page anew, and `robots` is its site's file."""
     main_again = cache(lambda: asyncio.ensure_future(read(options)))
     visitors = []
     for name in options.also_as:
@@ -42,8 +49,17 @@ async def other_visitors(page: PageResult, options: Options, read: Read) -> list
             again = set(map(_identity, _differences(main, second)))
             found = [each for each in found if _identity(each) in again]
         assert first.final is not None
-        visitors.append(OtherVisitor(name, "ok", None, found, first.final.kinds_of_markup, theirs.render))
+        has, barred = first.final.kinds_of_markup, _why_barred(name, page, first, robots)
+        visitors.append(OtherVisitor(name, "ok", None, found, has, theirs.render, first.status, barred))
     return visitors
+
+
+def _why_barred(name: str, main: PageResult, theirs: PageResult, robots: "RobotsFile | None") -> str | None:
+    if robots and name in ROBOTS_NAMES and not robots.allows(theirs.final_url, ROBOTS_NAMES[name]):
+        return "robots.txt tells it to keep away from the page."
+    if name in WITH_JAVASCRIPT and main.indexable and not theirs.indexable:
+        return "It is told not to index the page, and the main visitor is not."
+    return None
 
 
 def _options_of(name: str, main: Options) -> Options:
@@ -56,7 +72,8 @@ def _options_of(name: str, main: Options) -> Options:
 def _turned_away(name: str, page: PageResult) -> OtherVisitor:
     may_be_us = name in PRESETS and (page.code == "bot-wall" or page.status in (401, 403, 406, 429, 503))
     doubt = " The site may be refusing us only because we are not the real crawler." if may_be_us else ""
-    return OtherVisitor(name, "inconclusive" if page.outcome == "inconclusive" else "failed", f"{page.reason}{doubt}")
+    outcome: Outcome = "inconclusive" if page.outcome == "inconclusive" else "failed"
+    return OtherVisitor(name, outcome, f"{page.reason}{doubt}", status=page.status)
 
 
 def _differences(main: PageResult, other: PageResult) -> list[Difference]:

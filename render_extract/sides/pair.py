@@ -8,8 +8,10 @@ from render_extract.extract.compare.differences import differences
 from render_extract.extract.load.completeness import open_requests, why_incomplete, writers_of
 from render_extract.extract.model.beside import Compared, OneSided
 from render_extract.extract.model.change import Difference, Effect
-from render_extract.extract.model.urls import origin_of
+from render_extract.extract.model.text import path_of
+from render_extract.extract.model.urls import origin_of, without_query
 from render_extract.extract.result import Finding, PageResult
+from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES
 from render_extract.rules.ignoring import is_under, unignored
 from render_extract.rules.judge import judge_pair, worst_first
@@ -46,12 +48,16 @@ def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate
 
     addresses = (old.final_url, new.final_url, old.final.base, new.final.base)
     found = unignored(differences(old.final, new.final, set(map(origin_of, addresses))), ignored)
-    marked = [replace(each, effect=_effect(each, lost, gained)) for each in found]
+    pair = Pair(old, new, lost, moved)
+    if pair.leads_elsewhere:
+        gained = OneSided()  # What another page has is no gain of this one's.
+    marked = [replace(each, effect=_effect(each, pair, gained)) for each in found]
 
     theirs = Entry(findings=list(map(name_of, before.findings)))
-    findings = [beside(finding, theirs, is_gate) for finding in after.findings]
+    unmeasured = _unmeasured(before, after)
+    findings = [each if each.subject in unmeasured else beside(each, theirs, is_gate) for each in after.findings]
     told = {(each.rule, each.subject) for each in after.findings}
-    losses = (each for each in judge_pair(Pair(old, new, lost), policy) if (each.rule, each.subject) not in told)
+    losses = (each for each in judge_pair(pair, policy) if (each.rule, each.subject) not in told)
     findings += [replace(each, on_other_side=False) for each in losses]
     compared = Compared(before.url, marked, moved, lost, gained, _mended(before, after, lost))
     return Revision(compared, None, worst_first(findings))
@@ -68,6 +74,12 @@ def alike(before: PageResult, after: PageResult) -> tuple[PageResult, PageResult
     if bool(before.rendered) == bool(after.rendered):
         return before, after
     return _unrendered(before), _unrendered(after)
+
+
+def _unmeasured(before: PageResult, after: PageResult) -> set[str]:
+    """The subjects of what only this side was held to: a feed, and other visitors."""
+    visitors = {each.name for each in after.visitors} - {each.name for each in before.visitors}
+    return visitors if before.feed else visitors | {f"feed {check.field}" for check in after.feed}
 
 
 def _unrendered(page: PageResult) -> PageResult:
@@ -95,17 +107,27 @@ def _doubt(before: PageResult, after: PageResult, lost: OneSided) -> str | None:
     return why_incomplete(after, writers)
 
 
-def _effect(difference: Difference, lost: OneSided, gained: OneSided) -> Effect:
-    subject = difference.subject
+def _effect(difference: Difference, pair: Pair, gained: OneSided) -> Effect:
+    subject, lost = difference.subject, pair.lost
 
     def touches(lack: OneSided) -> bool:
         return is_under(subject, lack.paths) or any(is_under(path, [subject]) for path in lack.paths)
 
     if difference.syntax == "head" and subject in ("robots", "googlebot") and lost.indexable != gained.indexable:
         return "worse" if lost.indexable else "better"
+    if subject == "canonical" and _names_another_page(pair.after) and not _names_another_page(pair.before):
+        return "worse"
+    if difference.kind == "removed" and difference.path is None and pair.leads_elsewhere:
+        return "worse"
     if difference.kind in ("removed", "changed") and touches(lost):
         return "worse"
     return "better" if difference.kind in ("added", "changed") and touches(gained) else "changed"
+
+
+def _names_another_page(page: PageResult) -> bool:
+    """Whether its canonical has another path than its own, so that Google may index that one in its place."""
+    canonical = page.final and page.final.head.canonical
+    return bool(canonical) and key_of(path_of(canonical or "")) != key_of(path_of(without_query(page.final_url)))
 
 
 def _mended(before: PageResult, after: PageResult, lost: OneSided) -> list[str]:

@@ -13,7 +13,7 @@ from render_extract.patterns import pattern_of
 from render_extract.rates import Rate, no_rates
 from render_extract.rules.checks.scripts import OFFER_PROPERTIES
 from render_extract.rules.ignoring import is_under
-from render_extract.rules.wording import what_differs
+from render_extract.rules.wording import quoted, what_differs
 
 _MOST_NAMED = 500
 _MOST_GROUPS = 1000
@@ -21,8 +21,8 @@ _MOST_PATTERNS = 20
 _EXAMPLES = 3
 # In the order of the fields of OneSided.
 _WORDS: dict[Effect, tuple[str, str, str, str]] = {
-    "worse": ("lost", "now left to JavaScript", "no longer eligible for", "closed to Google"),
-    "better": ("gained", "now sent by the server", "now eligible for", "opened to Google"),
+    "worse": ("lost", "now relying on JavaScript for", "no longer eligible for", "closed to Google"),
+    "better": ("gained", "now getting from the server", "now eligible for", "opened to Google"),
 }
 
 
@@ -146,10 +146,14 @@ def _happenings(compared: Compared) -> Iterator[tuple[tuple[Effect, str, str], s
     told = [*compared.lost.paths, *compared.gained.paths]
     for difference in reversed(compared.differences):
         if not is_under(difference.subject, told):
-            yield ("changed", "changed", difference.subject), _detail(difference)
+            yield (difference.effect, "changed", difference.subject), _detail(difference)
 
 
 def _detail(difference: Difference) -> str:
+    if difference.kind == "added":
+        return f"a new {quoted(difference.after)}"
+    if difference.kind == "removed":
+        return f"no {quoted(difference.before)} any more"
     return what_differs(difference).removeprefix(f"{difference.subject} ")
 
 

@@ -186,7 +186,9 @@ class _Comparer:
 
     def _of_redirected(self, before: PageResult, page: PageResult, destination: PageResult) -> Revision:
         """A page that now leads to one with a counterpart of its own, as an old product may to the home page."""
-        revision = self._pair(before, replace(destination, url=page.url, path=page.path, findings=[]))
+        revision = self._pair(
+            before, replace(destination, url=page.url, path=page.path, redirects=page.redirects, findings=[])
+        )
         for finding in revision.findings:
             self._add_site_finding(finding, page)
         return replace(revision, findings=[])

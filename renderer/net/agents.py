@@ -33,6 +33,9 @@ PRESETS = {
     "slackbot": "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
 }
 WITH_JAVASCRIPT = ("googlebot", "googlebot-desktop", "bingbot")
+# What robots.txt calls each. Slack's link previews do not read it.
+ROBOTS_NAMES = {name: name for name in PRESETS if name != "slackbot"}
+ROBOTS_NAMES |= {"googlebot-desktop": "googlebot", "facebook": "facebookexternalhit"}
 VISITORS = ("desktop", "mobile", *PRESETS)
 _PLATFORMS = {"Android": "Android", "Windows": "Windows", "Macintosh": "macOS", "CrOS": "Chrome OS", "": "Linux"}
 

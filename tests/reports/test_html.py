@@ -106,7 +106,7 @@ def test_one_late_item_and_skipped_links_do_not_make_the_headline(opened):
     store = compare_html("", ld({"@type": "ClothingStore", "name": "Hearth"}), f"{SHOP}/")
     skipped = [page.unaudited("skipped", None, "It is not HTML.") for page in served(40)[10:]]
     tab = opened(pages=[store, *served(9), *skipped])
-    assert tab.inner_text("h1") == "10 of 10 audited pages have structured data, and none failed."
+    assert tab.inner_text("h1") == "10 of 10 audited pages have structured data, and none failed to load."
     assert "ClothingStore" not in tab.inner_text("header")
     assert tab.locator(".tiles b").all_inner_texts() == ["9", "1"]
 

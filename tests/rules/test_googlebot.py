@@ -20,6 +20,7 @@ def test_a_script_that_googlebot_may_not_fetch(site, other):
     for path, is_denied in (("/open/a.js", False), ("/tags/a.js", True)):
         page = audit(site.serve("/", html("", f"load('{other.serve(path, js(HELPERS + 'add()'))}')")))
         assert ("script-denied-to-googlebot" in rules(page)) == is_denied
+        assert page.rich_results[0].rendered != is_denied
     assert page.reach[0].google_search == "no"
 
 

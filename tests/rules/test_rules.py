@@ -224,7 +224,7 @@ def test_a_real_tag_is_no_typo_of_another():
 def test_a_finding_says_which_view_it_is_in():
     broke, mended = compare_html(GOOD, kettle(name=None)), compare_html(kettle(name=None), GOOD)
     assert (broke.findings[0].severity, broke.findings[0].view) == ("error", "rendered")
-    assert "JavaScript broke it" in broke.findings[0].message
+    assert "only after JavaScript" in broke.findings[0].message
     assert (mended.findings[0].severity, mended.findings[0].view) == ("warning", "raw")
     assert "only after JavaScript" in mended.findings[0].message
     assert vars(mended.rich_results[0]) == {"feature": "Product snippet", "raw": False, "rendered": True}

@@ -142,3 +142,23 @@ def test_report_compares_two_stores_and_changes_neither(site, here):
     comparison = report("report", "new.db", "--compare", "old.db")["summary"]["comparison"]
     assert [(each["type"], each["pages"]) for each in comparison["shifts"]] == [("Product", 1)]
     assert [path.read_bytes() for path in sorted(here.glob("*.db"))] == stored
+
+
+@pytest.mark.parametrize(("to", "words"), [("/", "the home page"), ("/p/mug", 'another product, "Slate Mug"')])
+def test_a_redirect_to_something_else_is_named_and_wins_nothing(site, other, to, words):
+    theirs = shop(other, kettle=KETTLE, mug=MUG | {"color": "grey"})
+    shop(site, mug=MUG | {"color": "grey"})
+    site.serve("/p/kettle", redirect(to))
+    result = compare(site.origin, theirs)
+    comparison = result["summary"]["comparison"]
+    assert f"/p/kettle now redirects to {words}." in [each["message"] for each in result["summary"]["causes"]]
+    assert comparison["moved"]["first"] == [f"/p/kettle → {to}"]
+    assert "better" not in [group["effect"] for group in comparison["groups"]]
+
+
+def test_a_canonical_that_now_names_another_page_is_worse(site, other):
+    page = html(ld(KETTLE), head="<link rel=canonical href=/p>")
+    [result] = report(site.serve("/p", page.replace("/p>", "/>")), "--no-render", "--compare", other.serve("/p", page))[
+        "pages"
+    ]
+    assert [each["effect"] for each in result["compared"]["differences"]] == ["worse"]

@@ -107,7 +107,7 @@ def test_markup_that_only_a_script_adds_is_not_what_merchant_center_reads(site, 
     (here / "feed.tsv").write_text(TSV.replace(LINK, site.serve("/p", html("", "add()"))))
     result = report("--feed", "feed.tsv")
     assert "feed-not-checked" in [each["rule"] for each in result["pages"][0]["findings"]]
-    assert result["summary"]["feed"] == {"entries": 1, "agree": 0, "disagree": 0}
+    assert result["summary"]["feed"] == {"entries": 1, "agree": 0, "disagree": 0, "mismatches": []}
 
 
 def test_a_feed_at_an_address_resumes_from_a_store(site, here):
@@ -117,3 +117,15 @@ def test_a_feed_at_an_address_resumes_from_a_store(site, here):
     site.serve("/p", html(ld(KETTLE)))
     assert run(*command, "--store", "a.db").returncode == 1
     assert "44.00 EUR" in run("report", "a.db", "--format", "csv", "--table", "feed").stdout
+
+
+def test_a_page_that_shows_no_variants_price_is_a_mismatch(audit):
+    markup = ld(KETTLE | {"offers": [OFFER | {"sku": "S"}, OFFER | {"sku": "L", "price": "59.00"}]})
+    shows = "<h1>Ridge Kettle</h1><p class=price>€{}</p>".format
+    assert audit(html(markup + shows("59.00")), {"id": "S"}) == {}
+    assert list(audit(html(markup + shows("99.00")), {"id": "S"})) == [("feed-mismatch", "price")]
+
+
+@pytest.mark.parametrize("spoil", [("}}", "},}"), ('"49.00"', '"49,00"')])
+def test_markup_that_only_we_can_read_confirms_nothing(audit, spoil):
+    assert list(audit(html(ld(KETTLE).replace(*spoil)), {})) == [("feed-not-checked", "product")]

@@ -59,3 +59,19 @@ def test_a_second_user_agent_is_refused():
     done = run("page.html", "--user-agent", "googlebot", "--user-agent", "gptbot")
     assert done.returncode == 2
     assert "--also-as" in done.stderr
+
+
+def test_a_noindex_for_googlebot_alone(site):
+    closed = Reply(html(ld(KETTLE)), headers={"X-Robots-Tag": "noindex"})
+    page = visit(site.serve("/", by_agent("Googlebot", closed, html(ld(KETTLE)))), "googlebot")
+    assert page["reach"][0]["google_search"] == "no"
+    assert (page["findings"][0]["rule"], page["findings"][0]["severity"]) == ("visitor-turned-away", "warning")
+
+
+def test_a_crawler_that_robots_txt_keeps_out_does_not_see_what_we_got(site):
+    site.serve("/robots.txt", Reply("User-agent: GPTBot\nDisallow: /", "text/plain"))
+    url = site.serve("/", html(ld(KETTLE)))
+    assert visit(url, "claudebot", options=["--no-render"])["reach"][0]["plain_crawlers"] == "yes"
+    page = visit(url, "gptbot", options=["--no-render"])
+    assert page["reach"][0]["plain_crawlers"] == "no"
+    assert "robots.txt" in page["visitors"][0]["barred"]

@@ -125,7 +125,7 @@ def _beside(page: PageResult) -> Iterator[list[Any]]:
         yield ["Not compared with the other side", one_line(page.not_compared), []]
     for visitor in page.visitors:
         differences = [_change([as_change(each)], "") for each in visitor.differences]
-        sentence = visitor.reason or f"It gets {'other' if differences else 'the same'} markup."
+        sentence = visitor.reason or visitor.barred or f"It gets {'other' if differences else 'the same'} markup."
         yield [f"As {visitor.name}", one_line(sentence), differences]
 
 

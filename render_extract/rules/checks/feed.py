@@ -24,10 +24,11 @@ def feed_entries(audited: AuditedPage) -> Iterator[Issue]:
             yield Issue("feed-mismatch", subject, f"The {check.field} of {entry} is {_all_values(check)}.")
         elif check.result == "invalid":
             state = f"{quoted(check.feed)}, which cannot be read" if check.feed else "missing"
+            state = f"not in its price, {quoted(check.feed)}" if check.field == "currency" else state
             message = f"The feed's {check.field} for {entry} is {state}. {_FORMS[check.field]}."
             yield Issue("feed-invalid", subject, message)
         elif check.field == "product":
-            lack = "has no offer for it, by id, GTIN or link" if check.markup else "has no price in its markup"
+            lack = "has no readable offer with its id, GTIN or link" if check.markup else "has no price in its markup"
             yield Issue("feed-not-checked", subject, f"{entry} is in the feed, and the server's HTML {lack}.")
 
 

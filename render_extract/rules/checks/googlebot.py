@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from render_extract.extract.compare.diff import diff
-from render_extract.extract.model.urls import without_query
 from render_extract.extract.page import html_of
 from render_extract.extract.syntaxes.markup import read_markup
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.rules.catalog import Issue
-from render_extract.rules.indexing import noindex_in
+from render_extract.rules.indexing import GOOGLEBOT_BYTES, noindex_in, obstacle_to
 from render_extract.rules.scopes import AuditedPage, page_rule
-
-GOOGLEBOT_BYTES = 2 * 1024 * 1024
 
 
 @page_rule("noindex", "page-denied-to-googlebot")
@@ -49,24 +46,12 @@ def past_limit(audited: AuditedPage) -> Iterator[Issue]:
 @page_rule("script-denied-to-googlebot", "script-beyond-googlebot")
 def out_of_reach(audited: AuditedPage) -> Iterator[Issue]:
     """Changes that need a script or data which Googlebot may not or cannot fetch."""
-    capture = audited.capture
     for change in audited.page.changes:
-        for url in change.source.depends_on if change.source else ():
-            if url in capture.denied_scripts:
-                rule, obstacle = "script-denied-to-googlebot", f"robots.txt denies {url} to Googlebot"
-            elif capture.sizes.get(url, 0) > GOOGLEBOT_BYTES:
-                rule, obstacle = "script-beyond-googlebot", f"{without_query(url)} is over Googlebot's limit of 2 MB"
-            elif url.startswith(("ws:", "wss:")):
-                rule, obstacle = "script-beyond-googlebot", "The data comes by WebSocket, which Googlebot does not open"
-            else:
-                continue
-            yield Issue(
-                rule,
-                change.subject,
-                f"{obstacle}, so Google misses the change to {change.subject}.",
-                source=change.source,
-            )
-            break
+        obstacle = obstacle_to(change, audited.capture)
+        if obstacle:
+            rule = "script-denied-to-googlebot" if obstacle.is_in_robots else "script-beyond-googlebot"
+            message = f"{obstacle.words}, so Google misses the change to {change.subject}."
+            yield Issue(rule, change.subject, message, source=change.source)
 
 
 @page_rule("needs-interaction")

@@ -9,7 +9,7 @@ from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
 from render_extract.rules.contracts import Contents, Contract, is_tag
 from render_extract.rules.scopes import AuditedPage, Pair, Site, page_rule, pair_rule, site_rule
-from render_extract.rules.wording import listing
+from render_extract.rules.wording import address, listing
 
 _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable")
 
@@ -45,16 +45,20 @@ def regressions(audited: AuditedPage) -> Iterator[Issue]:
         yield from _losses(entry.lost_by(audited.page), "in the baseline")
 
 
-@pair_rule(*_LOSSES, "page-gone")
+@pair_rule(*_LOSSES, "page-gone", "redirected-elsewhere")
 def losses_against_the_other_side(pair: Pair) -> Iterator[Issue]:
     """What the other side's page has and this one lacks."""
     before, after = pair.before, pair.after
     if after.outcome != "ok":
-        yield Issue("page-gone", "page", f"{before.path} is on the other side, and is gone. {after.reason}", page=after)
+        yield Issue(
+            "page-gone", "page", f"{before.path} is gone. It exists at {before.url}. {after.reason}", page=after
+        )
         return
+    if pair.leads_elsewhere:
+        yield Issue("redirected-elsewhere", "page", f"{before.path} now redirects to {pair.leads_elsewhere}.")
     # A staging host is closed to Google on purpose.
     is_closed_on_purpose = is_staging(after.final_url) and not (after.file or is_staging(before.final_url))
-    for issue in _losses(pair.lost, "on the other side"):
+    for issue in _losses(pair.lost, f"at {address(before.url)}"):
         yield replace(issue, soft=is_closed_on_purpose and issue.rule == "no-longer-indexable")
 
 
@@ -67,10 +71,10 @@ def _losses(lost: OneSided, where: str) -> Iterator[Issue]:
     for subject, names in _subjects(lost.served):
         yield Issue("moved-into-javascript", subject, f"The server sends {names} {where}, and now a script adds it.")
     if costs and all(map(is_tag, lost.paths)):
-        message = f"The page is no longer eligible for {listing(costs)}, as it is {where}."
+        message = f"The page is not eligible for {listing(costs)}, though it is {where}."
         yield Issue("eligibility-lost", listing(costs), message, costs=costs)
     if lost.indexable:
-        yield Issue("no-longer-indexable", "page", f"Google may no longer index the page, as it may {where}.")
+        yield Issue("no-longer-indexable", "page", f"The page is closed to Google, though it is open {where}.")
 
 
 def _subjects(paths: list[str]) -> Iterator[tuple[str, str]]:

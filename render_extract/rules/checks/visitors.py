@@ -2,19 +2,38 @@
 
 from collections.abc import Iterator
 
+from render_extract.extract.model.beside import OtherVisitor
 from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, what_differs
 
+_NO_REFUSAL = (404, 410, 500)  # A site that only doubts who we are answers otherwise.
+
 
 @page_rule("differs-by-visitor", "visitor-turned-away")
 def other_visitors(audited: AuditedPage) -> Iterator[Issue]:
-    """Each visitor that gets other markup than the main one, or no page."""
-    for visitor in audited.page.visitors:
+    """Each visitor that gets other markup than the main one, or no page that it may use."""
+    page = audited.page
+    eligible = [each.feature for each in page.rich_results if each.final]
+    for visitor in page.visitors:
+        name = visitor.name
+        at_stake = eligible if name.startswith("googlebot") else []
         if visitor.outcome in ("failed", "inconclusive"):
-            yield Issue("visitor-turned-away", visitor.name, f"{visitor.name} was not compared. {visitor.reason}")
-        elif visitor.differences:
-            details = listing(list(dict.fromkeys(map(what_differs, visitor.differences))), most=4)
-            is_only_more = all(each.kind == "added" for each in visitor.differences)  # As from a prerenderer.
-            message = f"{visitor.name} gets other markup than the main visitor: {details}."
-            yield Issue("differs-by-visitor", visitor.name, message, severity="note" if is_only_more else None)
+            is_surely_lost = visitor.status in _NO_REFUSAL
+            message, costs = f"{name} was not compared. {visitor.reason}", at_stake if is_surely_lost else []
+            yield Issue("visitor-turned-away", name, message, severity=None if is_surely_lost else "note", costs=costs)
+        elif visitor.barred and page.indexable and at_stake:
+            yield Issue("visitor-turned-away", name, f"{name} cannot use the page. {visitor.barred}", costs=at_stake)
+        elif visitor.barred:  # As a rule on purpose.
+            yield Issue("visitor-turned-away", name, f"{name} cannot use the page. {visitor.barred}", severity="note")
+        if visitor.differences:
+            yield _differs(visitor, at_stake)
+
+
+def _differs(visitor: OtherVisitor, at_stake: list[str]) -> Issue:
+    details = listing(list(dict.fromkeys(map(what_differs, visitor.differences))), most=4)
+    message = f"{visitor.name} gets other markup than the main visitor: {details}."
+    if all(each.kind == "added" for each in visitor.differences):  # As from a prerenderer.
+        return Issue("differs-by-visitor", visitor.name, message, severity="note")
+    is_of_an_item = any(each.type for each in visitor.differences)
+    return Issue("differs-by-visitor", visitor.name, message, costs=at_stake if is_of_an_item else [])
