@@ -5,6 +5,7 @@ from typing import Any
 
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.tree import Tree
+from render_extract.extract.model.vocabulary import short
 from render_extract.extract.records.others import Crumb, Record, read_breadcrumbs, read_records
 from render_extract.extract.records.products import read_products
 from render_extract.extract.records.statements import Product
@@ -32,7 +33,7 @@ class View(Markup):
 
     def find(self, *types: str) -> list[Node]:
         """Every node of these types or their subtypes, nested ones too, with references resolved."""
-        return Graph(self.items).find(*types)
+        return Graph(self.items).find(*map(short, types))
 
 
 def read_view(tree: Tree) -> View:

@@ -119,14 +119,14 @@ async def audit_page_async(
 def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: Iterable[Extra] = ()) -> View:
     """Read one document that you already hold. Raises LimitError past a stated limit."""
     wanted = tuple(Options(extras=extras if isinstance(extras, str) else list(extras)).extras)  # type: ignore[arg-type]
-    return read_document(Document(_text(html), url), wanted)
+    return read_document(_document(html, url), wanted)
 
 
 def compare_html(
     raw: str | bytes, rendered: str | bytes, url: str = _NO_ADDRESS, policy: Policy | None = None
 ) -> PageResult:
     """Compare a page's raw HTML with HTML from a browser of your own. No change has a `source`."""
-    document = Document(_text(rendered), url)
+    document = _document(rendered, url)
     response = Response(url, 200, {}, well_formed(_text(raw)).encode(), "utf-8")
     in_scripts = products_in(literal_state(document.scripts, only_priced=True))
     snapshot = Snapshot(document.tree.elements, Visible(html=document.html), products=in_scripts)
@@ -136,6 +136,12 @@ def compare_html(
 def _audit_borrowed(capture: Capture, options: Options, policy: Policy | None) -> PageResult:
     result = audit_capture(capture, policy, options.extras)
     return replace(result, html=capture.rendered.html) if options.keep_html and capture.rendered else result
+
+
+def _document(html: str | bytes, url: str) -> Document:
+    if not isinstance(url, str):
+        raise UsageError(f"The URL must be text, and not {type(url).__name__}.")
+    return Document(_text(html), url)
 
 
 def _text(html: str | bytes) -> str:

@@ -26,7 +26,11 @@ def _checked(owner: Any, name: str, value: object) -> object:
         return _adapter(owner, name).validate_python(value)
     except ValidationError as error:
         problem = error.errors()[0]
-        advice = "Give a list, even of one" if problem["type"] == "sequence_str" else problem["msg"]
+        advice = (
+            "Give a list, even of one"
+            if problem["type"] == "sequence_str" and isinstance(value, str)
+            else problem["msg"]
+        )
         raise UsageError(f"Wrong {name} in {owner.__name__}. {advice}.") from None
 
 

@@ -14,6 +14,7 @@ from .rules.baseline import Baseline
 from .rules.catalog import SEVERITIES
 from .rules.policy import FAIL_ON, Policy, Section
 
+_NEAR_MISSES = (".render-extract.toml", "render_extract.toml", "render-extract.toml.txt")
 _LISTS = ("ignore", "ignore-paths", "require", "require-raw")
 _SECTION_KEYS = (*_LISTS, "severity")
 
@@ -34,6 +35,8 @@ class Settings:
 
 def load_policy(path: str | PathLike[str]) -> Policy:
     """The contracts, choices about rules and baseline in a settings file. Raises UsageError where it is wrong."""
+    if not isinstance(path, str | PathLike):
+        raise UsageError("load_policy takes the path of a settings file.")
     settings = load_settings(Path(path))
     with blaming(settings.path):
         baseline = settings.run.get("baseline")
@@ -59,6 +62,9 @@ def load_settings(named: Path | None, run_keys: Collection[str] | None = None) -
             settings = _read(path, run_keys) if path.is_file() else None
             if settings:
                 return settings
+        for name in _NEAR_MISSES:
+            if (folder / name).is_file():
+                raise UsageError(f"{folder / name} is not read under that name. Call it render-extract.toml.")
         if (folder / ".git").exists():
             break
     return Settings()
@@ -93,7 +99,7 @@ def _read(path: Path, run_keys: Collection[str] | None) -> Settings | None:
         if table is None:
             return None
         groups = table.pop("pages", [])
-        if not isinstance(groups, list) or not all(isinstance(each, dict) and "match" in each for each in groups):
+        if not isinstance(groups, list) or not all(isinstance(each, dict) and each.get("match") for each in groups):
             raise UsageError('Write each group of pages as [[pages]], with a key such as match = "/products/*".')
         if run_keys is not None:
             _check_keys(table, (*_SECTION_KEYS, *run_keys, "pages"))

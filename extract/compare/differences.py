@@ -40,7 +40,9 @@ class _Neutraliser:
             return markup
         items = [replace(item, data=_mapped(item.data, self._neutral)) for item in markup.items]
         head = Head(**_mapped(vars(markup.head), self._neutral))
-        return Markup(items, _mapped(markup.meta, self._neutral), {}, head, [], self._neutral(markup.base))
+        return Markup(
+            items, _mapped(markup.meta, self._neutral), {}, head, [], self._pattern.sub(_EITHER_SIDE, markup.base)
+        )
 
     def written(self, value: Any) -> Any:
         """A value of that view, as the page has it."""

@@ -154,6 +154,8 @@ def with_settings(arguments: Arguments, settings: Settings, context: Context) ->
         is_unsaid = getattr(arguments, name) is getattr(defaults, name)
         if is_unsaid and not (arguments.names_pages and name in _FOR_OWN_TARGETS):
             filled[name] = _beside_the_file(name, value, settings)
+        elif name == "output":  # The Action asks for reports of its own, which must not cost the team theirs.
+            filled[name] = list(dict.fromkeys([*(arguments.output or ()), *_beside_the_file(name, value, settings)]))
     if not {"targets", "sitemap", "urls", "feed"} & filled.keys():
         filled.pop("serve", None)
     return replace(arguments, **filled)

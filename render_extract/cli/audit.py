@@ -8,6 +8,7 @@ This module turns what the user wrote into a Job, and refuses every mistake befo
                               outputs   where the reports go
 """
 
+import re
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -272,12 +273,12 @@ def _split(values: Many) -> list[str]:
 
 
 def _contracts(values: Many) -> list[str]:
-    """The same, but a value after `=` may itself hold a comma."""
+    """The same, but a value may itself hold a comma."""
     contracts = []
     for value in values or ():
-        paths, sign, rest = value.partition("=")
+        paths, *value_part = re.split(r"(?==|[<>][\d.]+,\d)", value, maxsplit=1)
         *first, last = _split([paths])
-        contracts += [*first, last + sign + rest]
+        contracts += [*first, last + "".join(value_part)]
     return contracts
 
 

@@ -92,6 +92,8 @@ def _of_the_run(store: Store) -> Summary:
     summary.left_out = {name: counts[name] for name in _LEFT_OUT if name in counts}
     if state.baseline_pages_missed:
         summary.left_out["in the baseline"] = state.baseline_pages_missed
+    if state.baseline_pages_unrendered:
+        summary.left_out["unrendered"] = state.baseline_pages_unrendered
     if state.addresses_not_asked:
         summary.left_out["addresses"] = state.addresses_not_asked
     summary.cut_off = "too deep" in counts or "too many" in counts

@@ -60,7 +60,8 @@ def _wait_for(guard: "subprocess.Popen[bytes]", url: str, output: IO[bytes], sec
         if guard.poll() is not None:
             problem = f"ended with status {guard.returncode} before {origin_of(url)} answered"
         elif time.monotonic() > deadline:
-            problem = f"gave no answer at {origin_of(url)} within {seconds:g} s. --timeout allows it more"
+            advice = "Write http:// if it has no TLS" if url.startswith("https:") else "--timeout allows it more"
+            problem = f"gave no answer at {origin_of(url)} within {seconds:g} s. {advice}"
         else:
             time.sleep(0.1)
             continue

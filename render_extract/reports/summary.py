@@ -17,6 +17,7 @@ _LEFT_OUT = {
     "too deep": "The crawl was cut off at its depth limit, leaving {} unaudited. --depth raises it.",
     "unsampled": "The sample leaves out {}.",
     "in the baseline": "The baseline has {} that this audit did not come across.",
+    "unrendered": "What scripts add to {} in the baseline was not checked, since none were run.",
     "excluded": "The patterns leave out {}.",
 }
 

@@ -88,7 +88,7 @@ class Baseline:
 def update_baseline(
     path: Path, pages: Iterable[PageResult], gone: Iterable[PageResult], of_site: Iterable[SiteFinding]
 ) -> int:
-    """Record the pages that were audited, and drop those that are gone or moved. Gives the number recorded.
+    """Record the pages that were audited, and drop those that are gone, moved or closed. Gives the number recorded.
 
     Every other entry stays, as the file has it at this moment: another run may have updated it since this one began.
     """
@@ -99,7 +99,7 @@ def update_baseline(
     dropped = {key_of(page.path) for page in gone}
     for page in pages:
         key = key_of(page.path)
-        if page.code == "duplicate":
+        if _is_no_page_any_more(page):
             dropped.add(key)
         elif page.outcome == "ok":
             entry = _entry(page, found_across.get(page.url, []))
@@ -131,6 +131,11 @@ class _Seen(NamedTuple):
     page: PageName
     entry: Entry
     saw_all: bool
+
+
+def _is_no_page_any_more(page: PageResult) -> bool:
+    """Whether the site itself has said that there is nothing to audit at this address."""
+    return page.outcome == "skipped" and (page.status is not None or page.code == "robots")
 
 
 def _superseded(old: Baseline, seen: dict[str, _Seen]) -> set[str]:

@@ -1,6 +1,7 @@
 """What must be on a page: a type, a property of one or a tag, and perhaps its value."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -12,10 +13,12 @@ from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.normalise import Normaliser
 from render_extract.extract.model.text import collapse, resolve
 from render_extract.extract.model.vocabulary import DOMAINS, TYPES, lineage, short
+from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.meta import NAMESPACES
 from render_extract.extract.view import View
 from render_extract.patterns import fits_glob
 
+from .catalog import Issue
 from .features.conditions import has
 from .wording import quoted
 
@@ -70,7 +73,7 @@ class Contract:
         Raises UsageError for one that no page could meet.
         """
         path, sign, value = (re.split(r"([=<>!]+)", written, maxsplit=1) + ["", ""])[:3]  # noqa: RUF005
-        contract = Contract(checked_path(path), sign, value.strip())
+        contract = Contract(checked_path(path), sign, re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()))
         if sign and (sign not in ("=", "<", ">") or not contract.value):
             raise UsageError(f'"{written}" is no contract. Write PATH, PATH=VALUE, PATH>N or PATH<N.')
         if sign in ("<", ">") and not _NUMBER.fullmatch(contract.value):
@@ -105,6 +108,27 @@ class Contract:
             return tag_term(self.path, value).key == tag_term(self.path, self.value).key
         normaliser = Normaliser(base)
         return normaliser.key(name, value) == normaliser.key(name, self.value)
+
+
+def broken_contracts(page: PageResult, require: Sequence[str], require_raw: Sequence[str]) -> Iterator[Issue]:
+    """Those that do not hold after rendering, and then those that do not hold in the raw HTML."""
+    if not (page.raw and page.final and (require or require_raw)):
+        return
+    raw, final = Contents(page.raw), Contents(page.final)
+    for written in require:
+        contract = Contract.parse(written)
+        breach = contract.breach_in(final)
+        if breach:
+            is_removed = contract.path in raw and contract.path not in final
+            yield Issue(
+                "required", written, f"{written} is required, and {'a script removes it' if is_removed else breach}."
+            )
+    for written in require_raw:
+        contract = Contract.parse(written)
+        breach = contract.breach_in(raw)
+        if breach:
+            state = "only a script adds it" if contract.path in final and contract.path not in raw else breach
+            yield Issue("required-raw", written, f"{written} is required in the server's HTML, and {state}.")
 
 
 def is_tag(path: str) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from render_extract.checked import check_fields
+from render_extract.errors import UsageError
 from render_extract.extract.result import Finding, PageResult, Severity
 from render_extract.patterns import matches
 
 from .baseline import Baseline
 from .catalog import SEVERITIES, PageName, rule_named
-from .contracts import Contract, checked_path
+from .contracts import Contract, broken_contracts, checked_path
 
 FailOn = Literal["error", "warning", "note", "never"]
 FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
@@ -68,8 +69,26 @@ class Policy(_Demands):
     _merged: dict[tuple[int, ...], Section] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def failures(self, page: PageResult) -> list[Finding]:
-        """The page's findings that fail the gate. A page that was not audited has none, so check its `outcome` too."""
-        return [finding for finding in page.findings if fails(finding, self.fail_on)]
+        """The page's findings that fail the gate. A page that was not audited has none, so check its `outcome` too.
+
+        Give the policy to the audit as well. Otherwise only its contracts and `fail_on` count.
+        """
+        if not isinstance(page, PageResult):
+            raise UsageError("failures takes a PageResult.")
+        findings = page.findings + self._contracts_not_yet_judged(page)
+        return [finding for finding in findings if fails(finding, self.fail_on)]
+
+    def _contracts_not_yet_judged(self, page: PageResult) -> list[Finding]:
+        settings = self.settings_for(page)
+        judged = {(finding.rule, finding.subject) for finding in page.findings}
+        broken = broken_contracts(page, settings.require, settings.require_raw) if page.outcome == "ok" else ()
+        return [
+            Finding(issue.rule, settings.severity.get(issue.rule, issue.level), issue.message, issue.subject)
+            for issue in broken
+            if (issue.rule, issue.subject) not in judged
+            and issue.subject not in page.unverified
+            and issue.rule not in settings.ignore
+        ]
 
     def settings_for(self, page: PageResult | PageName | None) -> Section:
         """All that applies to one page, or with None to the site as a whole."""

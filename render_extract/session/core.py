@@ -143,7 +143,7 @@ class AsyncSession:
         """The pages that one argument names. Its origin may from now on be sent the secrets."""
         if not isinstance(location, str | PathLike):
             raise UsageError(f"A target is a URL or a path, and not {type(location).__name__}.")
-        targets = parse_target(os.fspath(location))
+        targets = parse_target(os.fspath(location).rstrip("\r\n"))  # As a file's lines come.
         self.keyring.trust(target.url for target in targets if target.url)
         return targets
 

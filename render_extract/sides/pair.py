@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from render_extract.extract.compare.differences import differences
@@ -14,6 +15,7 @@ from render_extract.extract.result import Finding, PageResult
 from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES
 from render_extract.rules.ignoring import is_under, unignored
+from render_extract.rules.indexing import noindex_in
 from render_extract.rules.judge import judge_pair, worst_first
 from render_extract.rules.losses import Entry, every_path, name_of
 from render_extract.rules.policy import Policy
@@ -38,7 +40,7 @@ class Revision:
 
 def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate: bool, moved: bool) -> Revision:
     """Set our page `after` beside the other side's. In a gate, a finding that both have is known, and passes."""
-    old, new = alike(before, after)
+    old, new = alike(_with_indexable(before), _with_indexable(after))
     assert old.final and new.final
     ignored = policy.settings_for(after).ignore_paths
     lost, gained = (_without(_only_in(one, other), ignored) for one, other in ((old, new), (new, old)))
@@ -74,6 +76,15 @@ def alike(before: PageResult, after: PageResult) -> tuple[PageResult, PageResult
     if bool(before.rendered) == bool(after.rendered):
         return before, after
     return _unrendered(before), _unrendered(after)
+
+
+def _with_indexable(page: PageResult) -> PageResult:
+    """The first release stored its findings on a noindex, and not whether Google may index the page."""
+    if page.indexable is not None:
+        return page
+    has_noindex = any(each.rule == "noindex" for each in page.findings)
+    has_noindex |= any(noindex_in(head, datetime.now(UTC)) for head in page.heads)
+    return replace(page, indexable=not has_noindex)
 
 
 def _unmeasured(before: PageResult, after: PageResult) -> set[str]:

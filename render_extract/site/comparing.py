@@ -51,15 +51,31 @@ class Terms:
 def compare_stores(store: Store, other: Store, terms: Terms) -> None:
     """Keep the comparison in `store`, in place of any earlier one."""
     store.begin_comparison()
-    with closing(_Side(store, terms.is_one_pair)) as ours, closing(_Side(other, terms.is_one_pair)) as theirs, store:
+    our_prefix, their_prefix = _missing_base_path(store, other), _missing_base_path(other, store)
+    with (
+        closing(_Side(store, terms.is_one_pair, our_prefix)) as ours,
+        closing(_Side(other, terms.is_one_pair, their_prefix)) as theirs,
+        store,
+    ):
         _Comparer(ours, theirs, terms).compare()
 
 
-class _Side:
-    """A store's pages by path. The index is a temporary file, so memory does not grow with the site."""
+def _missing_base_path(store: Store, other: Store) -> str:
+    """The base path that the other side's build was audited under, where this side's build was audited without."""
+    ours, theirs = (next(map(each.result, each.rows("done")), None) for each in (store, other))
+    if ours and ours.file and not ours.route and theirs and theirs.route:
+        return theirs.path.removesuffix(theirs.route)
+    return ""
 
-    def __init__(self, store: Store, is_one_page: bool) -> None:
-        self.store, self._is_one_page = store, is_one_page
+
+class _Side:
+    """A store's pages by path. The index is a temporary file, so memory does not grow with the site.
+
+    `prefix` goes before each path, to make it the other side's.
+    """
+
+    def __init__(self, store: Store, is_one_page: bool, prefix: str) -> None:
+        self.store, self._is_one_page, self.prefix = store, is_one_page, prefix
         self._db = sqlite3.connect("")
         self._db.executescript("""
             CREATE TABLE pages (id INTEGER PRIMARY KEY, url, key, landing, is_ok, is_used DEFAULT 0);
@@ -83,12 +99,12 @@ class _Side:
 
     def key(self, page: PageResult) -> str:
         """The same for this page on both sides."""
-        return "" if self._is_one_page else key_of(page.path)
+        return "" if self._is_one_page else key_of(self.prefix + page.path)
 
     def landing(self, page: PageResult) -> str:
         """The key of where a page's redirects lead."""
         is_redirected = any(hop.followed for hop in page.redirects) and not self._is_one_page
-        return key_of(path_of(page.final_url)) if is_redirected else self.key(page)
+        return key_of(self.prefix + path_of(page.final_url)) if is_redirected else self.key(page)
 
     def at(self, key: str, url: str = "") -> PageResult | None:
         """The page at a path, through any redirect to one that was audited anyway. A list may span several hosts."""
@@ -195,7 +211,7 @@ class _Comparer:
 
     def _of_left_over(self, before: PageResult) -> None:
         self._total.only_before += 1
-        if self._terms.would_have(before.path):
+        if self._terms.would_have(self._theirs.prefix + before.path):
             missing = PageResult(before.path, before.path, path=before.path)
             self._note_gone(before, missing.unaudited("skipped", "bad-target", "The build has no file for it."))
         else:
@@ -250,5 +266,7 @@ class _Comparer:
         total.problems += [f"On the other side: {problem}" for problem in theirs.problems]
         if self._has_unlike_views:
             total.remarks.append("Only one side was rendered, so the raw HTML of both was compared.")
+        if ours.made_by != theirs.made_by:
+            total.remarks.append("The two sides were audited by different releases, whose rules may differ.")
         if ours.device != theirs.device:
             total.remarks.append(f"The other side was audited as {theirs.device}, and this one as {ours.device}.")

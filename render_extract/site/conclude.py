@@ -7,7 +7,7 @@ from render_extract.extract.load.completeness import writers_of
 from render_extract.extract.model.text import path_of
 from render_extract.extract.result import PageResult
 from render_extract.patterns import matches
-from render_extract.rules.baseline import key_of
+from render_extract.rules.baseline import Baseline, key_of
 from render_extract.rules.catalog import RULES
 from render_extract.rules.doubts import with_doubts
 from render_extract.rules.judge import judge_site
@@ -47,6 +47,9 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
             store.add_site_findings(judge_site(Site(store.pages, policy, index, session.is_gate, is_whole, gone)))
             gone_keys = {key_of(page.path) for page in gone}
             state.baseline_pages_missed = len(set(missed_keys(store, policy.baseline)) - gone_keys)
+            state.baseline_pages_unrendered = (
+                _unrendered_in(policy.baseline, store) if not session.options.render else 0
+            )
             state.worked_through, state.is_whole = True, _covers_a_site(store, plan) and not state.problems
 
 
@@ -57,6 +60,12 @@ def _fill(index: SiteIndex, store: Store) -> bool:
         index.add(page)
         saw_every_page &= not page.is_unaudited and page.code not in ("robots", "login")
     return saw_every_page
+
+
+def _unrendered_in(baseline: Baseline, store: Store) -> int:
+    """How many of the run's pages have something in the baseline that only a script adds."""
+    entries = map(baseline.entry_of, store.pages()) if baseline.pages else ()
+    return sum(bool(entry and entry.javascript) for entry in entries)
 
 
 def _covers_a_site(store: Store, plan: Plan) -> bool:

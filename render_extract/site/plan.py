@@ -148,7 +148,9 @@ class Plan:
         base_path = base_path_of(base_url)
         is_in_the_build = any(target.in_build for target in self.named) and f"{path}/".startswith(f"{base_path}/")
         missing = Target(path, route=path.removeprefix(base_path) or "/")
-        return is_in_the_build and not self.finds_pages and "?" not in path and self.scope.wants_file(missing, base_url)
+        crawls_a_url = self.scope.crawl and any(target.url for target in self.named)
+        has_other_pages = self.app or self.listed or self.feed or self.scope.sitemaps or crawls_a_url
+        return is_in_the_build and not has_other_pages and "?" not in path and self.scope.wants_file(missing, base_url)
 
 
 def fingerprint(plan: Plan, options: Options, policy: Policy, is_gate: bool) -> str:

@@ -115,7 +115,7 @@ class Run:
     async def ask_for_missed(self, paths: Iterable[str]) -> None:
         """Where a whole site was gone through, audit the pages at these paths that it no longer leads to."""
         store, plan = self._store, self._plan
-        if paths and plan.goes_through_a_site and not plan.scope.sample and saw_all_it_found(store):
+        if paths and plan.goes_through_a_site and saw_all_it_found(store):
             with store:
                 urls = (url for url in missed_urls(store, plan, paths) if not is_left_out(store, url))
                 store.add_each(urls, "baseline")
@@ -261,7 +261,8 @@ class Run:
         entry = None if is_elsewhere(page) else self._session.policy.baseline.entry_of(page)
         if self._session.is_gate and page.outcome == "skipped" and entry and entry.has_markup and "gone" not in marks:
             # A page that had markup cannot be passed over in silence.
-            page = replace(page, outcome="failed", reason=f"{page.reason} The baseline has markup for it.")
+            advice = "The baseline has markup for it. If this is meant, run --update-baseline."
+            page = replace(page, outcome="failed", reason=f"{page.reason} {advice}")
         text = self._store.finish(row, page, marks, landed_on)
         self._store.commit()
         self._done += 1

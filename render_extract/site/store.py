@@ -99,6 +99,7 @@ class RunState:
     problems: list[str] = field(default_factory=list)  # In finding the pages.
     conclusions: list[str] = field(default_factory=list)  # Problems that showed at the end.
     baseline_pages_missed: int = 0
+    baseline_pages_unrendered: int = 0  # Those whose markup from scripts was not looked for.
     addresses_not_asked: int = 0
     is_whole: bool = False  # It went through a whole site or build.
     title: str | None = None  # What was audited, in a few words.

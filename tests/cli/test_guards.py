@@ -77,3 +77,27 @@ def test_a_version_1_baseline_gains_the_guards_at_its_next_update(here):
     run(*GATE, "--update-baseline")
     page.write_text(without_canonical)
     assert run(*GATE).returncode == 1
+
+
+def test_a_policy_holds_a_page_to_its_contracts_even_if_the_audit_did_not():
+    policy = Policy(require=["Event", "Product"])
+    for page in (compare_html(PAGE, PAGE), compare_html(PAGE, PAGE, policy=policy)):
+        assert [finding.subject for finding in policy.failures(page)] == ["Event"]
+
+
+def test_a_gate_with_no_browser_says_what_of_the_baseline_it_did_not_check(here):
+    (here / "dist").mkdir()
+    (here / "dist" / "p.html").write_text(html("", "add()"))
+    run("check", "dist", "--baseline", "seo.json", "--update-baseline")
+    done = run(*GATE)
+    assert done.returncode == 0
+    assert "1 page in the baseline was not checked" in done.stdout
+
+
+def test_an_update_accepts_a_page_that_now_leads_out_of_the_build(here):
+    (here / "dist").mkdir()
+    for name in "pq":
+        (here / "dist" / f"{name}.html").write_text(PAGE)
+    run(*GATE, "--update-baseline")
+    (here / "dist" / "p.html").write_text('<meta http-equiv=refresh content="0;url=https://elsewhere.example/">')
+    assert [run(*GATE, *more).returncode for more in ([], ["--update-baseline"], [])] == [3, 0, 0]

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import shutil
 
 import pytest
-from support import KETTLE, OFFER, Reply, html, ld, redirect, report, run
+from support import FIXTURES, KETTLE, OFFER, Reply, html, ld, redirect, report, run
 
 from render_extract.reports import FORMATS
 
@@ -162,3 +163,25 @@ def test_a_canonical_that_now_names_another_page_is_worse(site, other):
         "pages"
     ]
     assert [each["effect"] for each in result["compared"]["differences"]] == ["worse"]
+
+
+@pytest.mark.parametrize("base_path", ["", "/shop"])
+def test_a_build_is_held_to_all_of_the_live_site_that_it_stands_for(site, here, base_path):
+    home = html(ld(KETTLE) + f"<a href={base_path}/mug>mug</a>" + "<a href=/blog>blog</a>" * bool(base_path))
+    site.routes |= {f"{base_path}/": home, f"{base_path}/mug": html(ld(MUG)), "/blog": html()}
+    (here / "index.html").write_text(home)
+    result = report(
+        "check", ".", "--no-render", "--base-url", f"https://example.com{base_path}/", "--compare", site.origin
+    )
+    assert result["summary"]["comparison"]["gone"]["first"] == [f"{base_path}/mug"]
+    assert result["exit"] == 1
+
+
+def test_a_store_of_the_first_release_shows_a_new_noindex_under_a_new_base_path(here):
+    shutil.copytree(FIXTURES / "shop", "shop")
+    shutil.copy(FIXTURES / "stored" / "store-1.db", "old.db")
+    page = here / "shop" / "kettle.html"
+    page.write_text(page.read_text().replace("<title>", "<meta name=robots content=noindex><title>"))
+    result = report("check", "shop", "--no-render", "--base-url", "https://example.com/shop/", "--compare", "old.db")
+    assert result["summary"]["comparison"]["pages_in_both"] == 8
+    assert page_at(result, "/shop/kettle")["compared"]["lost"]["indexable"]

@@ -7,7 +7,7 @@ from render_extract.extract.model.beside import OneSided
 from render_extract.extract.result import PageResult
 from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
-from render_extract.rules.contracts import Contents, Contract, is_tag
+from render_extract.rules.contracts import broken_contracts, is_tag
 from render_extract.rules.scopes import AuditedPage, Pair, Site, page_rule, pair_rule, site_rule
 from render_extract.rules.wording import address, listing
 
@@ -17,24 +17,7 @@ _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-i
 @page_rule("required", "required-raw")
 def contracts(audited: AuditedPage) -> Iterator[Issue]:
     """What --require and --require-raw name."""
-    page, settings = audited.page, audited.settings
-    if not (page.raw and page.final and (settings.require or settings.require_raw)):
-        return
-    raw, final = Contents(page.raw), Contents(page.final)
-    for written in settings.require:
-        contract = Contract.parse(written)
-        breach = contract.breach_in(final)
-        if breach:
-            is_removed = contract.path in raw and contract.path not in final
-            yield Issue(
-                "required", written, f"{written} is required, and {'a script removes it' if is_removed else breach}."
-            )
-    for written in settings.require_raw:
-        contract = Contract.parse(written)
-        breach = contract.breach_in(raw)
-        if breach:
-            state = "only a script adds it" if contract.path in final and contract.path not in raw else breach
-            yield Issue("required-raw", written, f"{written} is required in the server's HTML, and {state}.")
+    return broken_contracts(audited.page, audited.settings.require, audited.settings.require_raw)
 
 
 @page_rule(*_LOSSES)
@@ -105,7 +88,7 @@ def bare_site(site: Site) -> Iterator[Issue]:
             entry = site.policy.baseline.entry_of(page)
             audited += 1
             recorded += entry is not None
-            had_markup |= entry is not None and entry.has_markup
+            had_markup |= entry is not None and (entry if page.rendered else replace(entry, javascript=[])).has_markup
     if audited and (had_markup or not recorded):
         pages = "The only page audited has no" if audited == 1 else f"None of the {audited:,} pages audited has any"
         yield Issue("site-without-structured-data", "site", f"{pages} structured data.")
