@@ -30,7 +30,7 @@ _PLACES = """
     frog.wix.com/ panorama.wixapps.net/ scorecardresearch.com/b pixel.wp.com/ nr-data.net/ eum-appdynamics.com/
     q.quora.com/_/ad/ trackcmp.net/visit wt.soundestlink.com/REST/webTracking/ widget.trustpilot.com/stats/
 """
-# Pages talk to these through a queue of their own making, so they work the same when the script is empty.
+# Pages talk to these through a queue of their own making, so as a rule they work the same when the script is empty.
 _PIXELS = """
     clarity.ms/tag/ static.hotjar.com/c/ cdn.mouseflow.com/projects/ bat.bing.com/bat.js hsadspixel.net/fb.js
     connect.facebook.net/en_US/fbevents.js snap.licdn.com/li.lms-analytics/ analytics.tiktok.com/i18n/pixel/
@@ -41,13 +41,16 @@ _LIBRARY = re.compile(r"\.(?:m?js|css)$")
 
 
 def is_collector(url: str) -> bool:
-    """Whether a request to this address would count as a visit or an impression, or fetch a pixel's script."""
+    """Whether a request to this address would count as a visit or an impression."""
     parts = urlsplit(url)
-    if _is_listed(parts, _PIXELS):
-        return True
     if _LIBRARY.search(parts.path):
         return False
     return bool(_PATHS.search(parts.path)) or _is_listed(parts, _PLACES)
+
+
+def is_pixel(url: str) -> bool:
+    """Whether this is the script of a session recorder or an advertising pixel."""
+    return _is_listed(urlsplit(url), _PIXELS)
 
 
 def _is_listed(url: SplitResult, places: str) -> bool:

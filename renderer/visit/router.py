@@ -1,7 +1,7 @@
 """The one place that decides what happens to each of a page's requests. The first row that fits decides.
 
 the main document        refused if it leaves a build or goes to a private address; else from the folder or server
-a hit or a prefetch      answered here, with nothing
+a hit, pixel or prefetch answered here, with nothing
 an image, font or video  a stand-in, unless a script is watching it
 a file of the folder     answered from the folder
 a script or a style      from the run's cache, or from the server and then kept if it may be
@@ -10,6 +10,7 @@ anything else            passed to the server, with the secrets if it is their o
 
 import base64
 import time
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -19,7 +20,7 @@ from render_extract.extract.model.urls import origin_of, site_of
 from render_extract.renderer.browser.tabs import Tab
 from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
 from render_extract.renderer.net.cdp import Paused
-from render_extract.renderer.net.collectors import is_collector
+from render_extract.renderer.net.collectors import is_collector, is_pixel
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.secrets import Keyring
@@ -38,6 +39,7 @@ _EMPTY_REPLIES = {
 _UNHEARD = ("Ping", "CSPViolationReport", "Prefetch")  # No script ever sees the reply to one of these.
 _SHARED_KINDS = ("Script", "Stylesheet")
 _WATCHED_REPLIES = ("XHR", "Fetch", "Other", "Image", *_SHARED_KINDS)
+_MOST_EMPTY_REPLIES = 2
 _CONDITIONS = ("if-none-match", "if-modified-since", "range")
 
 
@@ -60,6 +62,7 @@ class Router:
     standins: standins.Standins | None
     asked: set[str] = field(default_factory=set)
     origin: str = ""
+    _empty_pixels: Counter[str] = field(default_factory=Counter)
     _fetching: dict[str, tuple[Hashable, Stored | None]] = field(default_factory=dict)  # For the cache, by request.
 
     async def route(self, request: Paused) -> None:
@@ -78,7 +81,7 @@ class Router:
     async def _on_request(self, request: Paused) -> None:
         if self._is_main_document(request):
             await self._navigate(request)
-        elif _is_unheard(request) or is_collector(request.url):
+        elif _is_unheard(request) or is_collector(request.url) or self._may_stay_empty(request):
             await request.answer_anyone(*_EMPTY_REPLIES.get(request.kind, ("application/json", b"{}")))
         elif urlsplit(request.url).path == WORKER_MODULE_PATH:
             await request.answer_anyone("text/javascript", worker_script().encode())
@@ -106,6 +109,13 @@ class Router:
             if request.frame not in self.frames:
                 await self.documents.keep_service_workers_reply(request)
             await request.deliver()
+
+    def _may_stay_empty(self, request: Paused) -> bool:
+        """A tag that asks for a pixel's script again and again is waiting for it to work, so it gets the real one."""
+        if not is_pixel(request.url):
+            return False
+        self._empty_pixels[request.url] += 1
+        return self._empty_pixels[request.url] <= _MOST_EMPTY_REPLIES
 
     def _is_main_document(self, request: Paused) -> bool:
         return request.kind == "Document" and request.frame == self.documents.frame

@@ -4,7 +4,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from support import KETTLE, Reply, html, ld, redirect, report, run
+from support import KETTLE, Reply, html, js, ld, redirect, report, run
 
 from render_extract import Options, Secrets, audit
 from render_extract.renderer.net.collectors import is_collector
@@ -20,7 +20,6 @@ PLAIN = Options(render=False)
         ("https://www.google.co.uk/pagead/1p-user-list/1/", True),
         ("https://securepubads.g.doubleclick.net/gampad/ads?iu=1", True),
         ("https://www.facebook.com/tr?id=1", True),
-        ("https://static.hotjar.com/c/hotjar-1.js", True),
         ("https://www.facebook.com/trips", False),
         ("https://securepubads.g.doubleclick.net/tag/js/gpt.js", False),
         ("https://www.googletagmanager.com/gtm.js?id=GTM-AB12", False),
@@ -29,6 +28,15 @@ PLAIN = Options(render=False)
 )
 def test_hits_are_told_from_tags_and_data(url, is_hit):
     assert is_collector(url) == is_hit
+
+
+@pytest.mark.parametrize(("then", "real_requests"), [("add()", 0), ("window.lintrk?add():pixel()", 1)])
+def test_a_pixels_script_is_left_empty_unless_a_tag_insists(site, then, real_requests):
+    pixel = "http://snap.licdn.com/li.lms-analytics/insight.min.js"
+    tag = f"function pixel(){{var s=document.createElement('script');s.src='{pixel}';s.onload=()=>{then};document.head.append(s)}}"
+    site.routes |= {"http://shop.example/": html("", f"{tag};pixel()"), pixel: js("lintrk=1")}
+    page = audit("http://shop.example/", secrets=Secrets(proxy=site.origin))
+    assert (page.verdict, len(site.hits(pixel))) == ("javascript-only", real_requests)
 
 
 def test_a_secret_is_redacted_in_every_spelling_and_changes_no_finding(site):
