@@ -21,11 +21,12 @@ def headline(summary: Summary) -> str:
         return f"{marked:,} of {count(audited, 'audited page')} {has}, and none failed to load."
     if not failed:
         return f"{marked:,} of {count(audited, 'page')} {has}, and every page could be audited."
-    rest = (
-        f"Of the other {audited:,}, {marked:,} {has}."
-        if audited > 1
-        else f"The other has {'' if marked else 'no '}structured data{where}."
-    )
+    if audited == 1:
+        rest = f"The other has {'' if marked else 'no '}structured data{where}."
+    elif marked == audited:
+        rest = f"The other {audited:,} all {has}."
+    else:
+        rest = f"Of the other {audited:,}, {marked:,} {has}."
     return f"{failed:,} of {count(audited + failed, 'page')} could not be audited. {rest}"
 
 
