@@ -14,6 +14,7 @@ from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
 
+MOST_VISITS = 1000  # Chromium's own process keeps about 0.1 MB of each.
 MAX_PAGE_MEMORY = 2 * 2**30
 _FROZEN_AFTER_SECONDS = 6
 _WATCH_SECONDS = 0.4
@@ -103,22 +104,27 @@ class RunningBrowser:
 
 
 class BrowserKeeper:
-    """Starts a browser when one is first needed, and another whenever that one is lost."""
+    """Starts a browser when one is first needed, and another whenever that one is lost or has done its share."""
 
     def __init__(self, options: Options, secrets: Secrets) -> None:
         self._options = options
         self._has_cookies = bool(secrets.cookies or secrets.storage_state)
         self._running: RunningBrowser | None = None
+        self._visits = 0
         self._launching = asyncio.Lock()
 
     async def get(self) -> RunningBrowser:
-        """The browser to use now. Raises NoBrowser where none starts."""
+        """The browser for one more visit. Raises NoBrowser where none starts."""
         async with self._launching:
+            self._visits += 1
+            if self._running and self._visits > MOST_VISITS:
+                await self._let_pages_end(self._running)
+                await self.close()
             if self._running and self._running.lost.is_set():
                 _log.debug("Replacing the browser")
                 await self.close()
             if self._running is None:
-                self._running = await self._launch()
+                self._running, self._visits = await self._launch(), 1
             return self._running
 
     async def close(self) -> None:
@@ -126,6 +132,16 @@ class BrowserKeeper:
         running, self._running = self._running, None
         if running:
             await running.close()
+
+    async def _let_pages_end(self, running: RunningBrowser) -> None:
+        """A page that is only opening or wiping its tab has no router, so none must be there on two looks."""
+        was_idle = False
+        while not running.lost.is_set():
+            is_idle = not running.switchboard.owners
+            if is_idle and was_idle:
+                return
+            was_idle = is_idle
+            await asyncio.sleep(_WATCH_SECONDS)
 
     async def _launch(self) -> RunningBrowser:
         playwright = await async_playwright().start()

@@ -6,6 +6,7 @@ import pytest
 from support import Reply, html, js
 
 from render_extract import Options, Secrets, Session, audit_many
+from render_extract.renderer.browser import process
 from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
 
 LASTING = {"Cache-Control": "max-age=600"}
@@ -128,3 +129,13 @@ def test_the_cache_drops_what_was_used_longest_ago_to_stay_within_its_bound():
         return [key for key in "abc" if await cache.get(key)]
 
     assert asyncio.run(kept()) == ["a", "c"]
+
+
+def test_a_browser_that_has_done_its_share_is_replaced_and_no_page_is_loaded_twice(site, monkeypatch):
+    launches, launch = [], process.launch
+    monkeypatch.setattr(process, "MOST_VISITS", 3)
+    monkeypatch.setattr(process, "launch", lambda *arguments: launches.append(1) or launch(*arguments))
+    urls = [site.serve(f"/{number}", html("", "setTimeout(add,2000)")) for number in range(7)]
+    assert {page.verdict for page in audit_many(urls, Options(concurrency=2))} == {"javascript-only"}
+    assert len(launches) == 3
+    assert [len(site.hits(f"/{number}")) for number in range(7)] == [1] * 7
