@@ -115,7 +115,7 @@ class _Counter:
         for finding in page.findings:
             name = PageName(page.url, page.path, page.file)
             self.add_finding(finding, script_name(finding.source, page), name, is_closed)
-        for script in {script_name(change.source, page) for change in page.changes}:
+        for script in dict.fromkeys(script_name(change.source, page) for change in page.changes):
             if script and (script in summary.scripts or len(summary.scripts) < _MOST_PATTERNS):
                 _bump(summary.scripts, script)
         for host in missing_third_parties(page):
@@ -139,7 +139,7 @@ class _Counter:
             name = script_name(change.source, page)
             if name and change.kind == "added" and change.path is None:
                 scripts[change.type].add(name)
-        for kind in raw | rendered:
+        for kind in sorted(raw | rendered):
             entry = self._types.setdefault(kind, TypeCount(kind))
             entry.raw += kind in raw
             entry.rendered += kind in rendered
