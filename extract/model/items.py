@@ -85,7 +85,7 @@ def walk(data: Data, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ..
     """A node and those written inside it, each with its path. References are not followed."""
     yield path, data
     for name, value in data.items():
-        if isinstance(value, dict | list):
+        if not isinstance(value, str):
             for member in members(value):
                 if isinstance(member, dict) and not is_reference(member):
                     yield from walk(member, (*path, name))

@@ -24,10 +24,12 @@ class Node:
     def __getitem__(self, path: str) -> list[Any]:
         """The values at a dotted path, such as `offers.price`."""
         if path in self.data:
-            values = members(self.data[path])
+            written = self.data[path]
+            if isinstance(written, str):
+                return [written]
+            values = members(written)
             return [self._graph.node(each, self.item.syntax) if isinstance(each, dict) else each for each in values]
-        first, _, rest = path.partition(".")
-        if not rest or first not in self.data:
+        if "." not in path or path.partition(".")[0] not in self.data:
             return []
         holders = [self]
         *outer, last = path.split(".")

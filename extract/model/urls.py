@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_UP_TO_THE_PATH = re.compile(r"https?://[^/?#]*")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[\w.:-]+")
 
@@ -19,9 +20,14 @@ def _in_ascii(host: str) -> str:
     return host.encode("idna").decode()
 
 
-@lru_cache(maxsize=1024)
 def origin_of(url: str) -> str:
     """The scheme, host and port, as a browser writes them. Empty for anything but a sound http(s) URL."""
+    start = _UP_TO_THE_PATH.match(url)
+    return _origin(start[0] if start else url)
+
+
+@lru_cache(maxsize=1024)
+def _origin(url: str) -> str:
     try:
         parts = urlsplit(url)
         host = _in_ascii(parts.hostname or "")

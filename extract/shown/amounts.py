@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from render_extract.extract.records.prices import CURRENCIES, SIGNS
 
@@ -23,10 +23,12 @@ _THOUSANDTHS = frozenset(("KWD", "BHD", "OMR", "JOD", "TND"))
 _UNIT = "|".join(map(re.escape, sorted((unit for unit in UNITS if unit not in CURRENCIES), key=len, reverse=True)))
 _LETTER = "A-Za-zА-Яа-я"
 _UNIT_BEFORE = re.compile(rf"(?:(?<![{_LETTER}])|(?=\W))(?:([A-Z]{{2,3}}) (?=\$))?([A-Z]{{3}}|{_UNIT})\.?\s?\Z")
+_LAST_OF_A_UNIT = frozenset(unit[-1] for unit in UNITS)
 _UNIT_AFTER = re.compile(rf"(?:\s?[.,]\s?[-–—]+)?\s?([A-Z]{{3}}|{_UNIT})(?![{_LETTER}])")
 # Templates set the cents, or each separator, in an element of their own, which here is a new line.
+# The pattern starts with a plain digit, and only then looks behind it, so that the search can skip to one.
 _NUMBER = re.compile(
-    r"(?=\d)(?<![\d.,])(?P<whole>[1-9]\d{0,2}(?:(?:,\d\d)*\n?[.,'’ ]\n?\d{3}(?!\d))+|\d{1,9})"
+    r"(?P<whole>[0-9](?<![\d.,]\d)(?:(?<!0)\d{0,2}(?:(?:,\d\d)*\n?[.,'’ ]\n?\d{3}(?!\d))+|\d{0,8}))"
     r"(?:(?:\n?[.,]\n?|,\s|\s?€(?=\d\d(?![\d.,])))(?P<cents>\d\d?)(?![.,]?\d)"
     rf"|\n(?P<raised>\d\d)(?=$|\n| ?(?:[A-Z]{{3}}|{_UNIT})))?(?!\d)",
     re.ASCII,
@@ -35,8 +37,7 @@ _REST_OF_RANGE = re.compile(r"\s?[-–—]\s?\d[\d.,]*")
 _MOST_NUMBERS = 4000
 
 
-@dataclass(frozen=True)
-class Amount:
+class Amount(NamedTuple):
     """A number in a page's text, from `start` to `end` with its `unit`, if it has one."""
 
     value: Decimal
@@ -64,7 +65,8 @@ def amounts_in(text: str, start: int, end: int) -> Iterator[Amount]:
 
 def _amount(text: str, found: re.Match[str], taken_until: int) -> Amount:
     start, end = found.span()
-    before = _UNIT_BEFORE.search(text, max(start - 8, 0), start)
+    may_follow_a_unit = text[max(start - 3, 0) : start].rstrip(". \n")[-1:] in _LAST_OF_A_UNIT
+    before = _UNIT_BEFORE.search(text, max(start - 8, 0), start) if may_follow_a_unit else None
     if before and (before[2] not in UNITS or before.start(2) < taken_until):
         before = None
     rest_of_range = _REST_OF_RANGE.match(text, end)
@@ -92,7 +94,8 @@ def _belongs_to_the_next(text: str, unit: re.Match[str]) -> bool:
 
 def _value(found: re.Match[str], unit: str | None) -> Decimal:
     """Three digits after a separator are thousands, in all but a few currencies."""
-    digits, cents = re.sub(r"\D", "", found["whole"]), found["cents"] or found["raised"]
+    whole, cents = found["whole"], found["cents"] or found["raised"]
+    digits = whole if whole.isdecimal() else re.sub(r"\D", "", whole)
     if cents:
         return Decimal(f"{digits}.{cents}")
-    return Decimal(digits).scaleb(-3) if unit in _THOUSANDTHS and digits != found["whole"] else Decimal(digits)
+    return Decimal(digits).scaleb(-3) if unit in _THOUSANDTHS and digits != whole else Decimal(digits)

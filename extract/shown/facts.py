@@ -49,8 +49,9 @@ class Stock:
 def buy_buttons(page: PageText, heading: Heading) -> list[Button]:
     """The buttons that say that they buy something, by their words near the heading or by their class anywhere."""
     places: dict[Box, int | None] = {}
+    buys = says("buy", before=r"\W{0,3}")
     for place, label in page.short_lines(heading.start - _NEAR, heading.end + _FAR, longest=45):
-        if says("buy", before=r"\W{0,3}").match(label):
+        if buys.match(label):
             box = page.box_at(place)
             places[next((each for each in box.outward(4) if each.tag in ("button", "a")), box)] = place
     for node in page.select(_CONTROLS)[:300]:

@@ -31,7 +31,13 @@ class Heading:
 
     def apart_from(self, box: Box) -> list[Box]:
         """A box and those around it, as far as they do not also hold this heading."""
-        return [each for each in box.outward() if each not in self.surroundings]
+        surroundings = self.surroundings
+        apart = []
+        for each in box.outward():
+            if each in surroundings:
+                break
+            apart.append(each)
+        return apart
 
     def distance_to(self, place: int) -> int:
         """In characters. What comes before a heading seldom belongs to it, so that counts double."""

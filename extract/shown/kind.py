@@ -98,7 +98,8 @@ def _for_a_listing(evidence: Evidence) -> float:
 def _has_label(evidence: Evidence, meaning: str, within: int) -> bool:
     start = evidence.heading.end
     labels = evidence.page.short_lines(start, start + within, longest=32)
-    return any(says(meaning, before="", after=":?").fullmatch(label) for _, label in labels)
+    wanted = says(meaning, before="", after=":?")
+    return any(wanted.fullmatch(label) for _, label in labels)
 
 
 def _has_sorting(evidence: Evidence) -> bool:

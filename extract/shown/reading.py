@@ -131,7 +131,8 @@ def _is_free(page: PageText, heading: Heading, price: Price | None) -> bool:
     if price and price.score >= SURE_SCORE:
         return False
     labels = page.short_lines(heading.end, heading.end + 3 * _BUY_BOX, longest=20)
-    return any(says("free", before="").fullmatch(label) for _, label in labels)
+    free = says("free", before="")
+    return any(free.fullmatch(label) for _, label in labels)
 
 
 def _end_of_own_part(heading: Heading, price: Price | None, prices: list[Price]) -> int:

@@ -33,6 +33,8 @@ _SKUS = ("sku", "productsku", "itemid", "articlenumber", "productcode", "itemnum
 _IDS = ("productid", "id")
 _CURRENCIES = ("currency", "currencycode", "pricecurrency", "productcurrency")
 _STOCK = ("availability", "stockstatus", "instock", "isinstock", "availableforsale", "available", "isavailable")
+_TELLING = frozenset((*_PRICES, *_CURRENCIES, "event"))
+_CONTAINERS = (dict, list)
 _OF_THE_PAGE = re.compile(r"(?i)view_?item$|detail|viewcontent|viewed product|product_?view|ec:addproduct|\.product$")
 _OF_OTHERS = re.compile(
     r"(?i)impression|item_list|related|recommend|similar|upsell|cross|cart|basket|recent|addon|accessor"
@@ -150,32 +152,36 @@ def _products(source: str, root: Any) -> Iterator[StateProduct]:
         value, path, currency = pending.pop()
         if isinstance(value, list):
             # gtag pushes its arguments: ["event", "view_item", {...}].
-            event = "".join(f".{each}" for each in value[:2] if isinstance(each, str))[:60]
-            pending += [(each, path + event, currency) for each in reversed(value) if isinstance(each, dict | list)]
+            path += "".join([f".{each}" for each in value[:2] if isinstance(each, str)])[:60]
+            for member in reversed(value):
+                if member and type(member) in _CONTAINERS:
+                    pending.append((member, path, currency))
         elif isinstance(value, dict):
             path = path[-120:]
-            if any(map(_is_telling, value)):
+            if _has_telling_key(value):
                 fields = _by_plain_name(value)
                 currency = _currency(fields) or currency
                 path += f".{fields['event']}" if isinstance(fields.get("event"), str) else ""
                 product = _product(fields, path, currency)
                 if product:
                     yield product
-            pending += [
-                (each, f"{path}.{key}", currency)
-                for key, each in reversed(value.items())
-                if isinstance(each, dict | list)
-            ]
+            for key, member in reversed(value.items()):
+                if member and type(member) in _CONTAINERS:
+                    pending.append((member, f"{path}.{key}", currency))
+
+
+def _has_telling_key(keys: Iterable[str]) -> bool:
+    """Most objects have no key for a price, a currency or an event, and are only passed through."""
+    return not _TELLING.isdisjoint(map(_plain_name, keys))
 
 
 @lru_cache(maxsize=8192)
-def _is_telling(key: str) -> bool:
-    """Most objects have no key for a price, a currency or an event, and are only passed through."""
-    return key.lower().replace("_", "") in (*_PRICES, *_CURRENCIES, "event")
+def _plain_name(key: str) -> str:
+    return key.lower().replace("_", "")
 
 
 def _by_plain_name(value: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower().replace("_", ""): each for key, each in value.items()}
+    return dict(zip(map(_plain_name, value), value.values(), strict=True))
 
 
 def _product(fields: dict[str, Any], path: str, currency: str | None) -> StateProduct | None:

@@ -8,8 +8,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from html import escape
+from itertools import accumulate, pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -27,6 +28,7 @@ _NAMING_ATTRIBUTES = ("class", "id", "data-testid", "data-test", "data-qa")
 _OUTSKIRTS = ("nav", "footer", "header", "aside")
 _MOST_CHARACTERS = 300_000
 _MOST_DEPTH = 200
+_MOST_HEADINGS = 200
 
 
 @dataclass(eq=False)
@@ -36,24 +38,27 @@ class Box:
     node: LexborNode
     tag: str
     attributes: dict[str, str | None]
+    marks: str
     parent: "Box | None"
     is_card: bool = False  # One of several like elements that each show another product.
 
-    @cached_property
-    def marks(self) -> str:
-        """What the page's own code calls this element."""
-        return _as_marks(" ".join(filter(None, map(self.attributes.get, _NAMING_ATTRIBUTES)))[:500])
+    @staticmethod
+    def of(node: LexborNode, parent: "Box | None") -> "Box":
+        """The box of an element."""
+        attributes = node.attributes
+        names = " ".join(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)))
+        return Box(node, node.tag or "", attributes, _as_marks(names[:500]), parent)
 
     def is_marked(self, meaning: str) -> bool:
         """Whether one of its names has this meaning, under `[marks]` in words.toml."""
         return _means(self.marks, meaning)
 
-    @cached_property
+    @property
     def is_outskirts(self) -> bool:
         """Whether it is a menu, a footer, a row of other products or the like."""
-        return self.tag in _OUTSKIRTS or self.is_marked("elsewhere")
+        return self.tag in _OUTSKIRTS or _means(self.marks, "elsewhere")
 
-    @cached_property
+    @property
     def is_unseen(self) -> bool:
         """Whether it is folded away, or its class says that it is hidden at every width of screen."""
         if "data-folded" in self.attributes or (self.tag == "details" and "open" not in self.attributes):
@@ -102,20 +107,10 @@ class PageText:
     def __init__(self, parser: LexborHTMLParser) -> None:
         self._struck_classes = _struck_classes(parser)
         self._boxes: dict[int, Box] = {}
-        self._nodes: list[LexborNode] = []
-        self._starts: list[int] = []
-        self._first_line: dict[int, int] = {}
         self.body = parser.body
-        lines: list[str] = []
-        length = 0
-        for node, line in _lines(parser):
-            self._first_line[node.mem_id] = len(lines)
-            self._nodes.append(node)
-            self._starts.append(length)
-            lines.append(line)
-            length += len(line) + 1
-            if length > _MOST_CHARACTERS:
-                break
+        self._nodes, lines = _lines(parser)
+        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]  # One more than there are lines.
+        self._line_of = {node.mem_id: line for line, node in enumerate(self._nodes)}
         self.text = "\n".join(lines)
         self.lower = self.text.replace("İ", "I").lower()
 
@@ -126,14 +121,11 @@ class PageText:
         older = f"<h1>{escape(heading)}</h1><p>{escape(visible.lead)}</p><footer>{escape(visible.text)}</footer>"
         return PageText(LexborHTMLParser(well_formed(visible.html or older), scripting=True))
 
-    def short_lines(self, start: int, end: int, longest: int) -> Iterator[tuple[int, str]]:
+    def short_lines(self, start: int, end: int, longest: int) -> list[tuple[int, str]]:
         """The labels in a part of the text, each as its place and in lower case."""
-        first, last = (max(bisect_right(self._starts, place) - 1, 0) for place in (start, end))
-        for place, following in zip(
-            self._starts[first : last + 1], [*self._starts[first + 1 : last + 2], len(self.text) + 1], strict=False
-        ):
-            if following - place <= longest:
-                yield place, self.lower[place : following - 1]
+        starts = self._starts[self._line_number(start) : self._line_number(end) + 2]
+        spans = ((place, following) for place, following in pairwise(starts) if following - place <= longest)
+        return [(place, self.lower[place : following - 1]) for place, following in spans]
 
     def select(self, selector: str) -> list[LexborNode]:
         """The elements that match, each once."""
@@ -141,14 +133,17 @@ class PageText:
 
     def box_at(self, place: int) -> Box:
         """The element that directly holds the text at this place."""
-        parent = self._nodes[bisect_right(self._starts, place) - 1].parent
+        parent = self._nodes[self._line_number(place)].parent
         assert parent is not None
         return self.box_of(parent)
 
     def line_at(self, place: int) -> tuple[int, int]:
         """Where the text node at this place starts and ends."""
-        start, end = self._starts[bisect_right(self._starts, place) - 1], self.text.find("\n", place)
-        return start, len(self.text) if end < 0 else end
+        line = self._line_number(place)
+        return self._starts[line], self._starts[line + 1] - 1
+
+    def _line_number(self, place: int) -> int:
+        return max(bisect_right(self._starts, place, hi=len(self._nodes)) - 1, 0)
 
     def box_of(self, node: LexborNode) -> Box:
         """An element as a Box."""
@@ -158,15 +153,15 @@ class PageText:
             outer = outer.parent  # type: ignore[assignment]
         box = self._boxes.get(outer.mem_id) if outer is not None else None
         for each in reversed(unseen):
-            box = self._boxes[each.mem_id] = Box(each, each.tag or "", each.attributes, box)
+            box = self._boxes[each.mem_id] = Box.of(each, box)
         assert box is not None
         return box
 
     def span_of(self, node: LexborNode) -> tuple[int, int] | None:
         """Where an element's text starts and ends. None if it has none."""
-        inside = (self._first_line.get(each.mem_id) for each in node.traverse(include_text=True))
+        inside = (self._line_of.get(each.mem_id) for each in node.traverse(include_text=True))
         lines = [line for line in inside if line is not None]
-        return (self._starts[lines[0]], self.line_at(self._starts[lines[-1]])[1]) if lines else None
+        return (self._starts[lines[0]], self._starts[lines[-1] + 1] - 1) if lines else None
 
     def is_struck(self, box: Box) -> bool:
         """Whether text in this box is crossed out."""
@@ -179,25 +174,37 @@ class PageText:
         return False
 
 
-def _lines(parser: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
-    parser.strip_tags(_NEVER_SHOWN)
-    body = parser.body
-    if body is None:
-        return
+def _lines(parser: LexborHTMLParser) -> tuple[list[LexborNode], list[str]]:
+    """The text nodes that may be shown, and the line of each."""
+    nodes: list[LexborNode] = []
+    lines: list[str] = []
+    if parser.body is None:
+        return nodes, lines
+    _remove_hidden(parser.body)
+    length = 0
+    for node in parser.body.traverse(include_text=True, skip_empty=True):
+        text = node.text_content
+        line = text and " ".join(text.split())
+        if line:
+            nodes.append(node)
+            lines.append(line)
+            length += len(line) + 1
+            if length > _MOST_CHARACTERS:
+                break
+    return nodes, lines
+
+
+def _remove_hidden(body: LexborNode) -> None:
+    body.strip_tags(_NEVER_SHOWN)
     hidden = list({each.mem_id: each for each in body.css(_HIDDEN)}.values())
     # Frameworks send a page hidden, heading and all, and show it once its scripts have come.
     hidden_ids = {node.mem_id for node in hidden}
-    around_headings = [_ids_outward(heading) for heading in body.css("h1")[:_MOST_DEPTH]] if hidden else []
+    around_headings = [_ids_outward(heading) for heading in body.css("h1")[:_MOST_HEADINGS]] if hidden else []
     is_held_back = all(ids & hidden_ids for ids in around_headings)
     kept = {body.mem_id}.union(*around_headings) if is_held_back else {body.mem_id}
     for node in reversed(hidden):
         if node.mem_id not in kept:
             node.decompose(recursive=False)
-    for node in body.traverse(include_text=True, skip_empty=True):
-        if node.is_text_node:
-            line = " ".join((node.text_content or "").split())
-            if line:
-                yield node, line
 
 
 def _ids_outward(node: LexborNode | None) -> set[int]:

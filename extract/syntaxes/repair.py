@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from decimal import Decimal
+from string import ascii_letters, digits
 from typing import Any, NoReturn
 
 from render_extract.extract.model.exact_json import integer
@@ -12,7 +13,8 @@ from render_extract.extract.model.text import unescape
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 _CUT_OFF = "the block is cut off, or a quote or bracket is never closed"
 
-_SPACE = re.compile(r"[ \t\n\r]*")
+_SPACE = re.compile(r"[ \t\n\r]+")
+_NEVER_NOISE = frozenset(["", *"\"'{}[,:", *ascii_letters, *digits])
 _NOISE = {
     "CDATA wrapper": re.compile(r"<!\[CDATA\[|\]\](?:>|&gt;)"),
     "HTML comment": re.compile(r"<!--(?!\s*[\[{])(?s:.*?)-->"),
@@ -115,10 +117,13 @@ class _Parser:
     def _peek(self) -> str:
         """The next character that carries meaning."""
         while True:
-            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
             char = self._text[self._at : self._at + 1]
-            if not char or char in '"{}[,:':
+            if char in _NEVER_NOISE:
                 return char
+            space = _SPACE.match(self._text, self._at)
+            if space:
+                self._at = space.end()
+                continue
             for name, pattern in _NOISE.items():
                 # Inside a list, `]]>` could only be a cut-off block, which then fails as one.
                 found = pattern.match(self._text, self._at)

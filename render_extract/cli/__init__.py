@@ -28,7 +28,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.exit(_run(sys.argv[1:]))
+    status = _run(sys.argv[1:])
+    gc.freeze()  # Nor need what is left be, on the way out.
+    sys.exit(status)
 
 
 def _app(first_argument: str | None) -> typer.Typer:

@@ -7,6 +7,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +35,7 @@ from .captures import CaptureSaver
 from .console import progress, redact_debug_log, say, stdout_may_close
 from .other_side import Reference, other_side
 from .outputs import Outputs, report_of
+from .readers import readers_for
 
 if TYPE_CHECKING:
     from render_extract.cluster.coordinator import Coordinator
@@ -72,9 +74,12 @@ class Job:
         folder = Path(tempfile.mkdtemp(prefix="render-extract-")) if is_long else None
         can_go_on = False
         try:
-            with closing(Store(folder / "audit.db" if folder else self.store)) as store:
+            with (
+                readers_for(self.plan, self.options) as readers,
+                closing(Store(folder / "audit.db" if folder else self.store)) as store,
+            ):
                 try:
-                    status = self._audit(store)
+                    status = self._audit(store, readers)
                     can_go_on = bool(store.path and not store.state.finished and store.counts().get("done"))
                 except sqlite3.Error as error:
                     can_go_on = True
@@ -92,10 +97,11 @@ class Job:
     def _streams(self) -> bool:
         return self.outputs.stdout == "jsonl"
 
-    def _audit(self, store: Store) -> int:
+    def _audit(self, store: Store, readers: Executor | None) -> int:
         coordinator = _coordinator(self.broker) if self.broker else None
+        options = self._options_for(store)
         session = AsyncSession(
-            self._options_for(store), self.secrets, self.policy, gate=self.is_gate, remote=coordinator
+            options, self.secrets, self.policy, gate=self.is_gate, remote=coordinator, readers=readers
         )
         for url in self.urls_with_logins:
             session.keyring.keep_login(url)

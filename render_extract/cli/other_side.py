@@ -69,6 +69,6 @@ def _session_for(reference: Reference, ours: AsyncSession, remote: Remote | None
     origin = origin_of(url)
     theirs = replace(secrets, origins=[origin]) if origin in ours.keyring.origins else Secrets(proxy=secrets.proxy)
     policy = replace(ours.policy, baseline=Baseline())
-    session = AsyncSession(replace(ours.options, also_as=()), theirs, policy, remote=remote)
+    session = AsyncSession(replace(ours.options, also_as=()), theirs, policy, remote=remote, readers=ours.readers)
     session.keyring.keep_login(url)
     return session

@@ -1,8 +1,10 @@
 """AsyncSession: from targets to results, with one browser for all of them."""
 
 import asyncio
+import logging
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import Executor
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 
 Location = str | PathLike[str]
 _MOST_WRITERS = 100_000
+_log = logging.getLogger(__name__)
 
 
 class Remote(Protocol):
@@ -65,7 +68,7 @@ class AsyncSession:
 
     `policy` holds contracts and choices about rules. With `gate`, a page that would fail it for something missing is
     first loaded again in real time, as `render-extract check` does. `remote` is where URLs are rendered if not here,
-    and `keeper` lends a browser that other sessions use too.
+    and `keeper` lends a browser that other sessions use too. `readers` are other processes to read the pages in.
     """
 
     def __init__(
@@ -77,12 +80,14 @@ class AsyncSession:
         gate: bool = False,
         remote: Remote | None = None,
         keeper: "BrowserKeeper | None" = None,
+        readers: Executor | None = None,
     ) -> None:
         self.options = expect(options, Options, "options")
         self.keyring = Keyring(expect(secrets, Secrets, "secrets"))
         policy = expect(policy, Policy, "policy")
         self.policy = replace(policy, baseline=replace(policy.baseline, redact=lambda path: self.redactor.redact(path)))
         self.is_gate = gate
+        self.readers = readers
         self.capturer = Capturer(self.options, self.keyring, keeper)
         self.pacer = Pacer(self.options.pace)
         self.writers: set[str] = set()  # The scripts and hosts that have written markup so far.
@@ -206,10 +211,19 @@ class AsyncSession:
         self, target: Target, options: Options, feed: Sequence[FeedEntry] = ()
     ) -> tuple[Capture, PageResult]:
         capture = await self._loader.load(target, options)
+        return capture, await self._judged(capture, tuple(options.extras), feed)
+
+    async def _judged(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult:
+        if self.readers:
+            try:
+                page = await asyncio.wrap_future(self.readers.submit(read_page, capture, extras, feed))
+                return with_doubts(judge(page, capture, self.policy), ())
+            except Exception as error:  # Such as a reader that was killed. A fault in the page shows again below.
+                _log.debug("%s is read in this process, after %r", capture.url, error)
         if not self.options.render:
-            return capture, audit_capture(capture, self.policy, options.extras, feed)
+            return audit_capture(capture, self.policy, extras, feed)
         # The open pages need the event loop to answer their requests.
-        return capture, await asyncio.to_thread(audit_capture, capture, self.policy, options.extras, feed)
+        return await asyncio.to_thread(audit_capture, capture, self.policy, extras, feed)
 
     async def _with_other_visitors(
         self, target: Target, capture: Capture, page: PageResult

@@ -70,7 +70,13 @@ def is_of_type(value: Any, kinds: str) -> bool:
 
 def holds(condition: str, subject: Subject) -> bool:
     """Whether a condition is true of a node."""
-    return any(all(test.holds(subject) for test in tests) for tests in _parse(condition))
+    for tests in _parse(condition):
+        for test in tests:
+            if not test.holds(subject):
+                break
+        else:
+            return True
+    return False
 
 
 @cache
