@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from render_extract.extract.shown.amounts import Amount, amounts_in
 from render_extract.extract.shown.heading import Heading
@@ -122,7 +122,8 @@ def _classify(price: Price, page: PageText, heading: Heading) -> None:
     amount = price.amount
     before, after = page.lower[max(amount.start - 32, 0) : amount.start], page.lower[amount.end : amount.end + 24]
     apart = heading.apart_from(price.box)
-    own = [box for box in apart[:3] if len(box.node.text(strip=True)) < 3 * (amount.end - amount.start) + 25]
+    most_text = 3 * (amount.end - amount.start) + 25
+    own = list(takewhile(lambda box: len(box.node.text(strip=True)) < most_text, apart[:3]))
     price.is_former = (
         page.is_struck(price.box)
         or any(box.is_marked("former") and not box.is_marked("current") for box in own[:2])

@@ -18,7 +18,7 @@ from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.tree import Visible
 from render_extract.extract.shown.words import marks
 
-_NEVER_SHOWN = ["script", "style", "noscript", "template", "iframe", "svg", "textarea", "option"]
+_NEVER_SHOWN = "script, style, noscript, template, iframe, svg, textarea, option"
 # React streams a page's parts hidden, under these ids, and then moves them into place.
 _HIDDEN = '[hidden]:not([id^="S:"]), [style*="display:none"], [style*="display: none"], dialog:not([open])'
 _STRUCK_BY_STYLE = re.compile(r"([^{}]{1,300})\{[^{}]*line-through")
@@ -195,7 +195,8 @@ def _lines(parser: LexborHTMLParser) -> tuple[list[LexborNode], list[str]]:
 
 
 def _remove_hidden(body: LexborNode) -> None:
-    body.strip_tags(_NEVER_SHOWN)
+    for node in reversed(body.css(_NEVER_SHOWN)):
+        node.decompose(recursive=False)
     hidden = list({each.mem_id: each for each in body.css(_HIDDEN)}.values())
     # Frameworks send a page hidden, heading and all, and show it once its scripts have come.
     hidden_ids = {node.mem_id for node in hidden}
@@ -218,7 +219,7 @@ def _ids_outward(node: LexborNode | None) -> set[int]:
 def _struck_classes(parser: LexborHTMLParser) -> set[str]:
     """The classes that the page's own style elements cross out wherever they stand."""
     classes: set[str] = set()
-    for sheet in (style.text() for style in parser.css("style")):
+    for sheet in (style.text() for style in parser.tags("style")):
         if "line-through" not in sheet:
             continue
         rules = [rule for rule in sheet.split("}") if "line-through" in rule]

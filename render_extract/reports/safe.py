@@ -7,7 +7,8 @@ from render_extract.extract.model.text import shorten
 
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 _IN_TEXT = re.compile(f"[{_UNPRINTABLE}]")
-_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)")
+_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_AZURE_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 _LONGEST_CELL = 32_000  # Excel's limit is a little higher.
 _COMMAND = re.compile(r"(?<![\w\[:]):(?=:\w)|#(?=#(?:vso)?\[)")
 
@@ -20,8 +21,7 @@ def one_line(text: str) -> str:
 
 def safe_json(text: str) -> str:
     """The same data. These characters can only be inside strings, where an escape means the same."""
-    if text.isascii() and "##" not in text and "\x7f" not in text:
-        return text
+    text = _AZURE_COMMAND.sub(r"\\u0023#", text)
     return _IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

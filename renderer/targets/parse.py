@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlsplit
-from urllib.request import url2pathname
 
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import well_formed
@@ -50,6 +49,8 @@ def parse_target(text: str) -> list[Target]:
     if text == "-":
         return [Target("-", body=sys.stdin.buffer.read(MAX_BYTES + 1))]
     if text.lower().startswith("file://"):
+        from urllib.request import url2pathname  # Slow to import, and seldom needed.
+
         text = url2pathname(urlsplit(text).path)
     name, path = well_formed(text), Path(text)
     try:
