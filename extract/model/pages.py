@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from urllib.parse import parse_qsl, quote, unquote, urlsplit, urlunsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from render_extract.extract.model.urls import origin_of, site_of
 
@@ -22,10 +22,13 @@ _SESSION_ID_IN_PATH = re.compile(r"(?i);(?:jsessionid|phpsessid|sid)=[^/;]*|/\(S
 _NAMES_OR_PAGES = re.compile(r"(?i)p|pg|paged?|start|offset|route|main_page|controller|product|item|sku|slug|.*id")
 _FACET_IN_PATH = re.compile(r"(?i)/(?:filters?|sort|[^/]+[=:][^/]+)(?=/|$)")
 _UNRESERVED = re.compile(r"%(?:2[DE]|3\d|[46][1-9A-F]|[57][0-9A]|5F|7E)")
+_NEEDS_NO_ESCAPE = re.compile(r"[\w/.~=&,-]*", re.ASCII)
 _LONGEST = 2048
 
 
 def _escaped(text: str) -> str:
+    if _NEEDS_NO_ESCAPE.fullmatch(text):
+        return text
     text = re.sub(r"%[0-9a-fA-F]{2}", lambda found: found[0].upper(), quote(text, "%/?:@!$&'()*+,;=[]|"))
     return _UNRESERVED.sub(lambda found: chr(int(found[0][1:], 16)), text)
 
@@ -42,7 +45,8 @@ def normal(url: str, session_tokens: Collection[str] = ()) -> str | None:
     pairs = [pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair)]
     pairs = [pair for pair in pairs if not _SESSION_ID.fullmatch(pair) and pair.partition("=")[2] not in session_tokens]
     path = _SESSION_ID_IN_PATH.sub("", parts.path) or "/"
-    return origin + urlunsplit(("", "", _escaped(path), _escaped("&".join(pairs)), ""))
+    query = "?" + _escaped("&".join(pairs)) if pairs else ""
+    return origin + _escaped(path) + query
 
 
 @lru_cache(maxsize=4096)

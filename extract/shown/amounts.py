@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
 
 from render_extract.extract.records.prices import CURRENCIES, SIGNS
@@ -24,7 +25,9 @@ _UNIT = "|".join(map(re.escape, sorted((unit for unit in UNITS if unit not in CU
 _LETTER = "A-Za-zА-Яа-я"
 _UNIT_BEFORE = re.compile(rf"(?:(?<![{_LETTER}])|(?=\W))(?:([A-Z]{{2,3}}) (?=\$))?([A-Z]{{3}}|{_UNIT})\.?\s?\Z")
 _LAST_OF_A_UNIT = frozenset(unit[-1] for unit in UNITS)
-_UNIT_AFTER = re.compile(rf"(?:\s?[.,]\s?[-–—]+)?\s?([A-Z]{{3}}|{_UNIT})(?![{_LETTER}])")
+_REST_OF_RANGE = r"\s?[-–—]\s?\d[\d.,]*"
+_NO_CENTS = r"\s?[.,]\s?[-–—]+"
+_UNIT_AFTER = re.compile(rf"(?:{_REST_OF_RANGE})?+(?:{_NO_CENTS})?\s?([A-Z]{{3}}|{_UNIT})(?![{_LETTER}])")
 # Templates set the cents, or each separator, in an element of their own, which here is a new line.
 # The pattern starts with a plain digit, and only then looks behind it, so that the search can skip to one.
 _NUMBER = re.compile(
@@ -33,7 +36,6 @@ _NUMBER = re.compile(
     rf"|\n(?P<raised>\d\d)(?=$|\n| ?(?:[A-Z]{{3}}|{_UNIT})))?(?!\d)",
     re.ASCII,
 )
-_REST_OF_RANGE = re.compile(r"\s?[-–—]\s?\d[\d.,]*")
 _MOST_NUMBERS = 4000
 
 
@@ -54,9 +56,7 @@ class Amount(NamedTuple):
 def amounts_in(text: str, start: int, end: int) -> Iterator[Amount]:
     """Each number in a part of the text. A unit between two numbers goes to the one whose text node it is in."""
     taken_until = start
-    for count, found in enumerate(_NUMBER.finditer(text, start, end)):
-        if count == _MOST_NUMBERS:
-            return
+    for found in islice(_NUMBER.finditer(text, start, end), _MOST_NUMBERS):
         if found.start() >= taken_until:
             amount = _amount(text, found, taken_until)
             taken_until = amount.end
@@ -65,23 +65,30 @@ def amounts_in(text: str, start: int, end: int) -> Iterator[Amount]:
 
 def _amount(text: str, found: re.Match[str], taken_until: int) -> Amount:
     start, end = found.span()
-    may_follow_a_unit = text[max(start - 3, 0) : start].rstrip(". \n")[-1:] in _LAST_OF_A_UNIT
-    before = _UNIT_BEFORE.search(text, max(start - 8, 0), start) if may_follow_a_unit else None
-    if before and (before[2] not in UNITS or before.start(2) < taken_until):
-        before = None
-    rest_of_range = _REST_OF_RANGE.match(text, end)
-    after = _UNIT_AFTER.match(text, rest_of_range.end() if rest_of_range else end)
-    if after and (after[1] not in UNITS or after[1] == "R" or _belongs_to_the_next(text, after)):
-        after = None
-
     unit = "€" if "€" in found[0] else None
-    if before:
+    before = _unit_before(text, start)
+    if before and before.start(2) >= taken_until:
         with_country = f"{before[1]}$" if before[1] and len(before[1]) == 2 else before[1]
         unit, start = with_country if with_country in UNITS else before[2], before.start(2)
+    after = _unit_after(text, end)
     # In `$67.00 CAD` the code says more than the sign.
     if after and (unit is None or (after[1] in CURRENCIES and after[1] in UNITS[unit])):
         unit, end = after[1], after.end()
     return Amount(_value(found, unit), unit, start, end)
+
+
+def _unit_before(text: str, start: int) -> re.Match[str] | None:
+    if text[max(start - 3, 0) : start].rstrip(". \n")[-1:] not in _LAST_OF_A_UNIT:  # Which spares most the search.
+        return None
+    found = _UNIT_BEFORE.search(text, max(start - 8, 0), start)
+    return found if found and found[2] in UNITS else None
+
+
+def _unit_after(text: str, end: int) -> re.Match[str] | None:
+    found = _UNIT_AFTER.match(text, end)
+    if found is None or found[1] not in UNITS or found[1] == "R" or _belongs_to_the_next(text, found):
+        return None
+    return found
 
 
 def _belongs_to_the_next(text: str, unit: re.Match[str]) -> bool:

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from render_extract.extract.model.items import is_reference, members
@@ -130,8 +130,9 @@ class SiteIndex:
         self.note_answer(page.final_url, Answer(page.status or 200, None, page.indexable, canonical), row)
 
         addresses = (each for each in addresses_in(page, graph) if origin_of(each.url) and not is_unfilled(each.url))
-        links = [(row, subject, page_key(url), url) for subject, url in dict.fromkeys(addresses)]
-        self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", links[:_MOST_LINKS_A_PAGE])
+        first_addresses = islice(dict.fromkeys(addresses), _MOST_LINKS_A_PAGE)
+        links = ((row, subject, page_key(url), url) for subject, url in first_addresses)
+        self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", links)
         names = [
             (kind, identifier, row, name, group or family) for kind, identifier, name, group in _names(view, graph)
         ]
