@@ -7,8 +7,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -25,6 +24,7 @@ from render_extract.rules.baseline import Baseline, update_baseline
 from render_extract.rules.policy import Policy
 from render_extract.rules.wording import count
 from render_extract.session.core import AsyncSession
+from render_extract.session.readers import Readers, start_readers
 from render_extract.site.conclude import gone_pages
 from render_extract.site.other_side import work_on_both
 from render_extract.site.plan import Plan, fingerprint
@@ -35,7 +35,6 @@ from .captures import CaptureSaver
 from .console import progress, redact_debug_log, say, stdout_may_close
 from .other_side import Reference, other_side
 from .outputs import Outputs, report_of
-from .readers import readers_for
 
 if TYPE_CHECKING:
     from render_extract.cluster.coordinator import Coordinator
@@ -43,6 +42,7 @@ if TYPE_CHECKING:
 _STOPPED = 130
 _INCOMPLETE = 3
 _MOST_SAID = 50
+_LEAST_PAGES_FOR_READERS = 50  # Fewer are read before a new process has started.
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Job:
         can_go_on = False
         try:
             with (
-                readers_for(self.plan, self.options) as readers,
+                start_readers() if self._gains_by_readers else nullcontext() as readers,
                 closing(Store(folder / "audit.db" if folder else self.store)) as store,
             ):
                 try:
@@ -94,10 +94,15 @@ class Job:
         return status
 
     @property
+    def _gains_by_readers(self) -> bool:
+        is_long = self.plan.finds_pages or len(self.plan.named) >= _LEAST_PAGES_FOR_READERS
+        return is_long and not self.options.render
+
+    @property
     def _streams(self) -> bool:
         return self.outputs.stdout == "jsonl"
 
-    def _audit(self, store: Store, readers: Executor | None) -> int:
+    def _audit(self, store: Store, readers: Readers | None) -> int:
         coordinator = _coordinator(self.broker) if self.broker else None
         options = self._options_for(store)
         session = AsyncSession(

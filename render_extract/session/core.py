@@ -1,10 +1,8 @@
 """AsyncSession: from targets to results, with one browser for all of them."""
 
 import asyncio
-import logging
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
-from concurrent.futures import Executor
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -38,9 +36,10 @@ from .visitors import other_visitors
 if TYPE_CHECKING:
     from render_extract.renderer.browser.process import BrowserKeeper
 
+    from .readers import Readers
+
 Location = str | PathLike[str]
 _MOST_WRITERS = 100_000
-_log = logging.getLogger(__name__)
 
 
 class Remote(Protocol):
@@ -80,7 +79,7 @@ class AsyncSession:
         gate: bool = False,
         remote: Remote | None = None,
         keeper: "BrowserKeeper | None" = None,
-        readers: Executor | None = None,
+        readers: "Readers | None" = None,
     ) -> None:
         self.options = expect(options, Options, "options")
         self.keyring = Keyring(expect(secrets, Secrets, "secrets"))
@@ -135,6 +134,11 @@ class AsyncSession:
         if self.options.concurrency:
             return self.options.concurrency
         return 2 * self._remote.slots if self._remote else self._most_here()
+
+    @property
+    def most_under_way(self) -> int:
+        """The most pages that are ever begun and not yet done: those that are open, and those that wait to be read."""
+        return self.most_at_once + (self.readers.most_waiting if self.readers else 0)
 
     @property
     def redactor(self) -> Redactor:
@@ -214,12 +218,9 @@ class AsyncSession:
         return capture, await self._judged(capture, tuple(options.extras), feed)
 
     async def _judged(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult:
-        if self.readers:
-            try:
-                page = await asyncio.wrap_future(self.readers.submit(read_page, capture, extras, feed))
-                return with_doubts(judge(page, capture, self.policy), ())
-            except Exception as error:  # Such as a reader that was killed. A fault in the page shows again below.
-                _log.debug("%s is read in this process, after %r", capture.url, error)
+        page = await self.readers.read(capture, extras, feed) if self.readers else None
+        if page:
+            return _judge(lambda: page, capture, self.policy)
         if not self.options.render:
             return audit_capture(capture, self.policy, extras, feed)
         # The open pages need the event loop to answer their requests.
@@ -268,9 +269,12 @@ def audit_capture(
     """Audit a Capture, with no browser and no network."""
     if not isinstance(capture, Capture):
         raise UsageError("audit_capture takes a Capture. Capture.loads reads a saved one.")
-    policy = expect(policy, Policy, "policy")
+    return _judge(lambda: read_page(capture, tuple(extras), feed), capture, expect(policy, Policy, "policy"))
+
+
+def _judge(read: Callable[[], PageResult], capture: Capture, policy: Policy) -> PageResult:
     try:
-        return with_doubts(judge(read_page(capture, tuple(extras), feed), capture, policy), ())
+        return with_doubts(judge(read(), capture, policy), ())
     except Exception as error:  # One page must never cost the whole audit.
         return read_page(own_fault(error).applied_to(capture))
 

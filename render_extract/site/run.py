@@ -196,7 +196,7 @@ class Run:
         queued = self._store.ids("queued")
         self._waiting = len(queued)
         jobs = each(self._audit(row) for row in map(self._store.row, queued))
-        async with aclosing(as_done(jobs, lambda: self._session.most_at_once)) as done:
+        async with aclosing(as_done(jobs, lambda: self._session.most_under_way)) as done:
             async for _ in done:
                 pass
 

@@ -1,0 +1,86 @@
+"""Processes that read pages beside this one. With no browser, reading is most of the work, and fills one core."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from render_extract.extract.model.beside import FeedEntry
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.page import read_page
+from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.extras import Extra
+
+from .slots import cores
+
+_MOST_READERS = 4  # This process loads, judges and stores each page, and could not keep more of them busy.
+_SWITCH_SECONDS = 0.0005  # The pool's threads hand each page on in several turns, and a reader waits for them all.
+_log = logging.getLogger(__name__)
+
+
+class Readers:
+    """Reads pages in other processes, as far as they have room."""
+
+    most_waiting = 8  # Enough to keep them at work while this process reads a long page.
+
+    def __init__(self, pool: ProcessPoolExecutor) -> None:
+        self._pool = pool
+        self._backlog: list[Future[PageResult]] = []
+
+    async def read(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult | None:
+        """What `read_page` gives. None where the caller has to read it: they are all busy, or one has failed."""
+        self._backlog = [job for job in self._backlog if not job.done()]
+        if len(self._backlog) >= self.most_waiting:
+            return None
+        try:
+            job = self._pool.submit(read_page, capture, extras, feed)
+            self._backlog.append(job)
+            return await asyncio.wrap_future(job)
+        except Exception as error:  # A reader may have been killed. A fault in the page shows again for the caller.
+            _log.debug("%s could not be read in another process: %r", capture.url, error)
+            return None
+
+
+@contextmanager
+def start_readers() -> Iterator[Readers | None]:
+    """A reader for each other core, or None where there can be none.
+
+    Enter it before the event loop starts, since it may fork. It is for the command alone: where a process is not
+    forked, it runs the main script again, which a program that uses the library would not expect.
+    """
+    pool = _new_pool(min(cores() - 1, _MOST_READERS)) if cores() > 1 else None
+    try:
+        yield Readers(pool) if pool else None
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def _new_pool(size: int) -> ProcessPoolExecutor | None:
+    try:
+        pool = ProcessPoolExecutor(size, initializer=_become_a_reader)
+        pool.submit(int)  # Where processes are forked, the first job starts them all.
+    except (OSError, NotImplementedError) as error:  # Some sandboxes have no semaphores.
+        _log.debug("Pages are read in one process: %s", error)
+        return None
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    return pool
+
+
+def _become_a_reader() -> None:
+    """Leave Ctrl-C to the command, and end when it does, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+
+
+def _end_with_the_command() -> None:
+    command = multiprocessing.parent_process()
+    assert command is not None
+    command.join()
+    os._exit(1)
