@@ -158,7 +158,7 @@ def _check_name(field: Field, name: str, shown: Shown) -> Check:
     is_most_of_it = in_heading in wanted and 3 * len(in_heading) > len(wanted)
     if heading and wanted and in_heading and (wanted in in_heading or is_most_of_it):
         return Check(field, "match", name, heading.text)
-    if wanted and wanted in words(shown.page.text):
+    if wanted and shown.page.has_words(name):
         return Check(field, "match", name, name)
     # Names are often reworded, so only one that shares nothing with the page's one heading is wrong.
     stems = [words(word)[:5] for word in re.findall(r"\w{3,}", name)]

@@ -24,6 +24,9 @@ _CODE = r"[\s.:#№：°º)-]{1,5}(?P<code>(?=[\w./-]*\d)[a-z0-9][\w./-]{1,38}[a
 _PLAIN_CODE = re.compile(r"(?=.*\d)[\w./-]{3,40}")
 _STARS = r"(?<![\d.,/])(?P<value>[0-5](?:[.,]\d\d?)?)\s?"
 _NOT_A_PICTURE = re.compile(r"(?i)logo|icon|sprite|placeholder|loading|spinner|blank|badge|flag|payment|\.svg|^data:")
+_LONGEST_LABEL = 70
+_MOST_PICTURES = 120
+_NAMED_ALIKE = 2
 _IN_A_GALLERY = 1.2
 _NEAR, _FAR = 1500, 15_000
 
@@ -90,20 +93,19 @@ def read_stock(page: PageText, heading: Heading, buttons: list[Button], until: i
 
 def _labels(page: PageText, heading: Heading, meaning: str, until: int) -> Iterator[str]:
     """Short texts with this meaning that are about the product, and not about one size, one shop or another product."""
-    for found in says(meaning).finditer(page.lower, max(heading.start - 100, 0), until):
-        start, end = page.line_at(found.start())
-        apart = heading.apart_from(page.box_at(start))
-        is_of_a_choice = any(
-            box.tag in ("a", "label", "li", "select") or _CHOICE_MARK.search(box.marks) for box in apart[:3]
-        )
-        is_short = end - start < len(found[0]) + 30
-        if (
-            is_short
-            and not is_of_a_choice
-            and not _is_in_a_row_of_offers(apart)
-            and is_own(page.box_at(start), heading)
-        ):
-            yield page.text[start:end]
+    wanted = says(meaning)
+    for place, label in page.short_lines(heading.start - 100, until, _LONGEST_LABEL):
+        found = wanted.search(label)
+        if found is None or len(label) >= len(found[0]) + 30:
+            continue
+        box = page.box_at(place)
+        apart = heading.apart_from(box)
+        if not any(map(_is_a_choice, apart[:3])) and not _is_in_a_row_of_offers(apart) and is_own(box, heading):
+            yield page.text[place : place + len(label)]
+
+
+def _is_a_choice(box: Box) -> bool:
+    return box.tag in ("a", "label", "li", "select") or bool(_CHOICE_MARK.search(box.marks))
 
 
 def _is_in_a_row_of_offers(boxes: list[Box]) -> bool:
@@ -159,19 +161,33 @@ def read_image(page: PageText, heading: Heading, base: str) -> str | None:
     """The picture that is named like the heading, is large, or stands in a gallery."""
     name = words(heading.text)
     best, best_score = None, 1.0
-    for node in page.select("img")[:120]:
+    for node in page.select("img")[:_MOST_PICTURES]:
         attributes = node.attributes
+        score = _score_for_size(attributes)
+        if score + _NAMED_ALIKE + _IN_A_GALLERY <= best_score:  # The rest is slower to find out.
+            continue
         alt = words(attributes.get("alt") or "")
-        written_width = attributes.get("data-size") or attributes.get("width") or ""
-        width = int(written_width) if written_width.isdecimal() and len(written_width) < 6 else 0
-        score = 2 * (len(alt) > 3 and (alt in name or name in alt)) + (width >= 250) * 1.5 - (0 < width < 120) * 2
+        if len(alt) > 3 and (alt in name or name in alt):
+            score += _NAMED_ALIKE
         if score + _IN_A_GALLERY <= best_score:
             continue
-        sources = map(attributes.get, ("data-zoom-image", "data-src", "data-lazy-src", "src"))
-        source = next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)
         box = page.box_of(node)
         if any(each.is_marked("product") or "gallery" in each.marks for each in box.outward(5)):
             score += _IN_A_GALLERY
-        if source and score > best_score and is_own(box, heading):
+        source = _source_of(attributes) if score > best_score else None
+        if source and is_own(box, heading):
             best, best_score = resolve(base, source), score
     return best
+
+
+def _score_for_size(attributes: dict[str, str | None]) -> float:
+    written = attributes.get("data-size") or attributes.get("width") or ""
+    width = int(written) if written.isdecimal() and len(written) < 6 else 0
+    if width >= 250:
+        return 1.5
+    return -2 if 0 < width < 120 else 0
+
+
+def _source_of(attributes: dict[str, str | None]) -> str | None:
+    sources = map(attributes.get, ("data-zoom-image", "data-src", "data-lazy-src", "src"))
+    return next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)

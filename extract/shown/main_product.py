@@ -4,7 +4,6 @@ from dataclasses import fields, replace
 from decimal import Decimal
 from typing import Any
 
-from render_extract.extract.model.text import words
 from render_extract.extract.records.statements import Product
 from render_extract.extract.shown.check import Check
 from render_extract.extract.shown.kind import Kind
@@ -53,7 +52,7 @@ def _contradicted(in_markup: Product, shown: Shown, checks: list[Check]) -> set[
     contradicted = {str(check.field) for check in checks if check.result == "mismatch"} - {"name", "headline"}
     if in_markup.price and not Decimal(in_markup.price):
         contradicted.add("price")
-    if in_markup.sku and shown.product.sku and words(in_markup.sku) not in words(shown.page.text):
+    if in_markup.sku and shown.product.sku and not shown.page.has_words(in_markup.sku):
         contradicted.add("sku")  # Shops put a database's key there, and show the real code.
     return contradicted
 

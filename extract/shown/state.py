@@ -39,8 +39,8 @@ _OF_THE_PAGE = re.compile(r"(?i)view_?item$|detail|viewcontent|viewed product|pr
 _OF_OTHERS = re.compile(
     r"(?i)impression|item_list|related|recommend|similar|upsell|cross|cart|basket|recent|addon|accessor"
 )
-_CALL = r"""(?P<call>[\w$.]{1,40})\(\s*(?P<arguments>(?:['"][\w: ]{1,40}['"]\s*,\s*){0,2})"""
-_ASSIGNMENT = r"""(?P<name>[\w$.]{1,60})['"\]]{0,2}\s*=\s*"""
+_CALL = r"""(?P<call>[\w$.]{1,40}+)\(\s*(?P<arguments>(?:['"][\w: ]{1,40}['"]\s*,\s*){0,2})"""
+_ASSIGNMENT = r"""(?P<name>[\w$.]{1,60}+)['"\]]{0,2}\s*=\s*"""
 _LITERAL = r"""[{\[]\s*[{"'\w]|JSON\.parse\(\""""
 _STARTS = re.compile(f"(?:{_CALL}|{_ASSIGNMENT})(?={_LITERAL})")
 _OPENING = re.compile(rf"[=(,]\s*(?:{_LITERAL})")

@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from render_extract.extract.model.text import well_formed
+from render_extract.extract.model.text import well_formed, words
 from render_extract.extract.model.tree import Visible
 from render_extract.extract.shown.words import marks
 
@@ -126,6 +126,10 @@ class PageText:
         starts = self._starts[self._line_number(start) : self._line_number(end) + 2]
         spans = ((place, following) for place, following in pairwise(starts) if following - place <= longest)
         return [(place, self.lower[place : following - 1]) for place, following in spans]
+
+    def has_words(self, text: str) -> bool:
+        """Whether the page shows this text, however it is spaced, cased or punctuated."""
+        return text in self.text or words(text) in words(self.text)
 
     def select(self, selector: str) -> list[LexborNode]:
         """The elements that match, each once."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from render_extract.errors import closest
@@ -145,6 +145,7 @@ def _choices(name: str) -> frozenset[str]:
     return frozenset(member for member, own in MEMBERS.items() if any(lineage(kind) & kinds for kind in own))
 
 
+@lru_cache(maxsize=1024)
 def _enumeration(name: str, text: str) -> str | None:
     term = short(text).removeprefix("schema:")
     if term in _choices(name) or re.match(r"https?://(?!.*schema)", term):
