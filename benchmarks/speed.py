@@ -76,8 +76,9 @@ def saved(folder: str) -> None:
             Path(plain, f"{number}.html").write_bytes(gzip.decompress(content) if path.suffix == ".gz" else content)
         files = sorted(Path(plain).iterdir())
         ours, peer = measure(*OURS, *files, "--no-render", "--format=json"), measure(*PEER, "--extruct", *files)
-    costs = f"{ours.cpu:.2f} s against {peer.cpu:.2f} s"
-    print(f"CPU for {len(files)} saved pages against extruct: {peer.cpu / ours.cpu:.1f}x less ({costs})")
+    times = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
+    print(f"{len(files)} saved pages against extruct: {peer.seconds / ours.seconds:.1f}x as fast ({times})")
+    print(f"CPU for them: {peer.cpu / ours.cpu:.1f}x less ({ours.cpu:.2f} s against {peer.cpu:.2f} s)")
 
 
 if __name__ == "__main__":

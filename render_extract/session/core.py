@@ -29,7 +29,7 @@ from render_extract.rules.policy import Policy
 
 from .loader import Loader
 from .pace import Pacer
-from .slots import Slots, most_pages
+from .slots import Slots, most_fetches, most_pages
 from .tasks import Result, as_done, each
 from .visitors import other_visitors
 
@@ -91,7 +91,7 @@ class AsyncSession:
         self.pacer = Pacer(self.options.pace)
         self.writers: set[str] = set()  # The scripts and hosts that have written markup so far.
         self._remote = remote
-        self._most_here = cache(most_pages)
+        self._most_here = cache(most_pages if self.options.render else most_fetches)
         self._slots = Slots(
             most=lambda: self.most_at_once,
             adapts=self.options.concurrency is None,
@@ -218,7 +218,7 @@ class AsyncSession:
         return capture, await self._judged(capture, tuple(options.extras), feed)
 
     async def _judged(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult:
-        page = await self.readers.read(capture, extras, feed) if self.readers else None
+        page = await self.readers.run(read_page, capture, extras, feed) if self.readers else None
         if page:
             return _judge(lambda: page, capture, self.policy)
         if not self.options.render:

@@ -7,17 +7,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
-
-from render_extract.extract.model.beside import FeedEntry
-from render_extract.extract.model.capture import Capture
-from render_extract.extract.page import read_page
-from render_extract.extract.result import PageResult
-from render_extract.extract.syntaxes.extras import Extra
+from typing import Any
 
 from .slots import cores
+from .tasks import Result
 
 _MOST_READERS = 4  # This process loads, judges and stores each page, and could not keep more of them busy.
 _SWITCH_SECONDS = 0.0005  # The pool's threads hand each page on in several turns, and a reader waits for them all.
@@ -31,19 +27,19 @@ class Readers:
 
     def __init__(self, pool: ProcessPoolExecutor) -> None:
         self._pool = pool
-        self._backlog: list[Future[PageResult]] = []
+        self._backlog: list[Future[Any]] = []
 
-    async def read(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult | None:
-        """What `read_page` gives. None where the caller has to read it: they are all busy, or one has failed."""
+    async def run(self, read: Callable[..., Result], *arguments: object) -> Result | None:
+        """What a pure function gives. None where the caller has to run it: the readers are busy, or it failed."""
         self._backlog = [job for job in self._backlog if not job.done()]
         if len(self._backlog) >= self.most_waiting:
             return None
         try:
-            job = self._pool.submit(read_page, capture, extras, feed)
+            job = self._pool.submit(read, *arguments)
             self._backlog.append(job)
             return await asyncio.wrap_future(job)
         except Exception as error:  # A reader may have been killed. A fault in the page shows again for the caller.
-            _log.debug("%s could not be read in another process: %r", capture.url, error)
+            _log.debug("A page could not be read in another process: %r", error)
             return None
 
 

@@ -24,11 +24,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def most_fetches() -> int:
+    """Light pages spend most of their time waiting, so four for each core."""
+    return min(4 * cores(), _MOST_PAGES)
+
+
 def most_pages() -> int:
-    """Light pages spend most of their time waiting, so four for each core, as far as half of the memory goes."""
+    """As many in the browser, as far as half of the memory goes."""
     import psutil
 
-    return max(1, min(4 * cores(), psutil.virtual_memory().total // 2 // _MEMORY_A_PAGE, _MOST_PAGES))
+    return max(1, min(most_fetches(), psutil.virtual_memory().total // 2 // _MEMORY_A_PAGE))
 
 
 @dataclass

@@ -206,7 +206,7 @@ class Run:
         page = self._as_found(row, audit)
         is_followed = self._plan.app if page.file else self._plan.scope.crawl
         has_links = is_followed and page.raw is not None and page.code != "login"
-        links = await asyncio.to_thread(_links, audit.capture) if has_links else Links([], [])
+        links = await self._links_in(audit.capture) if has_links else Links([], [])
         if page.file and self._plan.app:
             links = Links(list(filter(self._plan.app.has_route, links.followed)), [])
         self._waiting -= 1
@@ -217,6 +217,11 @@ class Run:
             self._store.add_left([url for url in links.left if site_of(url) == site], row.depth + 1)
             response = audit.capture.response
             self._finish(row, page, response.url if response and page.outcome == "ok" and not page.file else None)
+
+    async def _links_in(self, capture: Capture) -> Links:
+        readers = self._session.readers
+        links = await readers.run(_links, capture) if readers else None
+        return links or await asyncio.to_thread(_links, capture)
 
     async def _load(self, row: Row) -> Audit:
         app, feed = self._plan.app, self._store.feed_entries(row.url) if self._plan.feed else []

@@ -4,6 +4,7 @@ import mimetypes
 import os
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -17,7 +18,6 @@ from render_extract.renderer.targets.parse import Target, is_inside
 FILE_ORIGIN = "http://localhost"
 # A saved page's absolute addresses are its real site's, so it cannot be served under that site's name.
 _STAND_IN_ORIGIN = "http://saved-page.localhost"
-_TYPES = mimetypes.MimeTypes()  # Python's own table, not the machine's, which may call a script plain text.
 _RUN_OR_APPLIED = {"Script": (".js", ".mjs"), "Worker": (".js", ".mjs"), "Stylesheet": (".css",)}
 
 
@@ -143,9 +143,15 @@ def _html_type(body: bytes) -> str:
 
 def _content_type(name: str, body: bytes, kind: str) -> str:
     # Chrome saves a page's scripts as app.js.download.
-    guessed = _TYPES.guess_type(name.removesuffix(".download"))[0]
+    guessed = _known_types().guess_type(name.removesuffix(".download"))[0]
     if guessed is None:
         return "text/css" if kind == "Stylesheet" else "application/octet-stream"
     if guessed == "text/html":
         return _html_type(body)
     return f"{guessed}; charset=utf-8" if "script" in guessed else guessed
+
+
+@cache
+def _known_types() -> mimetypes.MimeTypes:
+    """Python's own table, not the machine's, which may call a script plain text."""
+    return mimetypes.MimeTypes()

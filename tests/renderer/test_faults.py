@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support import KETTLE, Reply, html, ld, redirect, run, start, until
+from support import KETTLE, Reply, html, is_gone, ld, redirect, run, start, until
 
 from render_extract import Options, SetupError, audit, audit_many
 
@@ -129,11 +129,6 @@ def test_stopping_leaves_no_process_behind(site, blow):
     family = psutil.Process(audit_process.pid).children(recursive=True)
     (os.killpg if blow == signal.SIGINT else os.kill)(audit_process.pid, blow)  # A terminal signals the whole group.
     _, errors = audit_process.communicate(timeout=60)
-
-    def is_gone(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.status() == psutil.STATUS_ZOMBIE
-        return True
 
     assert len(family) > 3
     until(lambda: all(map(is_gone, family)))

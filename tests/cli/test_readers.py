@@ -1,0 +1,71 @@
+"""A long run with no browser reads its pages in several processes, and nothing else about it changes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+from support import FIXTURES, KETTLE, html, is_gone, ld, until
+
+PAGES = sorted([*(FIXTURES / "cases").glob("*.html"), *(FIXTURES / "verdicts").glob("*.html")])
+
+
+def start_on(cores, *arguments, method="fork"):
+    """The command, on a machine with that many cores and that way to start a process."""
+    program = f"""
+import multiprocessing, os
+os.sched_getaffinity = lambda _: range({cores})
+multiprocessing.set_start_method({method!r})
+from render_extract.cli import main
+main()
+"""
+    command = [sys.executable, "-c", program, *map(str, arguments), "--no-render", "--format=json"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def held_crawl(site, *arguments):
+    """A crawl of 21 pages that stands still after the first, until it is let go."""
+    let_go = threading.Event()
+    for number in range(20):
+        site.serve(f"/p/{number}", lambda _: let_go.wait(60) and html(ld(KETTLE)))
+    home = site.serve("/", html("".join(f'<a href="/p/{n}">Kettle</a>' for n in range(20))))
+    process = start_on(3, home, "--crawl", *arguments)
+    until(lambda: site.hits("/p/0"))
+    readers = psutil.Process(process.pid).children()
+    assert len(readers) == 2
+    return process, readers, let_go
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_readers_give_what_one_process_gives(method):
+    alone = start_on(1, *PAGES).communicate(timeout=120)
+    shared, log = start_on(4, *PAGES, "--debug", method=method).communicate(timeout=120)
+    assert len(json.loads(shared)["pages"]) == len(PAGES) > 50
+    assert (shared, "") == alone
+    assert "another process" not in log
+
+
+def test_a_killed_reader_costs_no_page(site):
+    process, readers, let_go = held_crawl(site, "--debug")
+    readers[0].kill()
+    let_go.set()
+    text, log = process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert "could not be read in another process" in log
+    assert json.loads(text)["summary"]["outcomes"]["ok"] == 21
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_stopping_leaves_no_reader_behind(site, blow, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process, readers, let_go = held_crawl(site)
+    (os.kill if blow == signal.SIGKILL else os.killpg)(process.pid, blow)
+    _, errors = process.communicate(timeout=60)
+    let_go.set()
+    until(lambda: all(map(is_gone, readers)))
+    assert "Traceback" not in errors
+    assert process.returncode == (-blow if blow == signal.SIGKILL else 130)
