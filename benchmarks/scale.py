@@ -11,7 +11,7 @@ import psutil
 from measure import OURS, measure
 from shop import price_of, serve_shop
 
-RENDERED_PAGES, PART = 2000, 400
+RENDERED_PAGES, PART = 5000, 1000
 FEED_ROWS = 1_000_000
 
 

@@ -95,17 +95,18 @@ def _check_currency(claim: str, price: Decimal, own: list[Price], shown: Shown) 
 def _may_be_meant(product: Product, asked: Price, shown: Shown) -> bool:
     """Whether the markup may be right after all: about a variant or a range, without tax, rounded, or misread here."""
     claim = Decimal(product.price or 0)
-    offered = {Decimal(each) for offer in product.offers for each in (offer.price, offer.high_price) if each}
     if not claim or any(offer.high_price for offer in product.offers):
         return True
-    if any(
-        each.amount.value in offered
-        for each in shown.prices
-        if not (each.is_former or each.is_anothers or each.is_unseen)
-    ):
+    offered = {Decimal(offer.price) for offer in product.offers if offer.price}
+    current = (each for each in shown.prices if not (each.is_former or each.is_anothers or each.is_unseen))
+    if any(each.amount.value in offered for each in current):
         return True
-    if asked.amount.value == round(asked.amount.value) and abs(asked.amount.value - claim) < 1:
-        return True
+    is_rounded = asked.amount.value == round(asked.amount.value) and abs(asked.amount.value - claim) < 1
+    return is_rounded or _stands_near(claim, asked, shown)
+
+
+def _stands_near(claim: Decimal, asked: Price, shown: Shown) -> bool:
+    """Whether the markup's price, with any cents, is a number close to the page's price."""
     ruled_out = {each.amount.start for each in shown.prices if each.is_former or each.is_unseen}
     near = amounts_in(shown.page.text, max(asked.amount.start - 200, 0), asked.amount.end + 300)
     return any(int(each.value) == int(claim) and each.start not in ruled_out for each in near)

@@ -95,7 +95,7 @@ def _labels(page: PageText, heading: Heading, meaning: str, until: int) -> Itera
     """Short texts with this meaning that are about the product, and not about one size, one shop or another product."""
     wanted = says(meaning)
     for place, label in page.short_lines(heading.start - 100, until, _LONGEST_LABEL):
-        found = wanted.search(label)
+        found = wanted.search(label[: until - place])
         if found is None or len(label) >= len(found[0]) + 30:
             continue
         box = page.box_at(place)

@@ -64,12 +64,11 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
 
     all_buttons = buy_buttons(page, headings[0])
     heading, prices = _best_heading(page, headings, all_buttons, in_state)
-    price = prices[0] if prices and prices[0].score >= LEAST_SCORE and not is_one_of_many(prices) else None
+    price = _likeliest(prices)
     in_state = in_state and _in_the_pages_units(in_state, prices)
 
     until = _end_of_own_part(heading, price, prices)
-    own_buttons = (each for each in all_buttons if is_own(each.box, heading))
-    buttons = [each for each in own_buttons if _is_within(each, heading, until, len(all_buttons))]
+    buttons = _own_buttons(all_buttons, heading, until)
     stock = read_stock(page, heading, buttons, until)
     product = Product(name=heading.text, sku=read_sku(page, heading))
     if price or buttons or stock or in_state:
@@ -116,6 +115,12 @@ def _best_heading(
     return max(readings, key=lambda reading: reading[1][0].score if reading[1] else -math.inf)
 
 
+def _likeliest(prices: list[Price]) -> Price | None:
+    if not prices or prices[0].score < LEAST_SCORE or is_one_of_many(prices):
+        return None
+    return prices[0]
+
+
 def _in_the_pages_units(in_state: StateProduct, prices: list[Price]) -> StateProduct:
     """The state's 4900 is in cents where the page shows 49.00."""
     is_shown = any(each.amount.value * 100 == Decimal(in_state.price) for each in prices)
@@ -142,8 +147,12 @@ def _end_of_own_part(heading: Heading, price: Price | None, prices: list[Price])
     return min([start + _BUY_BOX, *others])
 
 
-def _is_within(button: Button, heading: Heading, until: int, buttons_on_page: int) -> bool:
-    return buttons_on_page <= 3 or button.place is None or heading.start - 300 <= button.place <= until
+def _own_buttons(buttons: list[Button], heading: Heading, until: int) -> list[Button]:
+    """Where a page has few buy buttons, one may stand anywhere. Of many, only those by the heading count."""
+    own = [each for each in buttons if is_own(each.box, heading)]
+    if len(buttons) <= 3:
+        return own
+    return [each for each in own if each.place is None or heading.start - 300 <= each.place <= until]
 
 
 def _with_the_rest(

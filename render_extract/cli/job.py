@@ -122,16 +122,7 @@ class Job:
         try:
             if self.cannot_start:
                 raise SetupError(self.cannot_start)
-            with ExitStack() as stack:
-                show = stack.enter_context(progress(wanted=not (self._streams and sys.stdout.isatty())))
-                listener = Listener(show, self._stream, lambda capture: self._save(capture, session))
-                work, their_session = partial(run.work, listener), None
-                if self.reference:
-                    goes_on = resumes and has_the_same_other_side
-                    opened = other_side(self.reference, self.plan, store, session, coordinator, goes_on)
-                    other, their_session = stack.enter_context(opened)
-                    work = partial(work_on_both, run, store, other, listener)
-                asyncio.run(_within([session, their_session, coordinator], work))
+            self._work(run, store, session, coordinator, other_side_resumes=resumes and has_the_same_other_side)
         except (KeyboardInterrupt, asyncio.CancelledError):
             self._conclude(store, session)
             return _STOPPED
@@ -144,6 +135,20 @@ class Job:
             if not store.path or (self.cannot_start and not self.store):
                 run.fail_the_rest(problem)
         return self._conclude(store, session)
+
+    def _work(
+        self, run: Run, store: Store, session: AsyncSession, coordinator: "Coordinator | None", other_side_resumes: bool
+    ) -> None:
+        """Go through the pages, those of the other side too, and show the progress."""
+        with ExitStack() as stack:
+            show = stack.enter_context(progress(wanted=not (self._streams and sys.stdout.isatty())))
+            listener = Listener(show, self._stream, lambda capture: self._save(capture, session))
+            work, their_session = partial(run.work, listener), None
+            if self.reference:
+                opened = other_side(self.reference, self.plan, store, session, coordinator, other_side_resumes)
+                other, their_session = stack.enter_context(opened)
+                work = partial(work_on_both, run, store, other, listener)
+            asyncio.run(_within([session, their_session, coordinator], work))
 
     def _options_for(self, store: Store) -> Options:
         """A store goes on with the device that it began with, unless the command says who visits."""

@@ -23,22 +23,19 @@ def write(report: Report, out: TextIO) -> None:
     """Write the headline, the pages or their roll-up, what was not seen, and a gate's outcome."""
     terminal, summary = Terminal(out), report.summary
     has_rollup = report.is_site or not report.shows_each_page or not summary.pages
-    if has_rollup or summary.pages > 1:
+    has_headline = has_rollup or summary.pages > 1
+    if has_headline:
         terminal.paragraph(report.audited, "dim")
         terminal.paragraph(summary.answer, "bold")
-    for index, page in enumerate(report.pages() if report.shows_each_page else ()):
-        if index or has_rollup or summary.pages > 1:
-            terminal.line()
-        write_page(page, terminal, report.verbose)
+    if report.shows_each_page:
+        for page in report.pages():
+            if has_headline:
+                terminal.line()
+            write_page(page, terminal, report.verbose)
     if has_rollup:
         _write_rollup(report, terminal)
     else:
-        findings = (finding for finding in report.site_findings() if not finding.known)
-        terminal.table(
-            [[(each.severity, SEVERITY_STYLES[each.severity]), (each.rule, "dim"), each.message] for each in findings]
-        )
-        if summary.comparison and summary.pages > 1:
-            _write_comparison(summary, summary.comparison, terminal, report.verbose)
+        _write_across_pages(report, terminal)
     if summary.findings["error"] or summary.findings["warning"]:
         _apart(terminal, "`render-extract rules RULE` says why a finding matters and how to mend it.", "dim")
     for remark in summary.remarks:
@@ -50,6 +47,17 @@ def write(report: Report, out: TextIO) -> None:
 def _apart(out: Terminal, text: str, style: str = "") -> None:
     out.line()
     out.paragraph(text, style)
+
+
+def _write_across_pages(report: Report, terminal: Terminal) -> None:
+    """What belongs to no one page, in a report that has no roll-up."""
+    summary = report.summary
+    findings = (finding for finding in report.site_findings() if not finding.known)
+    terminal.table(
+        [[(each.severity, SEVERITY_STYLES[each.severity]), (each.rule, "dim"), each.message] for each in findings]
+    )
+    if summary.comparison and summary.pages > 1:
+        _write_comparison(summary, summary.comparison, terminal, report.verbose)
 
 
 def _write_rollup(report: Report, out: Terminal) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.text import readable, shorten
+from render_extract.extract.records.statements import Product
 from render_extract.extract.result import Finding, PageResult
 from render_extract.extract.view import View
 from render_extract.rules.wording import count, listing
@@ -151,13 +152,19 @@ def _finding_row(finding: Finding) -> Row:
     return [level, (finding.rule, "dim"), finding.message + line + novelty]
 
 
+def _in_a_line(product: Product) -> str:
+    """`Ridge Kettle, 49.00 EUR, InStock`."""
+    price = None
+    if product.price:
+        price = f"{product.price} {product.currency or ''}".strip()
+        if product.sources.get("price") in ("page", "state"):
+            price += " (read from the page, not from markup)"
+    return ", ".join(filter(None, (shorten(product.name or "", 70), price, product.availability)))
+
+
 def _facts(page: PageResult) -> Iterator[Row]:
-    product = page.product
-    if product:
-        price = product.price and f"{product.price} {product.currency or ''}".strip()
-        unmarked = " (read from the page, not from markup)" if product.sources.get("price") in ("page", "state") else ""
-        facts = (shorten(product.name or "", 70), price and price + unmarked, product.availability)
-        yield [("Product", "dim"), ", ".join(filter(None, facts))]
+    if page.product:
+        yield [("Product", "dim"), _in_a_line(page.product)]
     matching = [str(check.field) for check in page.visible if check.result == "match"]
     if matching:
         yield [("Visible page", "dim"), f"shows the same {listing(matching)}"]

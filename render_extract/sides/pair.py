@@ -43,7 +43,8 @@ def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate
     old, new = alike(_with_indexable(before), _with_indexable(after))
     assert old.final and new.final
     ignored = policy.settings_for(after).ignore_paths
-    lost, gained = (_without(_only_in(one, other), ignored) for one, other in ((old, new), (new, old)))
+    lost = _without(_only_in(old, new), ignored)
+    gained = _without(_only_in(new, old), ignored)
     doubt = _doubt(old, new, lost)
     if doubt:
         return Revision.left_out(after, doubt)
@@ -106,7 +107,8 @@ def _only_in(one: PageResult, other: PageResult) -> OneSided:
 
 
 def _without(lack: OneSided, ignored: Collection[str]) -> OneSided:
-    paths, served = ([path for path in each if not is_under(path, ignored)] for each in (lack.paths, lack.served))
+    paths = [path for path in lack.paths if not is_under(path, ignored)]
+    served = [path for path in lack.served if not is_under(path, ignored)]
     return replace(lack, paths=paths, served=served)
 
 
@@ -137,8 +139,11 @@ def _effect(difference: Difference, pair: Pair, gained: OneSided) -> Effect:
 
 def _names_another_page(page: PageResult) -> bool:
     """Whether its canonical has another path than its own, so that Google may index that one in its place."""
-    canonical = page.final and page.final.head.canonical
-    return bool(canonical) and key_of(path_of(canonical or "")) != key_of(path_of(without_query(page.final_url)))
+    if page.final is None or not page.final.head.canonical:
+        return False
+    named_path = path_of(page.final.head.canonical)
+    own_path = path_of(without_query(page.final_url))
+    return key_of(named_path) != key_of(own_path)
 
 
 def _mended(before: PageResult, after: PageResult, lost: OneSided) -> list[str]:

@@ -5,28 +5,25 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from render_extract.errors import UsageError
 from render_extract.extract.model.beside import FeedEntry
-from render_extract.extract.model.capture import Device
 from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.result import PageResult, SiteFinding
-from render_extract.rules.policy import FailOn
 from render_extract.rules.site_index import Answer
 from render_extract.sides.pair import Revision
-from render_extract.sides.rollup import Comparison
 from render_extract.version import VERSION
+
+from .store_format import APPLICATION_ID, COMPARED, SCHEMA, STORE_VERSION, RunState
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-STORE_VERSION = 1
-_APPLICATION_ID = 0x52455854
 _log = logging.getLogger(__name__)
 
 # How we came to know of a page. `baseline` also stands for the other side of a comparison.
@@ -37,34 +34,6 @@ State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", 
 Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead"]
 Model = TypeVar("Model")
 
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {STORE_VERSION};
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS pages (
-    id INTEGER PRIMARY KEY,
-    key TEXT UNIQUE,
-    url TEXT NOT NULL,
-    origin TEXT NOT NULL,
-    depth INTEGER NOT NULL,
-    state TEXT NOT NULL,
-    pattern TEXT,
-    landed_on TEXT
-);
-CREATE INDEX IF NOT EXISTS pages_by_state ON pages (state);
-CREATE INDEX IF NOT EXISTS pages_by_landing ON pages (landed_on);
-CREATE TABLE IF NOT EXISTS results (page INTEGER PRIMARY KEY REFERENCES pages, json BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS marks (page INTEGER REFERENCES pages, mark TEXT, PRIMARY KEY (page, mark));
-CREATE TABLE IF NOT EXISTS linked (key TEXT PRIMARY KEY, source TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS answers (url TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS feed (key TEXT NOT NULL, json TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS feed_by_page ON feed (key);
-COMMIT;
-"""
-# A comparison is kept apart from the results, so that it can be made anew. A row with no page is a site's finding.
-_COMPARED = "(page INTEGER UNIQUE, json BLOB NOT NULL)"
 # What the user named keeps its order. What was found is sorted, so that timing cannot change a report.
 _ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, url"
 
@@ -81,36 +50,6 @@ class Row:
     url: str
     origin: Origin
     depth: int
-
-
-@dataclass
-class RunState:
-    """All that a store knows of its run as a whole. Each field is a row of the table `facts`."""
-
-    fingerprint: str | None = None  # Of what was asked, so that only the same command resumes.
-    made_by: str | None = None  # The release that began it.
-    device: Device = "desktop"  # The first release had no other default.
-    named: int = 0  # How many targets were named.
-    is_site: bool = False  # Whether a report leads with the roll-up.
-    fail_on: FailOn | None = None  # Set for a gate.
-    listed_sites: list[str] = field(default_factory=list)
-    sites: list[str] = field(default_factory=list)  # Where a crawl may go.
-    sitemaps_read: bool = False
-    problems: list[str] = field(default_factory=list)  # In finding the pages.
-    conclusions: list[str] = field(default_factory=list)  # Problems that showed at the end.
-    baseline_pages_missed: int = 0
-    baseline_pages_unrendered: int = 0  # Those whose markup from scripts was not looked for.
-    addresses_not_asked: int = 0
-    is_whole: bool = False  # It went through a whole site or build.
-    title: str | None = None  # What was audited, in a few words.
-    began_at: str | None = None
-    feed: str | None = None  # Its name.
-    feed_entries: int = 0
-    feed_problems: list[str] = field(default_factory=list)
-    compared_with: str | None = None
-    comparison: Comparison | None = None
-    worked_through: bool = False  # No page is left.
-    finished: bool = False  # The reports have been written too.
 
 
 class Store:
@@ -154,7 +93,7 @@ class Store:
     def prepare_to_write(self) -> None:
         """Take the store for ourselves, and give it any table that it lacks. Call this before changing it."""
         self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT;")
-        self._db.executescript(_SCHEMA)
+        self._db.executescript(SCHEMA)
 
     def commit(self) -> None:
         """Make what is done so far safe, in the middle of a long transaction."""
@@ -352,9 +291,9 @@ class Store:
         """Forget any earlier comparison. In a store that is only read, the new one is temporary."""
         self.state.comparison = None
         if self._writing:
-            self._db.executescript(f"DROP TABLE IF EXISTS compared; CREATE TABLE compared {_COMPARED}")
+            self._db.executescript(f"DROP TABLE IF EXISTS compared; CREATE TABLE compared {COMPARED}")
         else:
-            self._db.execute(f"CREATE TEMP TABLE compared {_COMPARED}")
+            self._db.execute(f"CREATE TEMP TABLE compared {COMPARED}")
 
     def add_revision(self, page: int, revision: Revision) -> None:
         """Keep what the comparison makes of a page."""
@@ -383,7 +322,7 @@ class Store:
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
         if self._writing and not self._one("SELECT count(*) FROM sqlite_master"):
             self.prepare_to_write()
-        if self._one("PRAGMA application_id") != _APPLICATION_ID:
+        if self._one("PRAGMA application_id") != APPLICATION_ID:
             raise UsageError(f"{self.path} is not an audit store. It was left as it is.")
         version = self._one("PRAGMA user_version")
         if version != STORE_VERSION:

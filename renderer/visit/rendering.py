@@ -11,7 +11,7 @@ from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount
-from render_extract.renderer.visit.originals import Fetch, Originals
+from render_extract.renderer.visit.source_maps import Fetch, SourceMaps
 from render_extract.renderer.visit.visit import LoadAgain, Shared, Visit
 
 _TRIES = 3
@@ -23,12 +23,12 @@ class Renderer:
 
     def __init__(self, keeper: BrowserKeeper, keyring: Keyring, guard: PrivateGuard, fetch: Fetch) -> None:
         self._keeper = keeper
-        self._shared = Shared(keyring, guard, Tabs(keyring.secrets), Originals(fetch))
+        self._shared = Shared(keyring, guard, Tabs(keyring.secrets), SourceMaps(fetch))
         self._last_try = asyncio.Lock()
 
     async def close(self) -> None:
         """Close this audit's tabs."""
-        self._shared.originals.close()
+        self._shared.source_maps.close()
         await self._shared.tabs.close()
 
     async def render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
@@ -62,7 +62,7 @@ class Renderer:
         finally:
             running.cancel()
             lost.cancel()
-        if capture and visit.crashed and browser.has_just_killed_a_hog:
+        if capture and visit.events.crashed and browser.has_just_killed_a_hog:
             reason = f"The page used more than {MAX_PAGE_MEMORY // 2**30} GB of memory."
             return PageFault("too-large", reason).applied_to(Capture(url))
         if capture and capture.outcome != "ok" and not await browser.is_alive():

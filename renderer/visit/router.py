@@ -27,8 +27,8 @@ from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount, leaves_the_build
 from render_extract.renderer.visit import standins
 from render_extract.renderer.visit.documents import Documents
-from render_extract.renderer.visit.originals import Originals
 from render_extract.renderer.visit.scripts import CHANNEL, WORKER_MODULE_PATH, with_clock, worker_script
+from render_extract.renderer.visit.source_maps import SourceMaps
 from render_extract.renderer.visit.traffic import Request, Traffic
 
 _EMPTY_REPLIES = {
@@ -55,7 +55,7 @@ class Router:
     keyring: Keyring
     guard: PrivateGuard
     cache: ScriptCache
-    originals: Originals
+    source_maps: SourceMaps
     mount: Mount | None
     documents: Documents
     traffic: Traffic
@@ -186,8 +186,10 @@ class Router:
         if request.network_id in self.traffic.set_cookies:
             lifetime = None
         may_be_anyones_own = lifetime is not None or site_of(request.url) == site_of(self.origin)
-        if request.kind == "Script" and may_be_anyones_own and not self.originals.knows(request.url):
-            self.originals.note_script(request.url, request.reply_headers, base64.b64decode(await request.read_reply()))
+        if request.kind == "Script" and may_be_anyones_own and not self.source_maps.knows(request.url):
+            self.source_maps.note_script(
+                request.url, request.reply_headers, base64.b64decode(await request.read_reply())
+            )
         if lifetime is None and not _is_workers_script(request):
             # Or the tab itself would keep it for the next page.
             others = [line for line in request.reply_lines if line[0] != "cache-control"]

@@ -1,19 +1,16 @@
 """One first visit to one page, ended by its deadline whatever the page does."""
 
 import asyncio
-import json
 import logging
-import re
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Dialog, Error
+from playwright.async_api import Error
 
 from render_extract.extract.model.capture import Capture, Hop
-from render_extract.extract.model.text import shorten, well_formed
 from render_extract.extract.model.urls import origin_of, without_password, without_query
 from render_extract.extract.page import html_of
 from render_extract.renderer.browser.process import RunningBrowser
@@ -28,20 +25,19 @@ from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.emulation import cookies_command, setup_commands
+from render_extract.renderer.visit.events import PageEvents
 from render_extract.renderer.visit.interact import interact
-from render_extract.renderer.visit.originals import Originals, Stack
 from render_extract.renderer.visit.polling import KnownPolls, Polling
 from render_extract.renderer.visit.provenance import read_stacks, read_steps
 from render_extract.renderer.visit.router import Router
-from render_extract.renderer.visit.scripts import CHANNEL, install_commands
+from render_extract.renderer.visit.scripts import install_commands
 from render_extract.renderer.visit.settle import Settler, State
+from render_extract.renderer.visit.source_maps import SourceMaps, Stack
 from render_extract.renderer.visit.standins import Size, Standins
 from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
 from render_extract.renderer.visit.world import World, snapshot_of
 
-_MOST_DIALOGS = 25
-_MOST_ERRORS = 20
 _MOST_DEADLINES_LOST = 3  # A busy machine puts the deadline off by at most this many times its length.
 _log = logging.getLogger(__name__)
 
@@ -53,7 +49,7 @@ class Shared:
     keyring: Keyring
     guard: PrivateGuard
     tabs: Tabs
-    originals: Originals
+    source_maps: SourceMaps
     cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
     polls: KnownPolls = field(default_factory=KnownPolls)
@@ -69,10 +65,10 @@ class LoadAgain(Exception):
 
 
 class Visit:
-    """Opens a page in a tab, waits for it to settle, and reads it. `crashed` says that its tab died."""
+    """Opens a page in a tab, waits for it to settle, and reads it."""
 
     def __init__(self, url: str, options: Options, shared: Shared, mount: Mount | None) -> None:
-        self.crashed = False
+        self.events = PageEvents(self._end, self._image_sizes)
         self._url, self._options, self._shared, self._mount = url, options, shared, mount
         self._started = self._clock_started = time.monotonic()
         self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -80,8 +76,6 @@ class Visit:
         self._router: Router | None = None
         self._settler: Settler | None = None
         self._sampling: asyncio.Task[None] | None = None
-        self._errors: dict[str, None] = {}
-        self._dialogs = 0
         self._stacks: list[Stack] = []  # Those of the steps that were last read.
 
     async def run(self, browser: RunningBrowser) -> Capture:
@@ -114,7 +108,7 @@ class Visit:
             return await self._rescue()
         except PageFault as fault:
             return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
-        capture = await self._shared.originals.add_to(capture, self._stacks, self._mount)
+        capture = await self._shared.source_maps.add_to(capture, self._stacks, self._mount)
         if not (self._options.click or self._options.scroll):
             return capture
         self._clock_started = time.monotonic()
@@ -168,9 +162,7 @@ class Visit:
         secrets = tuple(shared.keyring.headers_for(url).items())
         key = (origin_of(url), options.visitor, options.insecure, secrets, repr(scripts))
         self._tab = tab = await shared.tabs.take(browser.browser, options, key)
-        tab.page.on("crash", self._on_crash)
-        tab.page.on("dialog", self._on_dialog)
-        tab.page.on("pageerror", self._on_error)
+        self.events.listen_to(tab.page)
         session = Line(tab.session)
         commands: list[Command] = [("Target.getTargetInfo", {}), cookies_command(url, shared.keyring)]
         if tab.visits == 1:
@@ -194,7 +186,7 @@ class Visit:
             keyring=shared.keyring,
             guard=shared.guard,
             cache=shared.cache,
-            originals=shared.originals,
+            source_maps=shared.source_maps,
             mount=self._mount,
             documents=documents,
             traffic=traffic,
@@ -222,9 +214,7 @@ class Visit:
         if self._settler:
             self._settler.session.hang_up()
         await self._shared.tabs.give_back(self._tab)
-        self._tab.page.remove_listener("crash", self._on_crash)
-        self._tab.page.remove_listener("dialog", self._on_dialog)
-        self._tab.page.remove_listener("pageerror", self._on_error)
+        self.events.stop_listening_to(self._tab.page)
 
     def _on_look(self, state: State) -> None:
         assert self._settler is not None and self._router is not None
@@ -238,25 +228,6 @@ class Visit:
         self._shared.need_real_media.add(origin_of(self._url))
         return LoadAgain("a script can tell a stand-in from the real thing", self._options)
 
-    def _on_crash(self, _: object) -> None:
-        self.crashed = True
-        self._end(PageFault("crash", "The page crashed its browser tab.", transient=True))
-
-    async def _on_dialog(self, dialog: Dialog) -> None:
-        try:
-            if dialog.message == CHANNEL:
-                await dialog.accept(json.dumps(await self._image_sizes(dialog.default_value)))
-                return
-            self._dialogs += 1
-            if self._dialogs > _MOST_DIALOGS:
-                self._end(PageFault("unsettled", "The page keeps opening dialogs.", "inconclusive"))
-            elif dialog.type == "beforeunload":
-                await dialog.accept()
-            else:
-                await dialog.dismiss()
-        except Error as error:
-            _log.debug("A dialog went away: %s", error.message.splitlines()[0])
-
     async def _image_sizes(self, url: str) -> dict[str, Size]:
         """A script has measured an image of one pixel, and stands still until we say what it would have found."""
         assert self._settler is not None and self._router is not None
@@ -269,12 +240,6 @@ class Visit:
             self._end(self._needs_real_media())
             return {}
         return standins.known_sizes() | {url: size}  # It is likely to measure the others next.
-
-    def _on_error(self, error: Error) -> None:
-        place = re.search(r"https?://[^\s)]+", (error.stack or "").partition("\n    at ")[2])
-        text = shorten(f"{error.name or 'Error'}: {error.message}", 300) + (f" ({place[0]})" if place else "")
-        if len(self._errors) < _MOST_ERRORS:
-            self._errors[without_password(well_formed(text))] = None
 
     async def _settle_and_read(self, settler: Settler) -> Capture:
         while True:
@@ -301,7 +266,7 @@ class Visit:
             self._url,
             response=settler.documents.response,
             hops=list(settler.documents.hops),
-            script_errors=list(self._errors),
+            script_errors=list(self.events.errors),
             failed_requests=settler.traffic.failures(settler.window_ended, settler.state.work if settler.state else []),
             server_tokens=server_tokens(set_cookies, self._url),
         )

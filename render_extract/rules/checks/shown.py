@@ -13,6 +13,8 @@ from render_extract.rules.wording import listing, quoted
 
 _OF_THE_OFFER = ("price", "currency", "availability")
 _FIELD_NAMES = {"availability": "stock", "reviews": "number of reviews"}
+_FOR_A_PRODUCT = ("Product", "Offer", "SoftwareApplication", "Book", "Event", "Course")
+_FOR_AN_ARTICLE = ("Article", "Recipe", "Review", "HowTo", "QAPage", "VideoObject")
 _PRODUCT_RESULTS = ["Product snippet", "Merchant listing"]
 
 
@@ -34,43 +36,35 @@ def mismatches(audited: AuditedPage) -> Iterator[Issue]:
 @page_rule("product-without-markup", "article-without-markup", "no-structured-data")
 def absences(audited: AuditedPage) -> Iterator[Issue]:
     """A page that lacks the markup for what it shows, or has none at all."""
-    page, readings = audited.page, (audited.raw, audited.final)
-    has_unreadable_block = any(block.status == "unreadable" for block in audited.final.view.blocks)
-    if has_unreadable_block or any(block.fatal for block in audited.final.view.blocks) or audited.raw.view.parked:
+    page = audited.page
+    has_broken_block = any(block.status == "unreadable" or block.fatal for block in audited.final.view.blocks)
+    if has_broken_block or audited.raw.view.parked:
         return  # It may be in there, and another rule says so.
-    types = {kind.lower() for reading in readings for node in reading.graph for kind in node.types}
-
-    def has_any(*kinds: str) -> bool:
-        return any(reading.graph.find(*kinds) for reading in readings) or not types.isdisjoint(map(str.lower, kinds))
-
-    if (
-        page.kind == "product"
-        and page.product
-        and not has_any("Product", "Offer", "SoftwareApplication", "Book", "Event", "Course")
-    ):
+    if page.kind == "product" and page.product and not _has_any(audited, _FOR_A_PRODUCT):
         draft, lacking = _product_draft(page.product)
-        message = (
-            f"This is a product's page with no Product markup, so it is not eligible for: {listing(_PRODUCT_RESULTS)}."
-        )
-        message += f" Add {listing(lacking)} to the draft, since the page does not show that." if lacking else ""
+        results = listing(_PRODUCT_RESULTS)
+        message = f"This is a product's page with no Product markup, so it is not eligible for: {results}."
+        if lacking:
+            message += f" Add {listing(lacking)} to the draft, since the page does not show that."
         yield Issue("product-without-markup", "Product", message, costs=_PRODUCT_RESULTS, fix=as_fix(draft))
-    elif (
-        page.kind == "article"
-        and page.article
-        and not has_any("Article", "Recipe", "Review", "HowTo", "QAPage", "VideoObject")
-    ):
-        message = (
-            "This is an article's page with no Article markup, so Google's Article feature has to guess its details."
-        )
-        yield Issue(
-            "article-without-markup", "Article", message, costs=["Article"], fix=as_fix(_article_draft(page.article))
-        )
+    elif page.kind == "article" and page.article and not _has_any(audited, _FOR_AN_ARTICLE):
+        message = "This is an article's page with no Article markup, "
+        message += "so Google's Article feature has to guess its details."
+        fix = as_fix(_article_draft(page.article))
+        yield Issue("article-without-markup", "Article", message, costs=["Article"], fix=fix)
     elif not page.has_items:
         where = "before or after its scripts run" if page.rendered else "in its raw HTML"
         baseline = audited.policy.baseline
         is_new_page = bool(baseline.pages) and baseline.entry_of(page) is None  # Which is no regression.
         message = f"The page has no JSON-LD, microdata or RDFa item {where}."
         yield Issue("no-structured-data", "page", message, severity="note" if is_new_page else None)
+
+
+def _has_any(audited: AuditedPage, kinds: tuple[str, ...]) -> bool:
+    """Whether either view has a node of these types, their subtypes, or one of them in the wrong case."""
+    miscased = {kind.lower() for kind in kinds}
+    nodes = [*audited.raw.graph, *audited.final.graph]
+    return any(node.is_a(*kinds) or not miscased.isdisjoint(map(str.lower, node.types)) for node in nodes)
 
 
 def _product_draft(product: Product) -> tuple[Data, list[str]]:

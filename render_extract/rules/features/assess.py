@@ -196,18 +196,22 @@ class _Assessor:
         if holds(need.need, subject):
             if not part.enhancement:
                 self._result.has.update(f"{trial.kind}.{prefix}{path}" for path in present)
-        elif need.when is None or holds(need.when, subject):
-            first_names = {path.partition(".")[0] for path in paths}
-            is_explained = any((subject.node, name) in self._result.explained for name in first_names)
-            is_miscased = any(
-                name != key and name.lower() == key.lower() for name in first_names for key in subject.node.data
-            )
-            if malformed or is_miscased or (is_explained and present):  # Another finding names the real fault.
-                self._weigh(trial, part, need.effect, Cost())
-            elif part.enhancement:
-                self._incomplete[trial.subject.node, trial.kind, part.enhancement][prefix + paths[0]] = None
-            else:
-                self._note_lack(trial, part, subject, need, prefix)
+            return
+        if need.when and not holds(need.when, subject):
+            return
+        if malformed or self._is_told_elsewhere(subject.node, paths, is_present=bool(present)):
+            self._weigh(trial, part, need.effect, Cost())
+        elif part.enhancement:
+            self._incomplete[trial.subject.node, trial.kind, part.enhancement][prefix + paths[0]] = None
+        else:
+            self._note_lack(trial, part, subject, need, prefix)
+
+    def _is_told_elsewhere(self, node: Node, paths: list[str], is_present: bool) -> bool:
+        """Whether another finding names the real fault: a name in the wrong case, or a value that will not do."""
+        names = {path.partition(".")[0] for path in paths}
+        if any(name != key and name.lower() == key.lower() for name in names for key in node.data):
+            return True
+        return is_present and any((node, name) in self._result.explained for name in names)
 
     def _note_if_malformed(self, trial: _Trial, part: Part, subject: Subject, path: str) -> bool:
         """A required value of the wrong form is as bad as none, unless readers may forgive it."""

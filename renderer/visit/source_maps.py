@@ -25,7 +25,7 @@ _COMMENT = re.compile(rb"""//# sourceMappingURL=([^\s'"`]+)\s*(?://.*\s*)?\Z""")
 _log = logging.getLogger(__name__)
 
 
-class Originals:
+class SourceMaps:
     """One audit's source maps, each fetched and read once. One that is missing or slow is done without.
 
     A script is searched for its map's address as it passes. A debugger would tell, but empties the tab's code cache.
