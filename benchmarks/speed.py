@@ -19,6 +19,7 @@ from render_extract.renderer.browser.installed import installed_browsers
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 SHOP_PAGES = 160
 COPIES_OF_A_RECORDING = 16
+COPIES_OF_A_SAVED_PAGE = 4
 
 
 def blocks_in(ours: Cost) -> int:
@@ -69,16 +70,24 @@ def recordings(folder: str) -> None:
 
 
 def saved(folder: str) -> None:
-    """Saved pages with no browser, against extruct."""
+    """Saved pages with no browser, against extruct: once, and several times over, where starting up counts less."""
     with tempfile.TemporaryDirectory() as plain:
         for number, path in enumerate(sorted(Path(folder).glob("*.html*"))):
             content = path.read_bytes()
-            Path(plain, f"{number}.html").write_bytes(gzip.decompress(content) if path.suffix == ".gz" else content)
-        files = sorted(Path(plain).iterdir())
-        ours, peer = measure(*OURS, *files, "--no-render", "--format=json"), measure(*PEER, "--extruct", *files)
-    times = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
-    print(f"{len(files)} saved pages against extruct: {peer.seconds / ours.seconds:.1f}x as fast ({times})")
-    print(f"CPU for them: {peer.cpu / ours.cpu:.1f}x less ({ours.cpu:.2f} s against {peer.cpu:.2f} s)")
+            page = gzip.decompress(content) if path.suffix == ".gz" else content
+            for copy in range(COPIES_OF_A_SAVED_PAGE):
+                Path(plain, f"{copy}-{number}.html").write_bytes(page)
+        for pattern in ("0-*", "*"):
+            against_extruct(sorted(Path(plain).glob(pattern)))
+
+
+def against_extruct(files: list[Path]) -> None:
+    """Both the time and the CPU, since we use every core and extruct one."""
+    ours = measure(*OURS, *files, "--no-render", "--format=json")
+    peer = measure(*PEER, "--extruct", *files)
+    times = f"{peer.seconds / ours.seconds:.1f}x as fast ({ours.seconds:.2f} s against {peer.seconds:.2f} s)"
+    costs = f"{peer.cpu / ours.cpu:.1f}x less CPU ({ours.cpu:.2f} s against {peer.cpu:.2f} s)"
+    print(f"{len(files):,} saved pages against extruct: {times}, {costs}", flush=True)
 
 
 if __name__ == "__main__":

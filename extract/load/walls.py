@@ -104,10 +104,12 @@ def is_login_address(url: str) -> bool:
 def _challenger(response: Response, document: Document, title: str) -> str | None:
     """Who served this page, if it is a challenge."""
     body = response.body
+    if len(document.text.text) >= _MOST_TEXT:
+        return None
     named = [name for mark, name in _MARKS.items() if re.search(mark, body)]
     named += [name for pattern, mark, name in _TITLES if re.fullmatch(rf"(?:{pattern})\W*", title) and mark in body]
     if named:
-        return named[0] if len(document.text.text) < _MOST_TEXT else None
+        return named[0]
 
     found = _ANY_WALLS_TITLE.fullmatch(title)
     if found is None:

@@ -24,7 +24,7 @@ def loads(text: str | bytes) -> Any:
 
 def dumps(value: object, indent: int | None = None) -> str:
     """Write JSON, Decimals and dataclasses included."""
-    text = json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
+    text = json.dumps(value, default=_plain, ensure_ascii=False, check_circular=False, indent=indent)
     return _MARKED.sub(r"\1", text) if "\udfff" in text else text
 
 

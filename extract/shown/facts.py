@@ -120,9 +120,8 @@ def read_sku(page: PageText, heading: Heading) -> str | None:
 
 
 def _labelled(page: PageText, heading: Heading, meaning: str) -> str | None:
-    found = says(meaning, before=r"[\n(|,;·•] ?", after=_CODE).finditer(
-        page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR
-    )
+    labelled_code = says(meaning, before=r"[\n(|,;·•] ?", after=_CODE)
+    found = labelled_code.finditer(page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR)
     # A table of details is often folded away.
     own = (
         each

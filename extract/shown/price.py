@@ -56,8 +56,8 @@ class Price:
 def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> list[Price]:
     """The amounts around a heading, the likeliest price first. `buttons` are the places of the page's buy buttons."""
     amounts = amounts_in(page.text, max(heading.start - _BEFORE, 0), heading.end + _AFTER)
-    outside = (each for each in amounts if each.value)
-    candidates = (Price(each, page.box_at(each.start)) for each in outside if each.unit or _stands_alone(page, each))
+    likely = (each for each in amounts if each.value and (each.unit or _stands_alone(page, each)))
+    candidates = (Price(each, page.box_at(each.start)) for each in likely)
     prices = [each for each in candidates if each.amount.unit or _is_marked(each.box, "price", 2)][:_MOST_AMOUNTS]
     _mark_cards(prices, heading)
     for price in prices:
@@ -80,8 +80,10 @@ def former_price(best: Price, prices: list[Price]) -> Price | None:
 
 
 def _stands_alone(page: PageText, amount: Amount) -> bool:
-    start, end = page.line_at(amount.start)
-    return amount.start == start and end - amount.end <= 2 and "%" not in page.text[amount.end : amount.end + 3]
+    if amount.start and page.text[amount.start - 1] != "\n":
+        return False
+    _, end = page.line_at(amount.start)
+    return end - amount.end <= 2 and "%" not in page.text[amount.end : amount.end + 3]
 
 
 def _is_marked(box: Box, meaning: str, levels: int) -> bool:

@@ -24,6 +24,7 @@ _DAYS = "".join(f"(?:{_AMOUNT}{unit})?" for unit in "YMWD")
 _HOURS = "".join(f"(?:{_AMOUNT}{unit})?" for unit in "HMS")
 _DURATION = re.compile(rf"P(?=.){_DAYS}(?:T(?=.){_HOURS})?")
 _RATING = re.compile(rf"(?P<value>-?{_NUMBER}) ?(?:(?P<percent>%)|/ ?(?P<best>{_NUMBER}))?", re.ASCII)
+_BROKEN_URL = re.compile(r"(?i)https?:(?!//[^/\s:])|https?//|https?://[^/?]*(?:https?:|\s)|www\.")
 _GTIN_LENGTHS = {"gtin": (8, 12, 13, 14), "gtin8": (8,), "gtin12": (12,), "gtin13": (13,), "gtin14": (14,)}
 # These take values from other lists too, or free text in practice.
 _OPEN_ENUMERATIONS = {"Enumeration", "QualitativeValue", "BusinessFunction", "DeliveryMethod", "BusinessEntityType"}
@@ -74,7 +75,7 @@ def moment(text: str) -> datetime | None:
 
 def url_problem(text: str) -> str | None:
     """Why a text is no address, full or relative."""
-    is_broken = re.match(r"(?i)https?:(?!//[^/\s:])|https?//|https?://[^/?]*(?:https?:|\s)|www\.", text)
+    is_broken = _BROKEN_URL.match(text)
     is_words = " " in text and "/" not in text and not re.search(r"\.\w{3,4}$", text)
     return "is not a URL" if is_broken or is_words else None
 

@@ -177,7 +177,9 @@ def _loose_references(view: View, graph: Graph) -> Iterator[tuple[str, str]]:
     """The ids with a fragment that the view refers to and does not define, each with the property that does so."""
     for node in graph:
         for name, written in node.data.items():
-            for value in members(written):
-                is_loose = is_reference(value) and isinstance(graph.node(value, node.item.syntax), str)
-                if is_loose and "#" in value["@id"] and name not in _ADDRESS_PROPERTIES:
+            if isinstance(written, str) or name in _ADDRESS_PROPERTIES:
+                continue
+            for value in filter(is_reference, members(written)):
+                is_loose = isinstance(graph.node(value, node.item.syntax), str)
+                if is_loose and "#" in value["@id"]:
                     yield identity(view.base, value["@id"]), place(node, name)

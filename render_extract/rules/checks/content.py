@@ -14,8 +14,8 @@ from render_extract.rules.wording import listing, place, quoted
 
 _TEMPLATE_TAG = re.compile(
     r"\{\{.*\}\}|\{%.*%\}|\$\{.*\}|<%.*%>|<\?(?:php|=)|%%\w+%%|\[\[[\w. ]+\]\]|\[object Object\]|Liquid error"
-    r"|^(?:undefined|null|NaN|\{[\w.]+\}|%\w+%)$"
 )
+_NO_VALUE = re.compile(r"(?:undefined|null|NaN|\{[\w.]+\}|%\w+%)$")
 _LONGEST_PLACEHOLDER = 200  # Longer text may well be about templates.
 
 
@@ -63,4 +63,6 @@ def main_product(audited: AuditedPage) -> Iterator[Issue]:
 
 
 def _is_template(value: object) -> bool:
-    return isinstance(value, str) and len(value) < _LONGEST_PLACEHOLDER and bool(_TEMPLATE_TAG.search(value))
+    if not isinstance(value, str) or len(value) >= _LONGEST_PLACEHOLDER:
+        return False
+    return bool(_NO_VALUE.match(value) or _TEMPLATE_TAG.search(value))
