@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from .slots import cores
@@ -37,10 +37,23 @@ class Readers:
         try:
             job = self._pool.submit(read, *arguments)
             self._backlog.append(job)
-            return await asyncio.wrap_future(job)
+            await _end_of(job)
+            return job.result()
         except Exception as error:  # A reader may have been killed. A fault in the page shows again for the caller.
             _log.debug("A page could not be read in another process: %r", error)
             return None
+
+
+async def _end_of(job: Future[Any]) -> None:
+    """Unlike `wrap_future`, this never cancels the job. A pool with a cancelled job hangs if a process then dies."""
+    loop, has_ended = asyncio.get_running_loop(), asyncio.Event()
+
+    def tell(_: object) -> None:
+        with suppress(RuntimeError):  # The run was stopped, and its loop is closed.
+            loop.call_soon_threadsafe(has_ended.set)
+
+    job.add_done_callback(tell)
+    await has_ended.wait()
 
 
 @contextmanager
@@ -55,7 +68,7 @@ def start_readers() -> Iterator[Readers | None]:
         yield Readers(pool) if pool else None
     finally:
         if pool:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown()
 
 
 def _new_pool(size: int) -> ProcessPoolExecutor | None:

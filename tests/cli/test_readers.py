@@ -1,15 +1,22 @@
 """A long run with no browser reads its pages in several processes, and nothing else about it changes."""
 
+import asyncio
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 
 import psutil
 import pytest
 from support import FIXTURES, KETTLE, html, is_gone, ld, until
+
+from render_extract.session.readers import Readers
 
 PAGES = sorted([*(FIXTURES / "cases").glob("*.html"), *(FIXTURES / "verdicts").glob("*.html")])
 
@@ -69,3 +76,24 @@ def test_stopping_leaves_no_reader_behind(site, blow, tmp_path, monkeypatch):
     until(lambda: all(map(is_gone, readers)))
     assert "Traceback" not in errors
     assert process.returncode == (-blow if blow == signal.SIGKILL else 130)
+
+
+def test_a_reader_may_die_just_after_the_run_is_stopped():
+    """As when a CI system signals the whole group."""
+
+    async def stop_with_a_backlog(pool):
+        readers = Readers(pool)
+        waiting = [asyncio.create_task(readers.run(time.sleep, 60)) for _ in range(readers.most_waiting)]
+        await asyncio.sleep(0)
+        last = pool.submit(int)
+        await asyncio.sleep(0.3)  # Until the pool has handed on all that it has room for.
+        for task in waiting:
+            task.cancel()
+        await asyncio.wait(waiting)
+        return last
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        reader = pool.submit(os.getpid).result()
+        last = asyncio.run(stop_with_a_backlog(pool))
+        os.kill(reader, signal.SIGKILL)
+        assert isinstance(last.exception(timeout=20), BrokenProcessPool)
