@@ -78,7 +78,8 @@ def _amount(text: str, found: re.Match[str], taken_until: int) -> Amount:
 
 
 def _unit_before(text: str, start: int) -> re.Match[str] | None:
-    if text[max(start - 3, 0) : start].rstrip(". \n")[-1:] not in _LAST_OF_A_UNIT:  # Which spares most the search.
+    lead = text[max(start - 3, 0) : start].rstrip().removesuffix(".")
+    if lead[-1:] not in _LAST_OF_A_UNIT:  # Most numbers have none, and the search is slow.
         return None
     found = _UNIT_BEFORE.search(text, max(start - 8, 0), start)
     return found if found and found[2] in UNITS else None

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import KETTLE, OFFER, Reply, html, ld, run
 
 from render_extract import Capture, Options, audit, audit_capture, compare_html
+from render_extract.extract.shown.amounts import amounts_in
 
 HEADING = "<h1>Ridge Kettle</h1>"
 BUY = "<button>Add to cart</button>"
@@ -168,3 +169,9 @@ def test_a_draft_passes_the_rules_or_says_what_it_lacks():
     mended = read(f"<script type=application/ld+json>{whole.fix}</script>{PICTURE}{body}")
     assert [each.rule for each in mended.findings if each.severity != "note"] == []
     assert "Add image" in lacking.message
+
+
+@pytest.mark.parametrize("gap", ["", " ", "\n", "\t", "\xa0", ". ", ".\xa0"])
+def test_any_space_may_part_a_unit_from_its_number(gap):
+    text = f"Rs{gap}49"
+    assert [(each.unit, each.value) for each in amounts_in(text, 0, len(text))] == [("Rs", 49)]
