@@ -56,7 +56,7 @@ class Box:
     @property
     def is_outskirts(self) -> bool:
         """Whether it is a menu, a footer, a row of other products or the like."""
-        return self.tag in _OUTSKIRTS or _means(self.marks, "elsewhere")
+        return self.tag in _OUTSKIRTS or self.is_marked("elsewhere")
 
     @property
     def is_unseen(self) -> bool:

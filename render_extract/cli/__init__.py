@@ -29,7 +29,7 @@ def main() -> None:
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     status = _run(sys.argv[1:])
-    gc.freeze()  # Nor need what is left be, on the way out.
+    gc.freeze()  # Or Python would search all that is left for cycles as it exits.
     sys.exit(status)
 
 

@@ -218,13 +218,11 @@ class AsyncSession:
         return capture, await self._judged(capture, tuple(options.extras), feed)
 
     async def _judged(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult:
-        page = await self.readers.run(read_page, capture, extras, feed) if self.readers else None
-        if page:
-            return _judge(lambda: page, capture, self.policy)
+        read = await self.readers.run(read_page, capture, extras, feed) if self.readers else None
         if not self.options.render:
-            return audit_capture(capture, self.policy, extras, feed)
+            return _audited(capture, self.policy, extras, feed, read)
         # The open pages need the event loop to answer their requests.
-        return await asyncio.to_thread(audit_capture, capture, self.policy, extras, feed)
+        return await asyncio.to_thread(_audited, capture, self.policy, extras, feed, read)
 
     async def _with_other_visitors(
         self, target: Target, capture: Capture, page: PageResult
@@ -269,12 +267,16 @@ def audit_capture(
     """Audit a Capture, with no browser and no network."""
     if not isinstance(capture, Capture):
         raise UsageError("audit_capture takes a Capture. Capture.loads reads a saved one.")
-    return _judge(lambda: read_page(capture, tuple(extras), feed), capture, expect(policy, Policy, "policy"))
+    return _audited(capture, expect(policy, Policy, "policy"), extras, feed)
 
 
-def _judge(read: Callable[[], PageResult], capture: Capture, policy: Policy) -> PageResult:
+def _audited(
+    capture: Capture, policy: Policy, extras: Iterable[Extra], feed: Sequence[FeedEntry], read: PageResult | None = None
+) -> PageResult:
+    """`read` is what `read_page` gave, where another process has run that already."""
     try:
-        return with_doubts(judge(read(), capture, policy), ())
+        page = read or read_page(capture, tuple(extras), feed)
+        return with_doubts(judge(page, capture, policy), ())
     except Exception as error:  # One page must never cost the whole audit.
         return read_page(own_fault(error).applied_to(capture))
 

@@ -27,7 +27,7 @@ from render_extract.rules.wording import count
 from render_extract.sides.pair import Revision, alike, beside, compare_pages
 from render_extract.sides.rollup import Tally
 
-from .coverage import GONE_STATUSES, is_elsewhere
+from .coverage import GONE_STATUSES, is_elsewhere, not_in_the_build
 from .store import Store
 
 _NEW = "It is new: the other side has no such page."
@@ -180,7 +180,8 @@ class _Comparer:
             return self._pair(before, page)
 
         self._total.only_now += 1
-        if before.status in GONE_STATUSES if before else self._theirs.store.has_every_page():
+        is_new = before.status in GONE_STATUSES if before else self._theirs.store.has_every_page()
+        if is_new:
             self._total.new.add(readable(page.path))
             return Revision(None, _NEW, [replace(each, on_other_side=False) for each in page.findings])
         if before is None:
@@ -212,8 +213,7 @@ class _Comparer:
     def _of_left_over(self, before: PageResult) -> None:
         self._total.only_before += 1
         if self._terms.would_have(self._theirs.prefix + before.path):
-            missing = PageResult(before.path, before.path, path=before.path)
-            self._note_gone(before, missing.unaudited("skipped", "bad-target", "The build has no file for it."))
+            self._note_gone(before, not_in_the_build(before.path))
         else:
             self._total.not_come_across.add(readable(before.path))
 

@@ -85,5 +85,9 @@ def gone_from_builds(store: Store, plan: Plan, baseline: Baseline, base_url: str
         is_of_the_first_release = baseline.pages[key].eligible is None  # Which left the base path out.
         return REDACTED not in key and plan.would_have(key, None if is_of_the_first_release else base_url)
 
-    pages = (PageResult(key, key, path=key) for key in missed_keys(store, baseline) if is_gone(key))
-    return [page.unaudited("skipped", "bad-target", "The build has no file for it.") for page in pages]
+    return [not_in_the_build(key) for key in missed_keys(store, baseline) if is_gone(key)]
+
+
+def not_in_the_build(path: str) -> PageResult:
+    """The result for a page that a build should have, and has no file for."""
+    return PageResult(path, path, path=path).unaudited("skipped", "bad-target", "The build has no file for it.")
