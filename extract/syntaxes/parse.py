@@ -61,7 +61,7 @@ class Document:
         self._parser = LexborHTMLParser(source, scripting=True)
         assert self._parser.root is not None
         self._root = self._parser.root
-        self.tree = Tree(_Pruner(self._root).elements, url)
+        self.tree = Tree(_pruned(self._root), url)
         _find_lines(source, self.tree.elements)
 
     @property
@@ -103,12 +103,20 @@ def _select(root: LexborNode, selector: str) -> list[LexborNode]:
     return list({node.mem_id: node for node in root.css(selector)}.values())
 
 
-class _Pruner:
-    """Makes `elements` of the nodes that can hold markup, those in declarative shadow roots included."""
+def _pruned(root: LexborNode) -> list[Element]:
+    """The elements that can hold markup. Where there is an `itemref`, that is any element with an id."""
+    elements = _Pruner(root, MARKUP).elements
+    if any("itemref" in element.attributes for element in elements):
+        return _Pruner(root, f"{MARKUP}, [id]").elements
+    return elements
 
-    def __init__(self, root: LexborNode) -> None:
+
+class _Pruner:
+    """Makes `elements` of the nodes that match a selector, those in declarative shadow roots included."""
+
+    def __init__(self, root: LexborNode, selector: str) -> None:
         self.elements: list[Element] = []
-        self._selector = f"{MARKUP}, {_SHADOW_ROOT}" + (", [id]" if root.css_first("[itemref]") else "")
+        self._selector = f"{selector}, {_SHADOW_ROOT}"
         self._places: dict[int, tuple[int, int | None]] = {}  # depth, and the kept element that children hang from
         self._hosts: set[int] = set()
         self._budget = Budget()

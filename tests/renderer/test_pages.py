@@ -107,6 +107,11 @@ TREES = {
         "<div itemscope><x-a><template shadowrootmode=open><b itemprop=a>5</b></template></x-a><a><template shadowrootmode=open><b itemprop=b>6</b></template></a></div>",
         changes=[],
     ),
+    "itemref-in-a-served-shadow-root": runs(
+        "",
+        "<div><template shadowrootmode=open><p itemscope itemref=more></p><p id=more><b itemprop=a>5</b></p></template></div>",
+        changes=[],
+    ),
     "xhtml": Case(
         Reply(
             '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="n.js"/></head><body><p itemscope=""><b itemprop="a"/>x</p></body></html>',
