@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from render_extract.extract.shown.amounts import Amount, amounts_in
 from render_extract.extract.shown.heading import Heading
@@ -37,10 +37,12 @@ class Price:
     """An amount with a currency, or in an element that is called a price.
 
     It may be a former price, an aside such as a saving or a fee, another product's, or in a part that is not seen.
+    `apart` has its box and those around it, as far as they do not also hold the heading.
     """
 
     amount: Amount
     box: Box
+    apart: list[Box]
     is_former: bool = False
     is_aside: bool = False
     is_anothers: bool = False
@@ -56,12 +58,14 @@ class Price:
 def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> list[Price]:
     """The amounts around a heading, the likeliest price first. `buttons` are the places of the page's buy buttons."""
     amounts = amounts_in(page.text, max(heading.start - _BEFORE, 0), heading.end + _AFTER)
-    likely = (each for each in amounts if each.value and (each.unit or _stands_alone(page, each)))
-    candidates = (Price(each, page.box_at(each.start)) for each in likely)
-    prices = [each for each in candidates if each.amount.unit or _is_marked(each.box, "price", 2)][:_MOST_AMOUNTS]
-    _mark_cards(prices, heading)
+    likely = (each for each in amounts if each.value and (each.unit or _is_a_bare_price(page, each)))
+    prices = []
+    for amount in islice(likely, _MOST_AMOUNTS):
+        box = page.box_at(amount.start)
+        prices.append(Price(amount, box, heading.apart_from(box)))
+    _mark_cards(prices)
     for price in prices:
-        _classify(price, page, heading)
+        _classify(price, page)
     if all(price.is_former or price.is_aside or price.is_anothers for price in prices):
         for price in prices:  # With no other beside it, an amount that is only called the former price is the price.
             price.is_former = page.is_struck(price.box)
@@ -79,11 +83,13 @@ def former_price(best: Price, prices: list[Price]) -> Price | None:
     return next((each for each in beside if each.amount.value > best.amount.value), None)
 
 
-def _stands_alone(page: PageText, amount: Amount) -> bool:
+def _is_a_bare_price(page: PageText, amount: Amount) -> bool:
+    """Whether a number with no currency stands alone in an element that is called a price."""
     if amount.start and page.text[amount.start - 1] != "\n":
         return False
     _, end = page.line_at(amount.start)
-    return end - amount.end <= 2 and "%" not in page.text[amount.end : amount.end + 3]
+    stands_alone = end - amount.end <= 2 and "%" not in page.text[amount.end : amount.end + 3]
+    return stands_alone and _is_marked(page.box_at(amount.start), "price", 2)
 
 
 def _is_marked(box: Box, meaning: str, levels: int) -> bool:
@@ -94,11 +100,11 @@ def _are_beside(one: Price, other: Price, within: int = _BESIDE) -> bool:
     return one is not other and abs(one.amount.start - other.amount.start) <= within
 
 
-def _mark_cards(prices: list[Price], heading: Heading) -> None:
+def _mark_cards(prices: list[Price]) -> None:
     """A price is another product's if it is in one of several like elements that each link to somewhere."""
     alike: dict[tuple[Box | None, str, str], set[Box]] = defaultdict(set)
     for price in prices:
-        for box in heading.apart_from(price.box):
+        for box in price.apart:
             first_class = (box.attributes.get("class") or "").strip().partition(" ")[0]
             if first_class or box.tag not in ("div", "span", "section"):
                 alike[box.parent, box.tag, first_class].add(box)
@@ -120,10 +126,9 @@ def _is_card(box: Box) -> bool:
     )
 
 
-def _classify(price: Price, page: PageText, heading: Heading) -> None:
-    amount = price.amount
+def _classify(price: Price, page: PageText) -> None:
+    amount, apart = price.amount, price.apart
     before, after = page.lower[max(amount.start - 32, 0) : amount.start], page.lower[amount.end : amount.end + 24]
-    apart = heading.apart_from(price.box)
     most_text = 3 * (amount.end - amount.start) + 25
     own = list(takewhile(lambda box: len(box.node.text(strip=True)) < most_text, apart[:3]))
     price.is_former = (
@@ -160,7 +165,7 @@ def is_one_of_many(prices: list[Price]) -> bool:
 
 
 def _score(price: Price, page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> float:
-    amount, apart = price.amount, heading.apart_from(price.box)
+    amount, apart = price.amount, price.apart
     start, end = page.line_at(amount.start)
     is_in_a_sentence = (end - start) - (amount.end - amount.start) > 30
     is_before_a_button = any(0 < place - amount.end < 400 for place in buttons)

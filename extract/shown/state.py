@@ -146,6 +146,7 @@ def _unflattened(flat: Any) -> Any:
 def _products(source: str, root: Any) -> Iterator[StateProduct]:
     """Each object is visited with the keys and events that lead to it, and the currency that is in force there."""
     pending: list[tuple[Any, str, str | None]] = [(root, source, None)]
+    idle_keys: set[str] = set()
     for _ in range(MOST_OBJECTS):
         if not pending:
             return
@@ -158,7 +159,7 @@ def _products(source: str, root: Any) -> Iterator[StateProduct]:
                     pending.append((member, path, currency))
         elif isinstance(value, dict):
             path = path[-120:]
-            if _has_telling_key(value):
+            if _has_telling_key(value, idle_keys):
                 fields = _by_plain_name(value)
                 currency = _currency(fields) or currency
                 path += f".{fields['event']}" if isinstance(fields.get("event"), str) else ""
@@ -170,9 +171,14 @@ def _products(source: str, root: Any) -> Iterator[StateProduct]:
                     pending.append((member, f"{path}.{key}", currency))
 
 
-def _has_telling_key(keys: Iterable[str]) -> bool:
-    """Most objects have no key for a price, a currency or an event, and are only passed through."""
-    return not _TELLING.isdisjoint(map(_plain_name, keys))
+def _has_telling_key(value: dict[str, Any], idle_keys: set[str]) -> bool:
+    """Most objects have no key for a price, a currency or an event. Theirs recur, so are kept in `idle_keys`."""
+    if idle_keys.issuperset(value):
+        return False
+    if _TELLING.isdisjoint(map(_plain_name, value)):
+        idle_keys.update(value)
+        return False
+    return True
 
 
 @lru_cache(maxsize=8192)

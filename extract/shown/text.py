@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -113,6 +113,7 @@ class PageText:
         self._line_of = {node.mem_id: line for line, node in enumerate(self._nodes)}
         self.text = "\n".join(lines)
         self.lower = self.text.replace("İ", "I").lower()
+        self._lower_lines = self.lower.split("\n")
 
     @staticmethod
     def of(visible: Visible) -> "PageText":
@@ -123,9 +124,9 @@ class PageText:
 
     def short_lines(self, start: int, end: int, longest: int) -> list[tuple[int, str]]:
         """The labels in a part of the text, each as its place and in lower case."""
-        starts = self._starts[self._line_number(start) : self._line_number(end) + 2]
-        spans = ((place, following) for place, following in pairwise(starts) if following - place <= longest)
-        return [(place, self.lower[place : following - 1]) for place, following in spans]
+        first, after_last = self._line_number(start), self._line_number(end) + 1
+        lines = zip(self._starts[first:after_last], self._lower_lines[first:after_last], strict=True)
+        return [(place, line) for place, line in lines if len(line) < longest]
 
     def has_words(self, text: str) -> bool:
         """Whether the page shows this text, however it is spaced, cased or punctuated."""

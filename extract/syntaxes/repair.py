@@ -79,6 +79,11 @@ def _without_backslashes(text: str) -> str:
     return re.sub(r'\\(["\\/nrt])', lambda found: _ESCAPES[found[1]], text)
 
 
+def _with_pairs_joined(text: str) -> str:
+    """Escapes spell a character such as an emoji in two halves, which become one here."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 def leading_value(code: str) -> tuple[Any, int]:
     """The literal that some JavaScript starts with, and its length. Raises UnreadableError where there is none."""
     return _Parser(code).first_value()
@@ -258,7 +263,7 @@ class _Parser:
             elif ends.match(text, found.end()) and not text.startswith('="//', self._at - 1):
                 self._check_quotes(start, inner_quotes, in_list=ends is _ENDS_ELEMENT)
                 self._at += 1
-                return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+                return _with_pairs_joined("".join(parts))
             else:
                 self._note("unescaped quote")
                 inner_quotes.append(self._at)

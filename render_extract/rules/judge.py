@@ -51,7 +51,7 @@ def judge(page: PageResult, capture: Capture, policy: Policy) -> PageResult:
     placed += _view_issues(page, raw, rendered)
     findings = [_finding(issue, view, settings) for issue, view in placed]
     reported = [each for each in findings if each.rule not in settings.ignore]
-    reported = [replace(each, known=policy.baseline.knows(page, each)) for each in reported]
+    reported = [replace(each, known=True) if policy.baseline.knows(page, each) else each for each in reported]
     return replace(page, findings=worst_first(reported), reach=reach(page, findings))
 
 
