@@ -56,9 +56,9 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
 def _fill(index: SiteIndex, store: Store) -> bool:
     """True where every page that should have been audited was."""
     saw_every_page = True
-    for page in store.pages():
-        index.add(page)
-        saw_every_page &= not page.is_unaudited and page.code not in ("robots", "login")
+    for digest in store.digests():
+        index.add(digest)
+        saw_every_page &= not digest.is_unseen
     return saw_every_page
 
 

@@ -11,8 +11,9 @@ from render_extract.extract.model.text import path_of
 from render_extract.extract.page import read_page
 from render_extract.renderer.net.agents import TOKEN
 from render_extract.renderer.redact import REDACTED
+from render_extract.rules.digest import Answer
 from render_extract.rules.indexing import is_indexable
-from render_extract.rules.site_index import Answer, SiteIndex
+from render_extract.rules.site_index import SiteIndex
 from render_extract.session.core import AsyncSession
 from render_extract.session.tasks import as_done, each
 

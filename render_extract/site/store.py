@@ -15,10 +15,11 @@ from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.result import PageResult, SiteFinding
-from render_extract.rules.site_index import Answer
+from render_extract.rules.digest import Answer, Digest, digest_of
 from render_extract.sides.pair import Revision
 from render_extract.version import VERSION
 
+from .digests import FreshDigests
 from .store_format import APPLICATION_ID, COMPARED, SCHEMA, STORE_VERSION, RunState
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Store:
             self._db = sqlite3.connect(path or "", timeout=0.2)
             self._open()
             self.state = self._read_state()
+            self._fresh_digests = FreshDigests(self._db)
         except sqlite3.Error as error:
             raise UsageError(store_problem(path, error)) from None
         self._saved_state = repr(self.state)
@@ -196,6 +198,7 @@ class Store:
         landing = self._key(landed_on) if landed_on else None
         self._db.execute("UPDATE pages SET state = 'done', landed_on = ? WHERE id = ?", (landing, row.id))
         self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (row.id, zlib.compress(text.encode(), 1)))
+        self._fresh_digests.keep(row.id, page)
         self._db.execute("DELETE FROM marks WHERE page = ?", (row.id,))
         self._db.executemany("INSERT INTO marks VALUES (?, ?)", ((row.id, mark) for mark in marks))
         return text
@@ -204,6 +207,7 @@ class Store:
         """Replace a result, and leave all else that is known of its row."""
         packed = zlib.compress(page.to_json().encode(), 1)
         self._db.execute("UPDATE results SET json = ? WHERE page = ?", (packed, row.id))
+        self._fresh_digests.keep(row.id, page)
 
     def marked(self, mark: Mark) -> list[Row]:
         """The rows that have this mark."""
@@ -274,6 +278,10 @@ class Store:
     def pages(self) -> Iterator[PageResult]:
         """Every result, in a report's order."""
         return map(self._reported, self._done())
+
+    def digests(self) -> Iterator[Digest]:
+        """What site rules need of every result, in a report's order."""
+        return (self._fresh_digests.get(page) or digest_of(self._reported(page)) for page in self._done())
 
     def _done(self) -> Iterator[int]:
         return (page for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}"))
