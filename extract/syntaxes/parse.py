@@ -116,7 +116,7 @@ class _Pruner:
 
     def __init__(self, root: LexborNode, selector: str) -> None:
         self.elements: list[Element] = []
-        self._selector = f"{selector}, {_SHADOW_ROOT}"
+        self._selector = selector
         self._places: dict[int, tuple[int, int | None]] = {}  # depth, and the kept element that children hang from
         self._hosts: set[int] = set()
         self._budget = Budget()
@@ -130,22 +130,29 @@ class _Pruner:
 
     def _keep_all(self, root: LexborNode) -> Iterator[LexborNode]:
         """Keep the markup under `root`, pausing to give each shadow root on the way."""
-        nodes = _select(root, self._selector)
+        nodes = _select(root, f"{self._selector}, {_SHADOW_ROOT}")
         holders = {node.mem_id for node in root.css(TEXT_HOLDERS)}
         for node in nodes:
-            if node.tag == "template" and node.css_matches(_SHADOW_ROOT):
-                yield from self._attach(node)
-            else:
+            is_template = node.tag == "template"
+            shadow_root = self._attach(node) if is_template else None
+            if shadow_root:
+                yield shadow_root
+            elif not is_template or node.css_matches(self._selector):
                 self._keep(node, holds_text=node.mem_id in holders)
 
-    def _attach(self, template: LexborNode) -> Iterator[LexborNode]:
+    def _attach(self, template: LexborNode) -> LexborNode | None:
         """The template's content, if it becomes a shadow root. A host gets only one, and few elements can be hosts."""
         host = template.parent
-        if host and host.mem_id not in self._hosts and _HOST.fullmatch(host.tag or ""):
-            self._hosts.add(host.mem_id)
-            content, place = template.template_fragments()[0], self._place(host)
-            self._places |= {each.parent.mem_id: place for each in content.iter() if each.parent}
-            yield content
+        if host is None or host.mem_id in self._hosts or not _HOST.fullmatch(host.tag or ""):
+            return None
+        # In SVG and MathML a template is an ordinary element, with children in place of content.
+        is_html = template.first_child is None and template.template_fragments()
+        if not (is_html and template.css_matches(_SHADOW_ROOT)):
+            return None
+        self._hosts.add(host.mem_id)
+        content, place = template.template_fragments()[0], self._place(host)
+        self._places |= {each.parent.mem_id: place for each in content.iter() if each.parent}
+        return content
 
     def _keep(self, node: LexborNode, holds_text: bool) -> None:
         depth, parent = self._place(node.parent)

@@ -112,6 +112,12 @@ TREES = {
         "<div><template shadowrootmode=open><p itemscope itemref=more></p><p id=more><b itemprop=a>5</b></p></template></div>",
         changes=[],
     ),
+    "shadow-root-in-svg": runs(
+        "",
+        f"<svg><x-a><template shadowrootmode=open></template><template shadowrootmode=open>{SERVED}</template></x-a></svg>",
+        changes=[],
+    ),
+    "template-that-finds-no-host": runs("", "<a><template shadowrootmode=open itemscope></template></a>", changes=[]),
     "xhtml": Case(
         Reply(
             '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="n.js"/></head><body><p itemscope=""><b itemprop="a"/>x</p></body></html>',
