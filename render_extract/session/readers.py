@@ -23,16 +23,21 @@ _log = logging.getLogger(__name__)
 class Readers:
     """Reads pages in other processes, as far as they have room."""
 
-    most_waiting = 8  # Enough to keep them at work while this process reads a long page.
+    most_waiting = 16  # Enough to keep them at work while this process reads a long page.
 
     def __init__(self, pool: ProcessPoolExecutor) -> None:
         self._pool = pool
         self._backlog: list[Future[Any]] = []
+        self._room = self.most_waiting
+
+    def expect(self, pages_left: int) -> None:
+        """As a queue runs out they take fewer pages, so that this process is not left waiting for them."""
+        self._room = min(self.most_waiting, 1 + pages_left // 3)
 
     async def run(self, read: Callable[..., Result], *arguments: object) -> Result | None:
         """What a pure function gives. None where the caller has to run it: the readers are busy, or it failed."""
         self._backlog = [job for job in self._backlog if not job.done()]
-        if len(self._backlog) >= self.most_waiting:
+        if len(self._backlog) >= self._room:
             return None
         try:
             job = self._pool.submit(read, *arguments)

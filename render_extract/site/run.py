@@ -194,11 +194,16 @@ class Run:
 
     async def _drain(self) -> None:
         queued = self._store.ids("queued")
-        self._waiting = len(queued)
+        self._count_waiting(len(queued))
         jobs = each(self._audit(row) for row in map(self._store.row, queued))
         async with aclosing(as_done(jobs, lambda: self._session.most_under_way)) as done:
             async for _ in done:
                 pass
+
+    def _count_waiting(self, pages: int) -> None:
+        self._waiting = pages
+        if self._session.readers:
+            self._session.readers.expect(pages)
 
     async def _audit(self, row: Row) -> None:
         audit = await self._load(row)
@@ -209,7 +214,7 @@ class Run:
         links = await self._links_in(audit.capture) if has_links else Links([], [])
         if page.file and self._plan.app:
             links = Links(list(filter(self._plan.app.has_route, links.followed)), [])
-        self._waiting -= 1
+        self._count_waiting(self._waiting - 1)
         with self._store:
             self._store.add_found(links.followed, "link", row.depth + 1)
             self._store.note_links(page.url, links.followed)
