@@ -18,6 +18,7 @@ from render_extract.extract.view import View
 from .forms import moment
 
 GOOGLEBOT_BYTES = 2 * 1024 * 1024
+GONE_STATUSES = (404, 410)
 _AGENT = re.compile(r"\s*(?!max-|unavailable_after)([a-z][a-z_-]*)\s*:(.*)")
 # A date may itself hold a comma, after the day of the week.
 _UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,\s*)?[^,]+)")

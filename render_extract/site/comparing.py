@@ -19,6 +19,7 @@ from render_extract.extract.model.text import path_of, readable
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.rates import count_rates
 from render_extract.rules.baseline import key_of
+from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.judge import judge_pair
 from render_extract.rules.losses import Entry, name_of
 from render_extract.rules.policy import Policy
@@ -27,7 +28,7 @@ from render_extract.rules.wording import count
 from render_extract.sides.pair import Revision, alike, beside, compare_pages
 from render_extract.sides.rollup import Tally
 
-from .coverage import GONE_STATUSES, is_elsewhere, not_in_the_build
+from .coverage import is_elsewhere, not_in_the_build
 from .store import Store
 
 _NEW = "It is new: the other side has no such page."

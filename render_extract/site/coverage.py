@@ -14,7 +14,6 @@ from render_extract.rules.baseline import Baseline, key_of
 from .plan import Plan
 from .store import Store
 
-GONE_STATUSES = (404, 410)
 _LEFT_OUT = ("excluded", "unsampled", "too deep", "too many", "left")
 
 

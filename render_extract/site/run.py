@@ -18,6 +18,7 @@ from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.targets.parse import url_target
+from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.wording import quoted
 from render_extract.session.core import AsyncSession, Audit
 from render_extract.session.tasks import as_done, each
@@ -25,7 +26,7 @@ from render_extract.sides.rollup import Named
 from render_extract.version import VERSION
 
 from .conclude import conclude
-from .coverage import GONE_STATUSES, is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
+from .coverage import is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
 from .frontier import Frontier
 from .plan import Plan, fingerprint
 from .store import DamagedStore, Mark, Row, Store

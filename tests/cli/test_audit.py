@@ -45,6 +45,11 @@ def test_targets_keep_their_order_and_a_bad_one_costs_one_line(site):
     assert run("missing.html").stdout == "missing.html   Failed: There is no such file or folder.\n"
 
 
+def test_a_page_may_come_from_a_pipe():
+    [page] = report("/dev/stdin", "--no-render", input=html("<p>Tea" * 50_000 + ld(KETTLE)))["pages"]
+    assert [item["data"]["name"] for item in page["raw"]["items"]] == [KETTLE["name"]]
+
+
 def test_verbose_prints_the_data_and_jsonl_a_page_a_line():
     assert "offers.priceCurrency  EUR" in run(KETTLE_PAGE, "--no-render", "--verbose").stdout
     lines = run(FIXTURES / "shop", "--no-render", "--format", "jsonl").stdout.splitlines()

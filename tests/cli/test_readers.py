@@ -78,6 +78,16 @@ def test_stopping_leaves_no_reader_behind(site, blow, tmp_path, monkeypatch):
     assert process.returncode == (-blow if blow == signal.SIGKILL else 130)
 
 
+def test_the_last_pages_of_a_queue_are_left_to_the_caller():
+    async def offer_three(pool):
+        readers = Readers(pool)
+        readers.expect(3)
+        return await asyncio.gather(*(readers.run(abs, -7) for _ in range(3)))
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert asyncio.run(offer_three(pool)) == [7, 7, None]
+
+
 def test_a_reader_may_die_just_after_the_run_is_stopped():
     """As when a CI system signals the whole group."""
 

@@ -95,6 +95,14 @@ def test_a_dead_link_names_the_page_that_has_it(site):
     assert crawl(site, {"/a": page("Mug", links=["/nothing"])}) == [("dead-link", "link", "/a")]
 
 
+def test_pages_from_before_a_resumption_count_too(site, here):
+    pages = {"/a": page("Mug", sku="X-1"), "/b": Reply("", status=500)}
+    assert crawl(site, pages, "--store", "a.db") == []
+    pages["/b"] = page("Kettle", sku="X-1")
+    assert crawl(site, pages, "--store", "a.db") == [("shared-identifier", "Product.sku", "/b")]
+    assert len(site.hits("/a")) == 1
+
+
 def test_a_baseline_knows_the_sites_findings_too(site, here):
     crawl(site, {"/a": page("Mug", canonical("/dead"))}, "--baseline", "b.json", "--update-baseline")
     check = ("check", site.origin, "--crawl", "--no-render", "--fail-on", "warning")

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from render_extract.extract.model.text import path_of, words
 from render_extract.extract.model.urls import origin_of
 from render_extract.rules.catalog import Issue
+from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.scopes import Site, site_rule
 from render_extract.rules.site_index import Member
 from render_extract.rules.wording import address, quoted
 
 _LINKS_AND_TARGETS = "JOIN links AS l ON l.page = p.id JOIN targets AS t ON t.key = l.key AND t.key != p.key"
-_GONE = (404, 410)
 _MANY = 3
 
 
@@ -24,7 +24,7 @@ def link_targets(site: Site) -> Iterator[Issue]:
         WHERE l.subject = 'canonical'
         OR (l.subject = 'hreflang' AND coalesce(p.canonical, p.key) = p.key AND own.indexable)"""
     for page, (kind, url, status, moved_to, indexable, has_other_canonical) in site.index.about_pages(columns, rest):
-        if status in _GONE:
+        if status in GONE_STATUSES:
             fault, problem = "dead", f"answers {status}"
         elif moved_to:
             fault, problem = "redirected", f"redirects to {address(moved_to)}"
@@ -113,7 +113,7 @@ def undefined_references(site: Site) -> Iterator[Issue]:
 @site_rule("dead-address")
 def dead_addresses(site: Site) -> Iterator[Issue]:
     """Addresses in markup, such as a crumb's or a picture's, that the site does not have."""
-    rest = f"""{_LINKS_AND_TARGETS} WHERE t.status IN {_GONE} AND l.subject NOT IN ('canonical', 'hreflang')
+    rest = f"""{_LINKS_AND_TARGETS} WHERE t.status IN {GONE_STATUSES} AND l.subject NOT IN ('canonical', 'hreflang')
         GROUP BY p.id, l.subject"""
     for page, (subject, url, status) in site.index.about_pages("l.subject, min(l.url), t.status", rest):
         yield Issue("dead-address", subject, f"{subject} points to {address(url)}, which answers {status}.", page=page)
