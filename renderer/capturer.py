@@ -215,7 +215,7 @@ def _read(target: Target) -> bytes:
         return target.body or b""
     try:
         with open(target.file, "rb") as file:
-            # Asking for the whole limit sets that much memory aside, which is slow. A pipe has no size.
+            # Asking for the whole limit sets that much memory aside, which is slow. A device has no size.
             is_within_limit = 0 < os.fstat(file.fileno()).st_size <= MAX_BYTES
             body = file.read() if is_within_limit else file.read(MAX_BYTES + 1)
             if _IS_CAPTURE.match(body):  # A capture holds the page in base64, and both views.

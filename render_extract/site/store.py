@@ -376,6 +376,8 @@ class Store:
 def is_store(path: Path) -> bool:
     """Whether a file is an SQLite database, and so no page."""
     try:
+        if not path.is_file():  # A look into a pipe would take its first bytes away.
+            return False
         with path.open("rb") as file:
             return file.read(15) == b"SQLite format 3"
     except (OSError, ValueError):

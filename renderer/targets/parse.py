@@ -56,6 +56,9 @@ def parse_target(text: str) -> list[Target]:
     try:
         if text and path.is_dir():
             return _folder(path)
+        if text and path.is_fifo():  # It can be read only once, and a page may be loaded again.
+            with path.open("rb") as pipe:
+                return [Target(name, body=pipe.read(MAX_BYTES + 1))]
         if text and path.exists():
             return [Target(name, file=text, folder=str(path.parent), route=f"/{quote(well_formed(path.name))}")]
     except (OSError, ValueError):

@@ -45,9 +45,18 @@ def test_targets_keep_their_order_and_a_bad_one_costs_one_line(site):
     assert run("missing.html").stdout == "missing.html   Failed: There is no such file or folder.\n"
 
 
-def test_a_page_may_come_from_a_pipe():
-    [page] = report("/dev/stdin", "--no-render", input=html("<p>Tea" * 50_000 + ld(KETTLE)))["pages"]
+def test_a_page_from_a_pipe_is_whole_on_every_load():
+    piped = html("<p>Tea" * 50_000 + ld(KETTLE))
+    [page] = report("/dev/stdin", "--no-render", "--also-as", "desktop", input=piped)["pages"]
     assert [item["data"]["name"] for item in page["raw"]["items"]] == [KETTLE["name"]]
+    assert [(each["outcome"], each["differences"]) for each in page["visitors"]] == [("ok", [])]
+
+
+def test_the_other_side_may_come_from_a_pipe(here):
+    (here / "new.html").write_text(html("<p>Tea"))
+    old = html(ld(KETTLE) + "<p>Tea" * 50_000)
+    [page] = report("new.html", "--no-render", "--compare", "/dev/stdin", input=old)["pages"]
+    assert [(each["kind"], each["type"]) for each in page["compared"]["differences"]] == [("removed", "Product")]
 
 
 def test_verbose_prints_the_data_and_jsonl_a_page_a_line():
