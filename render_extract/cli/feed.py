@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 from render_extract.errors import SetupError, UsageError
@@ -38,6 +39,8 @@ def opened_feed(location: str, options: Options, secrets: Secrets) -> Iterator[t
 
 def _open(path: str) -> BinaryIO:
     try:
+        if Path(path).is_fifo():
+            raise UsageError(f"{path} is a pipe, and a feed is read more than once. Save it as a file.")
         return open(path, "rb")
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None

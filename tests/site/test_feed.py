@@ -129,3 +129,9 @@ def test_a_page_that_shows_no_variants_price_is_a_mismatch(audit):
 @pytest.mark.parametrize("spoil", [("}}", "},}"), ('"49.00"', '"49,00"')])
 def test_markup_that_only_we_can_read_confirms_nothing(audit, spoil):
     assert list(audit(html(ld(KETTLE).replace(*spoil)), {})) == [("feed-not-checked", "product")]
+
+
+def test_a_feed_in_a_pipe_is_refused_with_the_cause():
+    done = run("--feed", "/dev/stdin", "--no-render", input=TSV)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "is a pipe" in done.stderr
