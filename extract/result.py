@@ -159,6 +159,11 @@ class PageResult:
         return [head for head in (self.final and self.final.head, self.headers) if head]
 
     @property
+    def canonical(self) -> str | None:
+        """The first canonical address in its `heads`."""
+        return next((head.canonical for head in self.heads if head.canonical), None)
+
+    @property
     def is_unaudited(self) -> bool:
         """It should have been audited, unlike a page that was skipped."""
         return self.outcome in ("failed", "inconclusive")

@@ -146,11 +146,11 @@ class _Pruner:
         if host is None or host.mem_id in self._hosts or not _HOST.fullmatch(host.tag or ""):
             return None
         # In SVG and MathML a template is an ordinary element, with children in place of content.
-        is_html = template.first_child is None and template.template_fragments()
-        if not (is_html and template.css_matches(_SHADOW_ROOT)):
+        contents = [] if template.first_child else template.template_fragments()
+        if not contents or not template.css_matches(_SHADOW_ROOT):
             return None
         self._hosts.add(host.mem_id)
-        content, place = template.template_fragments()[0], self._place(host)
+        content, place = contents[0], self._place(host)
         self._places |= {each.parent.mem_id: place for each in content.iter() if each.parent}
         return content
 

@@ -17,12 +17,11 @@ from render_extract.reports.rollup import summarise
 from render_extract.reports.summary import FeedCount, Gate, Summary
 from render_extract.rules.wording import count
 from render_extract.saving import replacing
-from render_extract.site.store import State, Store
+from render_extract.site.store import LEFT_OUT, State, Store
 
 from .console import say, stdout_may_close
 from .overwriting import check_replaceable
 
-_LEFT_OUT: tuple[State, ...] = ("excluded", "unsampled", "too deep", "too many", "left")
 _WAITING: tuple[State, ...] = ("queued", "found", "deferred")
 
 
@@ -89,7 +88,7 @@ def _of_the_run(store: Store) -> Summary:
     summary = Summary(gate=Gate(state.fail_on) if state.fail_on else None, comparison=state.comparison)
     summary.feed = FeedCount(state.feed_entries) if state.feed else None
     summary.problems = [*state.problems, *state.feed_problems, *state.conclusions]
-    summary.left_out = {name: counts[name] for name in _LEFT_OUT if name in counts}
+    summary.left_out = {name: counts[name] for name in LEFT_OUT if name in counts}
     if state.baseline_pages_missed:
         summary.left_out["in the baseline"] = state.baseline_pages_missed
     if state.baseline_pages_unrendered:

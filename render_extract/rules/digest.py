@@ -52,7 +52,7 @@ class Name(NamedTuple):
     family: str
 
 
-class Reference(NamedTuple):
+class LooseReference(NamedTuple):
     """An id that a page refers to and does not define, and the property that does so."""
 
     identifier: str
@@ -68,7 +68,7 @@ class Content:
     language: str
     links: list[Link]
     names: list[Name]
-    references: list[Reference]
+    references: list[LooseReference]
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _answer_in_its_place(page: PageResult) -> Answer | None:
 
 def _content(page: PageResult, view: View) -> Content:
     graph = Graph(view.items)
-    canonical = next((head.canonical for head in page.heads if head.canonical), None)
+    canonical = page.canonical
     own_key = page_key(without_query(page.final_url))
     family = page_key(without_query(canonical)) if canonical else own_key
     names = list(_names(view, graph, family))
@@ -160,7 +160,7 @@ def _names(view: View, graph: Graph, family: str) -> Iterator[Name]:
             yield Name("@id", identity(view.base, node.data["@id"]), shorten(name, 200), family)
 
 
-def _loose_references(view: View, graph: Graph) -> Iterator[Reference]:
+def _loose_references(view: View, graph: Graph) -> Iterator[LooseReference]:
     """Only an id with a fragment counts. Any other may be a page's address."""
     for node in graph:
         for name, written in node.data.items():
@@ -169,4 +169,4 @@ def _loose_references(view: View, graph: Graph) -> Iterator[Reference]:
             for value in filter(is_reference, members(written)):
                 is_loose = isinstance(graph.node(value, node.item.syntax), str)
                 if is_loose and "#" in value["@id"]:
-                    yield Reference(identity(view.base, value["@id"]), place(node, name))
+                    yield LooseReference(identity(view.base, value["@id"]), place(node, name))

@@ -12,9 +12,7 @@ from render_extract.renderer.redact import REDACTED
 from render_extract.rules.baseline import Baseline, key_of
 
 from .plan import Plan
-from .store import Store
-
-_LEFT_OUT = ("excluded", "unsampled", "too deep", "too many", "left")
+from .store import LEFT_OUT, Store
 
 
 def is_elsewhere(page: PageResult) -> bool:
@@ -65,7 +63,7 @@ def _origin(store: Store, plan: Plan) -> str | None:
 
 def is_left_out(store: Store, url: str) -> bool:
     """Whether the run has decided against this page."""
-    return store.state_of(url) in _LEFT_OUT
+    return store.state_of(url) in LEFT_OUT
 
 
 def spellings_of(url: str) -> list[str]:

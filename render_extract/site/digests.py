@@ -1,4 +1,4 @@
-"""The digests of the pages that are done in this sitting, so that the run's end need not read each result again."""
+"""The digests of the pages done since a store was opened, so that a run's end need not read each result again."""
 
 import pickle
 import sqlite3

@@ -64,5 +64,4 @@ def _answer(capture: Capture, is_page: bool) -> Answer | None:
     page = read_page(capture) if is_page else None
     if page is None or page.outcome != "ok":
         return Answer(status)
-    canonical = next((head.canonical for head in page.heads if head.canonical), None)
-    return Answer(status, None, is_indexable(page, capture, datetime.now(UTC)), canonical)
+    return Answer(status, None, is_indexable(page, capture, datetime.now(UTC)), page.canonical)

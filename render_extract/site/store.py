@@ -31,6 +31,7 @@ _log = logging.getLogger(__name__)
 Origin = Literal["named", "listed", "sitemap", "link", "baseline"]
 # A page is found, perhaps deferred as a facet, then queued and done. In any other state it is left out.
 State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias", "left"]
+LEFT_OUT: tuple[State, ...] = ("excluded", "unsampled", "too deep", "too many", "left")  # An alias is audited anyway.
 # What the end of the run has to look at again.
 Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead"]
 Model = TypeVar("Model")
@@ -194,20 +195,22 @@ class Store:
 
     def finish(self, row: Row, page: PageResult, marks: Iterable[Mark] = (), landed_on: str | None = None) -> str:
         """Keep a page's result, in place of any earlier one. Gives it as JSON."""
-        text = page.to_json()
+        text = self._keep_result(row, page)
         landing = self._key(landed_on) if landed_on else None
         self._db.execute("UPDATE pages SET state = 'done', landed_on = ? WHERE id = ?", (landing, row.id))
-        self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (row.id, zlib.compress(text.encode(), 1)))
-        self._fresh_digests.keep(row.id, page)
         self._db.execute("DELETE FROM marks WHERE page = ?", (row.id,))
         self._db.executemany("INSERT INTO marks VALUES (?, ?)", ((row.id, mark) for mark in marks))
         return text
 
     def revise(self, row: Row, page: PageResult) -> None:
         """Replace a result, and leave all else that is known of its row."""
-        packed = zlib.compress(page.to_json().encode(), 1)
-        self._db.execute("UPDATE results SET json = ? WHERE page = ?", (packed, row.id))
+        self._keep_result(row, page)
+
+    def _keep_result(self, row: Row, page: PageResult) -> str:
+        text = page.to_json()
+        self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (row.id, zlib.compress(text.encode(), 1)))
         self._fresh_digests.keep(row.id, page)
+        return text
 
     def marked(self, mark: Mark) -> list[Row]:
         """The rows that have this mark."""
