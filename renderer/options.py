@@ -25,10 +25,11 @@ class Options:
     Attributes:
         render: False reads the raw HTML only, with no browser.
         base_url: What a saved page's relative URLs resolve against, or where a build folder is deployed.
-        timeout: The deadline for one page. By default 20 s more than the window.
+        timeout: The deadline for one page, by the wall clock. By default 20 s more than the window, and any time
+            that a busy machine takes from the page.
         concurrency: Pages at once. By default it follows the machine, and backs off when that or the site is busy.
         window: How long a page is left to itself. Its timers are run early, so most pages take far less.
-        skip_time: False never runs timers early.
+        skip_time: False runs no timer early, and waits out the window.
         wait_for: A CSS selector. The wait goes on past the window until an element matches.
         click: Selectors to click afterwards. What appears only then is reported apart.
         scroll: Scroll to the end afterwards, likewise.

@@ -4,6 +4,7 @@ declare const CONFIG: {
   channel: string;
   scriptName: string;
   workerScript: string | null;
+  platforms: [mark: string, platform: string][];
   markup: string;
   textHolders: string;
   notText: string;
@@ -14,7 +15,6 @@ declare const CONFIG: {
   mostObjects: number;
   linkTextLength: number;
   maxCharacters: number;
-  windowMs: number;
   lateMs: number;
   links: boolean;
   html: boolean;

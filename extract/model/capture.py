@@ -130,6 +130,8 @@ class Settling:
 
     `parsed` is false where the browser never got to the end of the HTML. `lost_ms` is the time that a busy machine
     took from the page, which did not count, and `cpu_ms` the time that the page itself ran for.
+    `changed_in_overtime` says that markup came after the window, in time that was added for a server which our other
+    pages may have slowed down.
     """
 
     ended: Literal["idle", "window", "deadline"]
@@ -138,6 +140,7 @@ class Settling:
     parsed: bool = True
     lost_ms: int = 0
     cpu_ms: int = 0
+    changed_in_overtime: bool = False
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,7 @@ class Capture:
     page without loading it. `denied_scripts` are the scripts and data behind its writes that robots.txt denies to
     Googlebot, and `is_denied` says the same of the page. `sizes` has the bytes of those scripts and data, inflated.
     `taken_at` is the time of the load, in ISO 8601. `route` is the path within a build that has a base path.
+    `made_up` are the addresses whose replies the page used, and which we gave in place of a server.
     `server_tokens` are the token-like cookies that the server set. They are there to be redacted, and never saved.
     """
 
@@ -176,6 +180,7 @@ class Capture:
     sizes: dict[str, int] = field(default_factory=dict)
     taken_at: str | None = None
     route: str | None = None
+    made_up: list[str] = field(default_factory=list)
     server_tokens: list[str] = field(default_factory=list, repr=False, compare=False)
 
     @property

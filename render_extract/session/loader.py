@@ -2,7 +2,7 @@
 
     the page itself fails in a way that may pass       two more tries, after a pause
     a script or data request of its does, or hangs     another try with no other page open
-    it times out while other pages are open            the same
+    it runs out of time while other pages are open     the same
 
 A try alone holds up the whole run. So once it has twice been in vain for one cause, such as a third party that is
 down or a long poll, that cause earns no more.
@@ -32,6 +32,7 @@ _TRIES = 3
 _MOST_TRIES_IN_VAIN = 2
 _PAUSE_BEFORE_ALONE = 0.5
 _LONGEST_PAUSE_FOR_A_REQUEST = 30
+_HARMLESS_LOSS_MS = 2000
 _SATURATED = (429, 503)
 _log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class Loader:
     async def load(self, target: Target, options: Options) -> Capture:
         """The best Capture that can be had."""
         capture, had_company = await self._with_retries(target.url, lambda: self._source(target, options))
-        causes = [] if target.is_capture else _causes(capture, had_company, options)
+        causes = [] if target.is_capture else _causes(capture, had_company)
         if not causes:
             if capture.outcome == "ok":
                 self._slots.note_page(capture.settling)
@@ -107,7 +108,7 @@ class Loader:
                 if target.url:
                     await self._pacer.turn(target.url)
                 capture = await self._source(target, options)
-                remaining = {cause.name for cause in _causes(capture, True, options)}
+                remaining = {cause.name for cause in _causes(capture, True)}
                 if not remaining or capture.steps:
                     break
         for cause in causes:
@@ -128,11 +129,17 @@ def _may_pass(capture: Capture) -> bool:
     return not is_wall and (capture.passing or is_transient_status(capture.response.status))
 
 
-def _causes(capture: Capture, had_company: bool, options: Options) -> list[_Cause]:
+def _lacked_time(capture: Capture) -> bool:
+    if capture.settling is None:
+        return capture.code == "timeout"
+    was_starved = capture.code == "unsettled" and capture.settling.lost_ms > _HARMLESS_LOSS_MS
+    return was_starved or capture.settling.changed_in_overtime
+
+
+def _causes(capture: Capture, had_company: bool) -> list[_Cause]:
     """All that another try, alone, might mend."""
     page_url = capture.response.url if capture.response else capture.url
-    was_starved = capture.settling is not None and capture.settling.lost_ms > options.deadline * 1000
-    if had_company and (capture.code == "timeout" or (capture.code == "unsettled" and was_starved)):
+    if had_company and _lacked_time(capture):
         return [_Cause(f"time at {host_of(page_url)}", is_vital=False, is_unanswered=True)]
     if capture.outcome == "failed":
         return []

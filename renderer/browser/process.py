@@ -30,6 +30,7 @@ class RunningBrowser:
         self.lost = asyncio.Event()
         self._playwright, self._session = playwright, session
         self._process: psutil.Process | None = None
+        self._gpu_process: psutil.Process | None = None
         self._hog_killed_at = 0.0
         browser.on("disconnected", lambda _: self.lost.set())
         self._watchdog = asyncio.create_task(self._watch())
@@ -38,6 +39,13 @@ class RunningBrowser:
     def has_just_killed_a_hog(self) -> bool:
         """Whether a tab that has just crashed is likely to have been ended by us, for its memory."""
         return time.monotonic() - self._hog_killed_at < 3
+
+    @property
+    def drawing_seconds(self) -> float:
+        """The CPU time of the process that draws, which does so in software where there is no graphics card."""
+        with suppress(psutil.Error):
+            return sum(self._gpu_process.cpu_times()[:2]) if self._gpu_process else 0
+        return 0
 
     async def is_alive(self) -> bool:
         """Ask the browser now. If it does not answer, it is lost."""
@@ -89,6 +97,8 @@ class RunningBrowser:
                 # A browser in a container of its own reports numbers that mean other processes here.
                 if listed["type"] == "browser" and not self._process and psutil.Process() in process.parents():
                     self._process = process
+                if listed["type"] == "GPU" and self._process:
+                    self._gpu_process = process
                 most = MAX_PAGE_MEMORY if listed["type"] == "renderer" else 2 * MAX_PAGE_MEMORY
                 if self._process and process.memory_info().rss > most:
                     self._hog_killed_at = time.monotonic()
@@ -144,7 +154,7 @@ class BrowserKeeper:
             await asyncio.sleep(_WATCH_SECONDS)
 
     async def _launch(self) -> RunningBrowser:
-        playwright = await async_playwright().start()
+        playwright = await _start_driver()
         try:
             browser = await launch(playwright, self._options, self._has_cookies)
             running = RunningBrowser(playwright, browser, await browser.new_browser_cdp_session())
@@ -153,6 +163,17 @@ class BrowserKeeper:
             await _stop(playwright)
             raise
         return running
+
+
+async def _start_driver() -> Playwright:
+    """A start that is cancelled leaves the driver running with nothing to stop it by, so it is let finish."""
+    starting = asyncio.ensure_future(async_playwright().start())
+    try:
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(Exception):  # After Ctrl-C the driver may be gone already.
+            await _stop(await asyncio.wait_for(starting, 5))
+        raise
 
 
 async def _stop(playwright: Playwright) -> None:

@@ -38,6 +38,15 @@ ROBOTS_NAMES = {name: name for name in PRESETS if name != "slackbot"}
 ROBOTS_NAMES |= {"googlebot-desktop": "googlebot", "facebook": "facebookexternalhit"}
 VISITORS = ("desktop", "mobile", *PRESETS)
 _PLATFORMS = {"Android": "Android", "Windows": "Windows", "Macintosh": "macOS", "CrOS": "Chrome OS", "": "Linux"}
+# `navigator.platform` by a mark in the user agent, as Chromium's navigator_base.cc has it. The first that fits counts.
+NAVIGATOR_PLATFORMS = {
+    "Android": "Linux armv81",
+    "iPhone": "iPhone",
+    "iPad": "iPad",
+    "Windows": "Win32",
+    "Macintosh": "MacIntel",
+    "": "Linux x86_64",
+}
 
 
 def device_of(agent: str | None, asked: Device | None) -> Device:
@@ -58,6 +67,12 @@ def user_agent(visitor: Visitor, browser_version: str = _RECENT_CHROME) -> str:
     else:
         agent = f"{_MOBILE if visitor.device == 'mobile' else _DESKTOP} {TOKEN}/{VERSION}"
     return agent.replace("{chrome}", browser_version.partition(".")[0])
+
+
+def navigator_platform(visitor: Visitor) -> str:
+    """What `navigator.platform` is in a browser with this agent."""
+    agent = user_agent(visitor)
+    return next(platform for mark, platform in NAVIGATOR_PLATFORMS.items() if mark in agent)
 
 
 def language(visitor: Visitor) -> str:

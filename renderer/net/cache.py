@@ -1,12 +1,17 @@
-"""Scripts and styles, fetched once for a run. It keeps only what RFC 9111 lets a shared cache keep."""
+"""Scripts and styles that a run's pages share.
+
+It keeps only what RFC 9111 lets a shared cache keep, and trusts servers less than that does. Many make a script for
+the page or the cookie that asks, and do not say so. A script is therefore shared only once two pages have got the
+same bytes, and never after two have got different ones. Where no lifetime is stated, the server is asked each time.
+"""
 
 import asyncio
 import re
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from render_extract.renderer.net.responses import http_date
 
@@ -14,19 +19,33 @@ MOST_BYTES = 128 * 2**20
 _MOST_BYTES_EACH = 32 * 2**20
 _MOST_REFUSED = 10_000
 _WAIT_FOR_ANOTHER_SECONDS = 3
+_PAGES_AS_EVIDENCE = 2
+_OF_FRESHNESS = ("cache-control", "age", "date", "expires")
 # A key covers these, or they are the same for all of one visitor's requests.
 _HARMLESS_VARY = {"accept", "accept-encoding", "accept-language", "origin", "user-agent", "sec-fetch-dest"}
 _HARMLESS_VARY |= {"access-control-request-headers", "access-control-request-method"}
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*"?(\d{1,10}))?')
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stored:
-    """A kept reply. `body` is in base64, as the browser takes it."""
+    """A kept reply. `body` is in base64, as the browser takes it, and `pages` have got it from the server."""
 
     lines: list[tuple[str, str]]
     body: str
     fresh_until: float
+    pages: frozenset[str]
+
+    @property
+    def is_same_for_all(self) -> bool:
+        """Whether enough pages have got these bytes for any other to be given them."""
+        return len(self.pages) >= _PAGES_AS_EVIDENCE
+
+    @property
+    def lines_for_a_tab(self) -> list[tuple[str, str]]:
+        """Its headers. A tab uses what it keeps without asking us, so it may keep this only as long as we would."""
+        seconds_left = int(self.fresh_until - time.monotonic()) if self.is_same_for_all else 0
+        return with_lifetime(self.lines, seconds_left)
 
     @property
     def is_fresh(self) -> bool:
@@ -40,68 +59,99 @@ class Stored:
         return {names[name]: value for name, value in self.lines if name in names}
 
 
+def with_lifetime(lines: list[tuple[str, str]], seconds: int) -> list[tuple[str, str]]:
+    """A reply's headers, changed so that it may be kept for that long from now."""
+    others = [(name, value) for name, value in lines if name not in _OF_FRESHNESS]
+    return [*others, ("cache-control", f"max-age={seconds}" if seconds > 0 else "no-store")]
+
+
 def shared_lifetime(headers: dict[str, str], has_secrets: bool) -> float | None:
     """For how many seconds a shared cache may use this reply unasked. None where it may not keep it at all."""
-    directives = dict(_DIRECTIVE.findall(headers.get("cache-control", "").lower()))
+    directives = _directives(headers)
     varies_by = set(re.findall(r"[\w*-]+", headers.get("vary", "").lower()))
     if "no-store" in directives or "private" in directives or not varies_by <= _HARMLESS_VARY:
         return None
     if has_secrets and directives.keys().isdisjoint(("public", "s-maxage", "must-revalidate")):
         return None
     age = int(headers["age"][:10]) if headers.get("age", "").isdecimal() else 0
-    lifetime = _stated_lifetime(directives, headers) - age
+    lifetime = stated_lifetime(headers) - age
     can_be_checked = "etag" in headers or "last-modified" in headers
     return max(lifetime, 0) if lifetime > 0 or can_be_checked else None
 
 
-def _stated_lifetime(directives: dict[str, str], headers: dict[str, str]) -> float:
-    if "no-cache" in directives:
+def _directives(headers: dict[str, str]) -> dict[str, str]:
+    return dict(_DIRECTIVE.findall(headers.get("cache-control", "").lower()))
+
+
+def stated_lifetime(headers: dict[str, str]) -> float:
+    """For how many seconds the server says that a reply holds. 0 where it says nothing."""
+    directives = _directives(headers)
+    if "no-cache" in directives or "no-store" in directives:
         return 0
-    for name in ("s-maxage", "max-age"):
-        if name in directives:
-            return int(directives[name] or 0)
+    # A long `s-maxage` is meant for a CDN, which a deploy empties.
+    ages = [int(directives[name] or 0) for name in ("s-maxage", "max-age") if name in directives]
+    if ages:
+        return min(ages)
     sent = http_date(headers.get("date", "")) or time.time()
-    if "expires" in headers:
-        return (http_date(headers["expires"]) or 0) - sent
-    # With nothing stated, the standard suggests a tenth of the time since the last change.
-    return (sent - (http_date(headers.get("last-modified", "")) or sent)) / 10
+    return (http_date(headers.get("expires", "")) or sent) - sent
 
 
 class ScriptCache:
-    """Replies by key, with the least lately used dropped first. Pages that want the same one share its fetch."""
+    """Replies by key, with the least lately used dropped first. A page waits for fetches that may spare it its own."""
 
     def __init__(self, most_bytes: int = MOST_BYTES) -> None:
         self._room = most_bytes
         self._stored: OrderedDict[Hashable, Stored] = OrderedDict()
-        self._under_way: dict[Hashable, asyncio.Event] = {}
+        self._fetches: Counter[Hashable] = Counter()  # Those under way.
+        self._fetch_ended = asyncio.Event()
         self._refused: set[Hashable] = set()  # Not worth waiting for, since the last reply could not be kept.
+        self._varying: set[Hashable] = set()
 
-    async def get(self, key: Hashable) -> Stored | None:
-        """What is kept under this key, fresh or not, after a short wait if another page is fetching it."""
-        if key in self._under_way:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._under_way[key].wait(), _WAIT_FOR_ANOTHER_SECONDS)
-        if key in self._stored:
-            self._stored.move_to_end(key)
-        return self._stored.get(key)
+    async def get(self, key: Hashable, page: str) -> Stored | None:
+        """What this page may be given, fresh or not. With None, or one that is stale, the page has to fetch it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WAIT_FOR_ANOTHER_SECONDS):
+                while self._is_about_to_be_shared(key):
+                    await self._fetch_ended.wait()
+        stored = self._stored.get(key)
+        if stored is None or not (stored.is_same_for_all or page in stored.pages):
+            return None
+        self._stored.move_to_end(key)
+        return stored
 
     def begin_fetch(self, key: Hashable) -> None:
-        """Have others wait for this key until `end_fetch`."""
-        if key not in self._refused and key not in self._stored:
-            self._under_way.setdefault(key, asyncio.Event())
+        """Let others know that this key is on its way, until `end_fetch`."""
+        self._fetches[key] += 1
 
     def end_fetch(self, key: Hashable, stored: Stored | None = None) -> None:
         """Keep the reply, if there is one to keep, and let the others go on."""
-        if key in self._stored:
-            self._room += len(self._stored.pop(key).body)
-        if stored and len(stored.body) <= _MOST_BYTES_EACH:
-            self._stored[key] = stored
-            self._room -= len(stored.body)
-            while self._room < 0:
-                self._room += len(self._stored.popitem(last=False)[1].body)
+        self._fetches -= Counter([key])
+        earlier = self._stored.pop(key, None)
+        if earlier:
+            self._room += len(earlier.body)
+        if stored and earlier and stored.body == earlier.body:
+            stored = replace(stored, pages=earlier.pages if earlier.is_same_for_all else earlier.pages | stored.pages)
+        elif stored and earlier and not earlier.is_same_for_all:  # Otherwise it was stale, and this is a new version.
+            _remember(key, self._varying)
+        if stored and len(stored.body) <= _MOST_BYTES_EACH and key not in self._varying:
+            self._keep(key, stored)
         else:
-            if len(self._refused) > _MOST_REFUSED:
-                self._refused.clear()
-            self._refused.add(key)
-        if key in self._under_way:
-            self._under_way.pop(key).set()
+            _remember(key, self._refused)
+        self._fetch_ended.set()
+        self._fetch_ended.clear()
+
+    def _is_about_to_be_shared(self, key: Hashable) -> bool:
+        pages = len(self._stored[key].pages) if key in self._stored else 0
+        return key not in self._refused and pages < _PAGES_AS_EVIDENCE <= pages + self._fetches[key]
+
+    def _keep(self, key: Hashable, stored: Stored) -> None:
+        self._stored[key] = stored
+        self._room -= len(stored.body)
+        while self._room < 0:
+            self._room += len(self._stored.popitem(last=False)[1].body)
+
+
+def _remember(key: Hashable, keys: set[Hashable]) -> None:
+    if len(keys) > _MOST_REFUSED:
+        keys.clear()
+    keys.add(key)

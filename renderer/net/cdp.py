@@ -114,13 +114,15 @@ class Paused:
         else:
             await self._call("continueResponse", **self._head(self.status or 200, lines))
 
-    async def answer(self, status: int, lines: list[tuple[str, str]], body: bytes | str) -> None:
+    async def answer(self, status: int, lines: list[tuple[str, str]], body: bytes | str, phrase: str = "OK") -> None:
         """Answer it ourselves. A body that is text is already in base64."""
         encoded = base64.b64encode(body).decode() if isinstance(body, bytes) else body
-        await self._call("fulfillRequest", **self._head(status, lines), body=encoded)
+        await self._call("fulfillRequest", **self._head(status, lines, phrase), body=encoded)
 
-    async def answer_anyone(self, content_type: str, body: bytes, cache_control: str = "no-store") -> None:
-        """Answer it ourselves, in a way that any origin may read."""
+    async def answer_anyone(
+        self, content_type: str, body: bytes, cache_control: str = "no-store", phrase: str = "OK"
+    ) -> None:
+        """Answer it ourselves, in a way that any origin may read. A script sees `phrase` as the status text."""
         lines = [
             ("content-type", content_type),
             ("cache-control", cache_control),
@@ -129,7 +131,7 @@ class Paused:
             ("access-control-allow-headers", self.headers.get("access-control-request-headers", "*")),
             ("cross-origin-resource-policy", "cross-origin"),
         ]
-        await self.answer(200, lines, body)
+        await self.answer(200, lines, body, phrase)
 
     async def abort(self) -> None:
         """End it as if the page had changed its mind."""
@@ -151,8 +153,8 @@ class Paused:
         return await self._session.send(f"Fetch.{method}", {"requestId": self.id, **parameters})
 
     @staticmethod
-    def _head(status: int, lines: list[tuple[str, str]]) -> Message:
-        return {"responseCode": status, "responsePhrase": "OK", "responseHeaders": _header_list(lines)}
+    def _head(status: int, lines: list[tuple[str, str]], phrase: str = "OK") -> Message:
+        return {"responseCode": status, "responsePhrase": phrase, "responseHeaders": _header_list(lines)}
 
 
 def _header_list(lines: list[tuple[str, str]]) -> list[dict[str, str]]:

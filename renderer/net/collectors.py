@@ -1,19 +1,29 @@
 """Where analytics hits and advertising impressions are counted. An audit is no visit, so they are answered locally.
 
 So are the scripts of session recorders and advertising pixels, which do nothing but send such hits. Tag managers and
-analytics libraries that call a page back are always run. The lists are from requests that recorded pages made, and
-from Ghostery's trackerdb.
+analytics libraries that call a page back are always run, and so is whatever only returns data, such as reviews and
+feature flags. The lists are from recorded pages, from the vendors' own libraries, and from Ghostery's trackerdb.
 """
 
 import re
 from functools import cache
 from urllib.parse import SplitResult, urlsplit
 
-# On any host, since sites proxy these through their own.
-_PATHS = re.compile(
-    r"(?:/[gjr]/collect|/ccm/collect|/__utm\.gif|/(?:matomo|piwik|ppms)\.php|/cdn-cgi/rum)$"
-    r"|^/(?:b/ss/|\.well-known/shopify/monorail/|_vercel/(?:speed-)?insights/(?:view|event|vitals))"
+# On any host. A hosting service keeps these paths for itself.
+_HOSTS_OWN_PATHS = re.compile(
+    r"/cdn-cgi/(?:rum|zaraz/t)$|^/\.well-known/shopify/monorail/|^/_vercel/(?:speed-)?insights/(?:view|event|vitals)"
 )
+# On any host, since sites proxy these through their own. A site may also use one for something else.
+_USUAL_PATHS = re.compile(r"(?:/[gjr]/collect|/ccm/collect|/__utm\.gif|/(?:matomo|piwik|ppms)\.php)$|^/b/ss/")
+# What a real hit to one of those has in its query or its body.
+_MARK_OF_A_HIT = re.compile(r"(?:^|[?&\s\"])(?:tid|en|gtm|utmac|idsite|AQB)=")
+# Paths that any site may have. Each is a hit only with its vendor's mark.
+_COMMON_PATHS = {
+    re.compile(r"/api/(?:send|collect)$"): re.compile(r'"payload":\s*\{.*"website":'),  # Umami
+    re.compile(r"/(?:e|s|batch)/$"): re.compile(r'[?&]compression=(?:gzip|base64)|"phc_'),  # PostHog
+    re.compile(r"/api/\d+/(?:envelope|store)/$"): re.compile(r"[?&]sentry_key="),
+    re.compile(r"/api/v2/(?:rum|replay|logs)$"): re.compile(r"[?&]ddsource="),  # Datadog
+}
 # A host with its subdomains, and the start of a path.
 _PLACES = """
     google-analytics.com/collect google-analytics.com/batch google-analytics.com/mp/collect
@@ -21,15 +31,23 @@ _PLACES = """
     doubleclick.net/ googlesyndication.com/pagead/ googlesyndication.com/pcs/ googlesyndication.com/gampad/
     adtrafficquality.google/ adnxs.com/ amazon-adsystem.com/ criteo.com/
     facebook.com/tr/ facebook.com/tr? bat.bing.com/action bat.bing.net/action clarity.ms/collect px.ads.linkedin.com/
-    ct.pinterest.com/v3 analytics.tiktok.com/api/ analytics.twitter.com/ t.co/i/adsct tr.snapchat.com/p
-    api.segment.io/v1/ segmentapis.com/v1/ api.mixpanel.com/ api-js.mixpanel.com/ api-eu.mixpanel.com/
+    ct.pinterest.com/ analytics.tiktok.com/api/ analytics.twitter.com/ t.co/i/adsct tr.snapchat.com/p
+    api.segment.io/v1/ segmentapis.com/v1/ mixpanel.com/track mixpanel.com/engage mixpanel.com/groups
+    mixpanel.com/record posthog.com/s/ posthog.com/batch/ tr6.snapchat.com/p alb.reddit.com/rp.gif
     api.amplitude.com/ api2.amplitude.com/ api.eu.amplitude.com/ heapanalytics.com/h heapanalytics.com/api
     heap-api.com/api/ plausible.io/api/event i.posthog.com/e/ i.posthog.com/i/ in.hotjar.com/ hotjar.io/
     adobedc.net/ tealiumiq.com/ a.klaviyo.com/ track.hubspot.com/ logx.optimizely.com/
+    cdn.usefathom.com/? queue.simpleanalyticscdn.com/ rs.fullstory.com/ c.contentsquare.net/ ping.chartbeat.net/
+    trc.taboola.com/ tr.outbrain.com/ amplifypixel.outbrain.com/ log.outbrain.com/ amplify.outbrain.com/topics
+    p.cquotient.com/pebble c360a.salesforce.com/web/events ws.zoominfo.com/pixel/ mktoresp.com/ marketo.com/gw1/trw
+    tapad.com/ blueconic.net/DG/ prism.app-us1.com/ ingest.sentry.io/ statsigapi.net/v1/rgstr
+    error-analytics-sessions-production.shopifysvc.com/ otlp-http-production.shopifysvc.com/
     mc.yandex.ru/watch/ mc.yandex.com/watch/ monorail-edge.shopifysvc.com/ cloudflareinsights.com/cdn-cgi/
     frog.wix.com/ panorama.wixapps.net/ scorecardresearch.com/b pixel.wp.com/ nr-data.net/ eum-appdynamics.com/
     q.quora.com/_/ad/ trackcmp.net/visit wt.soundestlink.com/REST/webTracking/ widget.trustpilot.com/stats/
 """
+# Within those places, these return data and count nothing.
+_DATA_PLACES = "fast.a.klaviyo.com/ a.klaviyo.com/reviews/ a.klaviyo.com/forms/ visitor-service.tealiumiq.com/"
 # Pages talk to these through a queue of their own making, so as a rule they work the same when the script is empty.
 _PIXELS = """
     clarity.ms/tag/ static.hotjar.com/c/ cdn.mouseflow.com/projects/ bat.bing.com/bat.js hsadspixel.net/fb.js
@@ -37,15 +55,30 @@ _PIXELS = """
     s.pinimg.com/ct/core.js sc-static.net/scevent.min.js static.ads-twitter.com/uwt.js redditstatic.com/ads/pixel.js
 """
 _COUNTRY_GOOGLE = re.compile(r"(?:^|\.)google\.(?:com?\.)?[a-z]{2}$")
+_BODY_CHARACTERS = 2000
 _LIBRARY = re.compile(r"\.(?:m?js|css)$")
 
 
-def is_collector(url: str) -> bool:
+def is_collector(url: str, body: str = "") -> bool:
     """Whether a request to this address would count as a visit or an impression."""
     parts = urlsplit(url)
-    if _LIBRARY.search(parts.path):
+    if _LIBRARY.search(parts.path) or _is_listed(parts, _DATA_PLACES):
         return False
-    return bool(_PATHS.search(parts.path)) or _is_listed(parts, _PLACES)
+    if _HOSTS_OWN_PATHS.search(parts.path) or _USUAL_PATHS.search(parts.path) or _is_listed(parts, _PLACES):
+        return True
+    return any(path.search(parts.path) and mark.search(_sent(url, body)) for path, mark in _COMMON_PATHS.items())
+
+
+def may_be_data(url: str, body: str = "") -> bool:
+    """Whether a request has only its path in common with a hit. If the page reads the reply, it is none."""
+    parts = urlsplit(url)
+    if not _USUAL_PATHS.search(parts.path) or _is_listed(parts, _PLACES):
+        return False
+    return not _MARK_OF_A_HIT.search(_sent(url, body))
+
+
+def _sent(url: str, body: str) -> str:
+    return f"{url} {body[:_BODY_CHARACTERS]}"
 
 
 def is_pixel(url: str) -> bool:

@@ -3,6 +3,7 @@
 import mimetypes
 import os
 import re
+import shlex
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -10,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 
 from frostwork import detect_encoding
 
-from render_extract.extract.load.completeness import is_hosts_own
 from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.targets.parse import Target, is_inside
@@ -18,17 +18,17 @@ from render_extract.renderer.targets.parse import Target, is_inside
 FILE_ORIGIN = "http://localhost"
 # A saved page's absolute addresses are its real site's, so it cannot be served under that site's name.
 _STAND_IN_ORIGIN = "http://saved-page.localhost"
+_MOST_FOLDERS_UP = 6
 _RUN_OR_APPLIED = {"Script": (".js", ".mjs"), "Worker": (".js", ".mjs"), "Stylesheet": (".css",)}
 
 
 @dataclass(frozen=True)
 class File:
-    """A reply from the folder. One that is `withheld` is there, but is not a lone page's to read."""
+    """A reply from the folder."""
 
     status: int
     content_type: str = "text/plain"
     body: bytes = b"Not found"
-    withheld: bool = False
 
 
 class Mount:
@@ -65,10 +65,8 @@ class Mount:
         path = self._find(url)
         if path is None and self._is_app and kind == "Document" and self.holds(url):
             path = self._find(f"{self.origin}{self.base_path}/")
-        if path is None:
+        if path is None or not (self.is_build or self._belongs_to_the_page(path, kind)):
             return File(404)
-        if not (self.is_build or self._belongs_to_the_page(path, kind)):
-            return File(404, withheld=True)
         body = path.read_bytes()
         return File(200, _content_type(path.name, body, kind), body)
 
@@ -77,22 +75,36 @@ class Mount:
         file = self.get(f"{self.origin}/robots.txt", "Other") if self.is_build else File(404)
         return file.body if file.status == 200 else b""
 
-    def misserved(self, url: str) -> PageFault | None:
-        """The fault for a script that is missing only because the build does not stand where it is deployed."""
+    def missing_script(self, url: str) -> PageFault:
+        """The fault for a page whose own script we cannot give it. It says what to run instead."""
+        asked = unquote(urlsplit(url).path)
+        if not self.is_build:
+            reason = f"The page's script {asked} is not beside it, so what JavaScript does is unknown."
+            return PageFault("incomplete-load", f"{reason} {self._advice_for_a_lone_page(asked)}", "inconclusive")
         held_at = self._other_place_of(url)
         if held_at is None:
-            return None
-        asked = unquote(urlsplit(url).path)
+            reason = f"The page's script {asked} is not in the build, so what JavaScript does is unknown."
+            advice = "Name the folder that is deployed, or audit its server with --serve. --no-render reads the HTML."
+            return PageFault("misserved-build", f"{reason} {advice}", "inconclusive")
         reason = f"The page asks for {asked}, which the build holds as {held_at}, so it is not served as deployed."
         if asked.endswith(f"/{held_at}"):
             origin = "https://example.com" if self.origin == FILE_ORIGIN else self.origin
             reason += f" Give its address with --base-url, such as {origin}{asked.removesuffix(held_at)}"
         return PageFault("misserved-build", reason, "inconclusive")
 
+    def _advice_for_a_lone_page(self, script_path: str) -> str:
+        """A page that was picked out of a build has its scripts in a folder above it."""
+        above = self._folder.resolve().parents[:_MOST_FOLDERS_UP] if self._folder else ()
+        build = next((each for each in above if os.path.isfile(f"{each}{script_path}")), None)
+        if build is None:
+            return "Audit the page's address or its build folder. --no-render reads the HTML alone."
+        name = build if self._folder and self._folder.is_absolute() else os.path.relpath(build)
+        return f"Audit its whole folder: render-extract {shlex.quote(str(name))}"
+
     def _other_place_of(self, url: str) -> str | None:
         """Where the build holds a file that was asked for under a longer or a shorter path."""
         asked = PurePosixPath(unquote(urlsplit(url).path).lstrip("/"))
-        if not (self.is_build and self._folder and asked.name) or is_hosts_own(url):
+        if not (self._folder and asked.name):
             return None
         for folder, subfolders, names in os.walk(self._folder):
             subfolders[:] = [name for name in subfolders if name != "node_modules" and not name.startswith(".")]

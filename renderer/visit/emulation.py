@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from render_extract.extract.model.capture import Visitor
 from render_extract.extract.model.urls import origin_of, same_site
-from render_extract.renderer.net.agents import client_hints, language, user_agent
+from render_extract.renderer.net.agents import client_hints, language, navigator_platform, user_agent
 from render_extract.renderer.net.cdp import Command, Message
 from render_extract.renderer.secrets import Keyring
 
@@ -35,7 +35,7 @@ def viewport_command(visitor: Visitor, height: int = _TALL, drawn: bool = False)
 
 def _agent_command(visitor: Visitor, browser_version: str) -> Command:
     """The user agent with client hints that agree with it, or with none, as a crawler sends."""
-    agent: Message = {"userAgent": user_agent(visitor, browser_version)}
+    agent: Message = {"userAgent": user_agent(visitor, browser_version), "platform": navigator_platform(visitor)}
     hints = client_hints(visitor, browser_version)
     if hints:
         agent["userAgentMetadata"] = hints

@@ -12,7 +12,7 @@ from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount
 from render_extract.renderer.visit.source_maps import Fetch, SourceMaps
-from render_extract.renderer.visit.visit import LoadAgain, Shared, Visit
+from render_extract.renderer.visit.visit import Earlier, LoadAgain, Shared, Visit
 
 _TRIES = 3
 _log = logging.getLogger(__name__)
@@ -34,19 +34,19 @@ class Renderer:
     async def render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
         """Visit a page. With a `mount`, its own origin is answered from a folder."""
         for _ in range(_TRIES - 1):
-            capture = await self._try(url, options, mount)
+            capture = await self._try(url, options, mount, Earlier())
             if capture:
                 return capture
             _log.debug("%s was lost with the browser, and is tried again", url)
         async with self._last_try:  # Apart from the other suspects, of which one may be the cause.
-            capture = await self._try(url, options, mount)
+            capture = await self._try(url, options, mount, Earlier())
         fault = PageFault("crash", "The browser crashed or froze each time that it had this page open.")
         return capture or fault.applied_to(Capture(url))
 
-    async def _try(self, url: str, options: Options, mount: Mount | None) -> Capture | None:
+    async def _try(self, url: str, options: Options, mount: Mount | None, earlier: Earlier) -> Capture | None:
         """None where the page was lost with the browser."""
         browser = await self._keeper.get()
-        visit = Visit(url, options, self._shared, mount)
+        visit = Visit(url, options, self._shared, mount, earlier)
         running = asyncio.create_task(visit.run(browser))
         lost = asyncio.create_task(browser.lost.wait())
         try:
@@ -54,7 +54,7 @@ class Renderer:
             capture = running.result() if running.done() else None
         except LoadAgain as again:
             _log.debug("%s is loaded again: %s", url, again)
-            return await self._try(url, again.options, mount)
+            return await self._try(url, again.options, mount, again.earlier)
         except Exception:
             if await browser.is_alive():
                 raise

@@ -1,7 +1,7 @@
 """The one place that decides what happens to each of a page's requests. The first row that fits decides.
 
 the main document        refused if it leaves a build or goes to a private address; else from the folder or server
-a hit, pixel or prefetch answered here, with nothing
+a hit, pixel or prefetch answered here, with nothing, unless an earlier load read data from that address
 an image, font or video  a stand-in, unless a script is watching it
 a file of the folder     answered from the folder
 a script or a style      from the run's cache, or from the server and then kept if it may be
@@ -9,18 +9,20 @@ anything else            passed to the server, with the secrets if it is their o
 """
 
 import base64
+import re
 import time
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from render_extract.extract.load.completeness import is_hosts_own
 from render_extract.extract.model.capture import Visitor
-from render_extract.extract.model.urls import origin_of, site_of
+from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.renderer.browser.tabs import Tab
-from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
+from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime, with_lifetime
 from render_extract.renderer.net.cdp import Paused
-from render_extract.renderer.net.collectors import is_collector, is_pixel
+from render_extract.renderer.net.collectors import is_collector, is_pixel, may_be_data
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.secrets import Keyring
@@ -40,12 +42,17 @@ _UNHEARD = ("Ping", "CSPViolationReport", "Prefetch")  # No script ever sees the
 _SHARED_KINDS = ("Script", "Stylesheet")
 _WATCHED_REPLIES = ("XHR", "Fetch", "Other", "Image", *_SHARED_KINDS)
 _MOST_EMPTY_REPLIES = 2
+_JSONP = re.compile(r"[?&](?:callback|jsonp)=")
 _CONDITIONS = ("if-none-match", "if-modified-since", "range")
 
 
 @dataclass
 class Router:
-    """Routes one visit's requests. `frames` are the ids of its frames, and `asked` the addresses that it fetched."""
+    """Routes one visit's requests. `frames` are the ids of its frames, and `asked` the addresses that it fetched.
+
+    `real_data` are endpoints that look like analytics, and are not. `made_up_and_used` has the replies of our own
+    making that a page is sure to use. The page itself tells which of the others it has read.
+    """
 
     url: str
     visitor: Visitor
@@ -59,9 +66,12 @@ class Router:
     mount: Mount | None
     documents: Documents
     traffic: Traffic
+    real_data: frozenset[str]
     standins: standins.Standins | None
     asked: set[str] = field(default_factory=set)
+    made_up_and_used: set[str] = field(default_factory=set)
     origin: str = ""
+    _may_be_data: set[str] = field(default_factory=set)
     _empty_pixels: Counter[str] = field(default_factory=Counter)
     _fetching: dict[str, tuple[Hashable, Stored | None]] = field(default_factory=dict)  # For the cache, by request.
 
@@ -70,6 +80,10 @@ class Router:
         if request.frame not in self.frames:
             self.tab.spoil("a worker may outlive the page")
         await (self._on_reply(request) if request.has_reply else self._on_request(request))
+
+    def data_among(self, made_up: Iterable[str]) -> set[str]:
+        """Of the made-up replies that the page has read, the endpoints that only look like analytics."""
+        return self._may_be_data.intersection(map(without_query, made_up))
 
     def close(self) -> None:
         """The visit is over, so no other page need wait for its fetches."""
@@ -81,8 +95,8 @@ class Router:
     async def _on_request(self, request: Paused) -> None:
         if self._is_main_document(request):
             await self._navigate(request)
-        elif _is_unheard(request) or is_collector(request.url) or self._may_stay_empty(request):
-            await request.answer_anyone(*_EMPTY_REPLIES.get(request.kind, ("application/json", b"{}")))
+        elif _is_unheard(request) or self._is_hit(request) or self._may_stay_empty(request):
+            await self._make_up_reply(request)
         elif urlsplit(request.url).path == WORKER_MODULE_PATH:
             await request.answer_anyone("text/javascript", worker_script().encode())
         elif self.standins and request.kind in standins.KINDS and not await self.standins.is_watched(request):
@@ -96,6 +110,7 @@ class Router:
 
     async def _on_reply(self, request: Paused) -> None:
         if self._is_main_document(request):
+            self.traffic.note_document()
             await self.documents.take_reply(request)
             return
         self.traffic.note_reply(request)
@@ -109,6 +124,20 @@ class Router:
             if request.frame not in self.frames:
                 await self.documents.keep_service_workers_reply(request)
             await request.deliver()
+
+    def _is_hit(self, request: Paused) -> bool:
+        if without_query(request.url) in self.real_data or not is_collector(request.url, request.post_data):
+            return False
+        # Nothing shows whether a page uses a script or a frame, so one that may be its own is fetched.
+        return not (request.kind in ("Script", "Document") and may_be_data(request.url, request.post_data))
+
+    async def _make_up_reply(self, request: Paused) -> None:
+        if request.method != "OPTIONS" and may_be_data(request.url, request.post_data):
+            self._may_be_data.add(without_query(request.url))
+        if request.kind == "Script" and _JSONP.search(request.url):
+            self.made_up_and_used.add(request.url)
+        content_type, body = _EMPTY_REPLIES.get(request.kind, ("application/json", b"{}"))
+        await request.answer_anyone(content_type, body, phrase=CHANNEL)
 
     def _may_stay_empty(self, request: Paused) -> bool:
         """A tag that asks for a pixel's script again and again is waiting for it to work, so it gets the real one."""
@@ -131,23 +160,37 @@ class Router:
             return
         self.origin = origin_of(request.url)
         if self.mount and self.mount.serves(request.url):
+            self.traffic.note_document()
             await self.documents.take_file(request, self.mount.get(request.url))
         else:
             await self._pass(request)
 
     async def _from_folder(self, request: Paused, mount: Mount) -> None:
         file = mount.get(request.url, "Worker" if _is_workers_script(request) else request.kind)
-        if file.withheld and request.kind in ("XHR", "Fetch"):
-            problem = "a lone saved page may not read it: audit its folder"
-            self.traffic.note_failure(Request(request.url, "fetch"), problem, transient=True, still_open=True)
-        misserved = mount.misserved(request.url) if file.status == 404 and request.kind == "Script" else None
-        if misserved:
-            self.documents.fail(misserved)
+        if file.status == 404:
+            self._note_missing_file(request, mount)
         lines = [("content-type", file.content_type), ("cache-control", "no-store")]
         if file.status == 200:
             await _answer_script(request, lines, base64.b64encode(file.body).decode())
         else:
             await request.answer(file.status, lines, file.body)
+
+    def _note_missing_file(self, request: Paused, mount: Mount) -> None:
+        """The page's own server may well have had it."""
+        if is_hosts_own(request.url):
+            return
+        if request.kind == "Script" or _is_workers_script(request):
+            self.documents.fail(mount.missing_script(request.url))
+        elif request.kind in ("XHR", "Fetch") and mount.is_build:
+            self.made_up_and_used.add(request.url)
+        elif request.kind in ("XHR", "Fetch"):
+            problem = "a lone saved page cannot get it: audit its folder or its address"
+            self.traffic.note_failure(Request(request.url, "fetch"), problem, transient=True, still_open=True)
+
+    @property
+    def _page(self) -> str:
+        """Where the visit has got to. Two targets that redirect to one page are one."""
+        return self.documents.response.url if self.documents.response else self.url
 
     def _may_be_shared(self, request: Paused) -> bool:
         is_plain_get = request.method == "GET" and request.headers.keys().isdisjoint(_CONDITIONS)
@@ -156,10 +199,10 @@ class Router:
     async def _from_cache_or_server(self, request: Paused) -> None:
         secrets = tuple(self.keyring.headers_for(request.url).items())
         key = (request.url, request.kind, request.headers.get("origin"), self.visitor, secrets)
-        stored = await self.cache.get(key)
+        stored = await self.cache.get(key, self._page)
         if stored and stored.is_fresh:
             self.traffic.script_sizes[request.url] = len(stored.body) * 3 // 4
-            await _answer_script(request, stored.lines, stored.body)
+            await _answer_script(request, stored.lines_for_a_tab, stored.body)
             return
         self.cache.begin_fetch(key)
         self._fetching[request.id] = key, stored
@@ -172,7 +215,7 @@ class Router:
         try:
             if request.status == 304 and stale:
                 kept = stale
-                await _answer_script(request, stale.lines, stale.body)
+                await _answer_script(request, stale.lines_for_a_tab, stale.body)
             elif request.status == 200:
                 kept = await self._deliver_whole(request)
             else:
@@ -190,27 +233,21 @@ class Router:
             self.source_maps.note_script(
                 request.url, request.reply_headers, base64.b64decode(await request.read_reply())
             )
+        lines = with_lifetime(request.reply_lines, 0)  # Or the tab itself would keep it for the next page.
         if lifetime is None and not _is_workers_script(request):
-            # Or the tab itself would keep it for the next page.
-            others = [line for line in request.reply_lines if line[0] != "cache-control"]
-            await request.deliver([*others, ("cache-control", "no-store")])
+            await request.deliver(lines)
             return None
 
         body = await request.read_reply()
         if _is_workers_script(request):
-            await _answer_script(request, request.reply_lines, body)
+            await _answer_script(request, lines, body)
             is_whole = request.reply_headers.get("content-length") == str(len(base64.b64decode(body)))
         else:
-            await request.deliver()
+            await request.deliver(lines)
             is_whole = await self.traffic.arrived_whole(request.network_id)
-        if request.network_id in self.traffic.set_cookies and lifetime is not None:
-            self.tab.spoil("it holds a script that sets a cookie")
+        if lifetime is None or not is_whole or request.network_id in self.traffic.set_cookies:
             return None
-        return (
-            Stored(request.reply_lines, body, time.monotonic() + lifetime)
-            if is_whole and lifetime is not None
-            else None
-        )
+        return Stored(request.reply_lines, body, time.monotonic() + lifetime, frozenset([self._page]))
 
     async def _pass(self, request: Paused, conditions: dict[str, str] | None = None) -> None:
         secret = self.keyring.headers_for(request.url)
@@ -222,7 +259,8 @@ class Router:
             if request.url in self.tab.earlier_urls and not conditions:
                 headers.setdefault("cache-control", "no-cache")  # The browser's own cache may hold an earlier page's.
             self.asked.add(request.url)
-        self.traffic.note_sent(request)
+        if not self._is_main_document(request):
+            self.traffic.note_sent(request)
         await request.send(headers, see_reply=request.kind in _WATCHED_REPLIES or self._is_main_document(request))
 
 

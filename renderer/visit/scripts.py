@@ -19,6 +19,7 @@ from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS
 from render_extract.extract.shown.state import GLOBALS, MOST_OBJECTS
 from render_extract.extract.syntaxes.parse import LINK_TEXT_LENGTH
+from render_extract.renderer.net.agents import NAVIGATOR_PLATFORMS
 from render_extract.renderer.net.cdp import Command
 from render_extract.renderer.options import Options
 
@@ -39,7 +40,7 @@ def install_commands(options: Options) -> list[Command]:
     realm = f"globalThis[Symbol.for({CHANNEL!r})]"
     page = _bundle("page", workerScript=worker_script(), attributes=sorted(ATTRIBUTES))
     frame = _bundle("frame", workerScript=worker_script())
-    isolated = _bundle("isolated", **_reading(options), windowMs=options.window * 1000, lateMs=options.late_ms)
+    isolated = _bundle("isolated", **_reading(options), lateMs=options.late_ms)
     in_page = f"if (window === top) {page} else if ({realm}) {realm}.greetPage(); else {frame}"
     add = "Page.addScriptToEvaluateOnNewDocument"
     return [
@@ -62,7 +63,7 @@ def state_script(is_whole: bool) -> str:
 @cache
 def worker_script() -> str:
     """The script that gives a worker its clock."""
-    return _bundle("worker", workerScript=None)
+    return _bundle("worker", workerScript=None, platforms=list(NAVIGATOR_PLATFORMS.items()))
 
 
 def with_clock(source: bytes, is_module: bool) -> bytes:

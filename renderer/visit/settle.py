@@ -8,8 +8,9 @@ page again and again. After each look one of four things is so:
     only timers are left    and some are due within the window                         run the next 0.3 s of them early
     nothing is left         on two looks, with a drawn frame between them              done
 
-No time is skipped in the first 0.6 s, nor for a page that polls its server. A page with no script is done at the first
-look, and one that lacks its `wait_for` element never is: the visit's deadline ends that wait from outside.
+No time is skipped in the first 0.6 s, nor for a page that polls a server. A page with no script is done at the first
+look, and one that lacks its `wait_for` element never is: the visit's deadline ends that wait from outside. Without
+`skip_time`, only the window's end ends the wait.
 
 For `setTimeout(() => fetch("/api").then(addMarkup), 8000)`: we wait for the load, skip to 8 s, wait for /api in real
 time, find nothing left, draw a frame, find nothing again, and are done, in about a second.
@@ -17,9 +18,10 @@ time, find nothing left, draw a frame, find nothing again, and are done, in abou
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from playwright.async_api import Error
@@ -42,9 +44,8 @@ _SHORT_PAUSE_SECONDS = 0.02
 _JUST_PARSED_MS = 100  # Until then work ends quickly, so we look again after a short pause.
 _NETWORK_PAUSE_SECONDS = 0.25
 _REFRESH_SLACK_MS = 2000
-_LAST_SECONDS = 2  # So near the deadline we take what there is, if the window has passed by the wall clock.
+_LAST_SECONDS = 2  # So near the deadline we take what there is, if the window has passed without its overtime.
 _LEAST_PATIENCE_SECONDS = 2  # A request from within the window may take as long as the window again, or this.
-_YOUNG_SECONDS = 3  # A request that has been open for longer may be a long poll, and is not taken for loading.
 
 Move = Literal["look", "draw", "skip"]
 _log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class State:
     real: float  # By the wall clock.
     skipped: float  # How far its clock has been moved forward.
     due: float | None  # The age at which its next timer or animation event comes.
+    last_write: float | None  # The age at which its markup last changed.
     work: list[str]  # The names of what is under way in it, its frames and its workers.
     activity: int  # Grows whenever anything runs.
     is_inert: bool  # It has no script at all.
@@ -66,6 +68,7 @@ class State:
     loading_scripts: list[str]  # The addresses of inserted scripts that have yet to run.
     refreshes: list[str]  # The content of each refresh tag.
     measured_media: list[str]  # The addresses of media whose size or length a script has read.
+    read_made_up: list[str]  # The addresses of the replies that we made up and a script has read.
 
 
 class _Activity(NamedTuple):
@@ -93,9 +96,12 @@ class Settler:
     window_ended: float | None = None  # In real time.
     _waited_for: tuple[str, ...] = ()
     _has_frame_elsewhere: bool = False
+    _frame_refreshes: dict[str, float] = field(default_factory=dict)  # When each frame's comes, in real time.
 
     def __post_init__(self) -> None:
         self.session.on("Page.frameDetached", self._on_frame_detached)
+        self.session.on("Page.frameScheduledNavigation", self._on_navigation_scheduled)
+        self.session.on("Page.frameNavigated", lambda event: self._frame_refreshes.pop(event["frame"]["id"], None))
         self.stopwatch.is_loading = self._is_loading
 
     async def settle(self) -> None:
@@ -116,6 +122,8 @@ class Settler:
             elif self._needs_more_time(state):
                 quiet_at = None
                 move = await self._let_time_pass(state)
+            elif not self.options.skip_time:
+                await asyncio.sleep(_PAUSE_SECONDS)
             else:
                 activity = _Activity(self.documents.commits, state.activity, self.traffic.count)
                 if state.is_inert or (has_drawn and activity == quiet_at):
@@ -138,19 +146,28 @@ class Settler:
             parsed=parsed,
             lost_ms=round(self.stopwatch.crowded_out * 1000),
             cpu_ms=round(self.stopwatch.cpu * 1000),
+            changed_in_overtime=self._has_changed_in_overtime(),
         )
+
+    def _has_changed_in_overtime(self) -> bool:
+        last_write = self.state.last_write if self.state else None
+        return self.stopwatch.overtime > 0 and last_write is not None and last_write > self.options.window * 1000
 
     def late_refresh(self) -> Hop | None:
         """A refresh that would come within the window, but too late to be followed."""
         refresh, response = self._refresh(), self.documents.response
-        if refresh and response and self.options.late_ms < refresh.delay_ms <= self._window_ms:
+        if refresh and response and self.options.late_ms < refresh.delay_ms <= self.options.window * 1000:
             destination = without_password(resolve(response.url, refresh.url))
             return Hop(response.url, destination, "refresh", followed=False, at_ms=refresh.delay_ms)
         return None
 
     @property
     def _window_ms(self) -> float:
-        return self.options.window * 1000
+        return (self.options.window + self.stopwatch.overtime) * 1000
+
+    @property
+    def _patience(self) -> float:
+        return max(self.options.window, _LEAST_PATIENCE_SECONDS)
 
     async def _look(self, move: Move) -> State | None:
         """Make a move and look. None where there is no parsed document to look at just now."""
@@ -160,6 +177,8 @@ class Settler:
             "move": move,
             "waitFor": self.options.wait_for,
             "losses": [vars(loss) for loss in self.stopwatch.take_losses()],
+            "windowMs": self._window_ms,
+            "holdMs": self._patience * 1000 if self.window_ended else 0,
             "deadScripts": self.traffic.dead_scripts(self.state.loading_scripts) if self.state else [],
         }
         try:
@@ -174,7 +193,7 @@ class Settler:
         if reported is None or commits != self.documents.commits or not self.documents.ready.is_set():
             return None
         self.state = State(**reported)
-        self.polling.update(self.state.age, self.state.skipped)
+        self.polling.update(self.traffic.pop_answered(), self.state.skipped)
         self.on_look(self.state)
         return self.state
 
@@ -188,24 +207,31 @@ class Settler:
         refresh = self._refresh()
         if refresh and refresh.delay_ms <= self.options.late_ms and state.real < refresh.delay_ms + _REFRESH_SLACK_MS:
             waiting.append("a refresh")
+        if self._awaits_a_frames_refresh(state):
+            waiting.append("a frame's refresh")
         if waiting and tuple(waiting) != self._waited_for and self.documents.response:
             what, requests = ", ".join(waiting), " ".join(self.traffic.open_urls[:3])
             _log.debug("%s at %.1f s waits for %s %s", self.documents.response.url, state.age / 1000, what, requests)
         self._waited_for = tuple(waiting)
         return self._waited_for
 
+    def _awaits_a_frames_refresh(self, state: State) -> bool:
+        """The browser keeps that timer, so it cannot be run early."""
+        seconds_left = (self._window_ms - state.age) / 1000 if state.is_found else math.inf
+        waits = (due - time.monotonic() for due in self._frame_refreshes.values())
+        return any(-_REFRESH_SLACK_MS / 1000 < wait <= seconds_left for wait in waits)
+
     async def _window_is_over(self, state: State) -> bool:
         """The page has had its time, the timers that fell due in it have run, and its requests have had theirs."""
         is_last_chance = self.seconds_left() < _LAST_SECONDS
-        age = state.age + (self.stopwatch.excused * 1000 if is_last_chance else 0)
-        if age < self._window_ms or not state.is_found:
+        window_ms = self.options.window * 1000 if is_last_chance else self._window_ms
+        if state.age < window_ms or not state.is_found:
             self.window_ended = None
             return False
         self.window_ended = self.window_ended or time.monotonic()
         if is_last_chance:
             return True
-        patience = max(self.options.window, _LEAST_PATIENCE_SECONDS)
-        if self._needs_more_time(state) or self.traffic.has_young_request(patience, self.window_ended):
+        if self._needs_more_time(state) or self.traffic.has_young_request(self._patience, self.window_ended):
             return False
         # The latest loss may be one that the page has not been given back yet.
         await self.stopwatch.sample()
@@ -241,8 +267,13 @@ class Settler:
 
     def _is_loading(self) -> bool:
         is_computing = self.state is not None and "a worker" in self.state.work
-        return is_computing or self.traffic.has_young_request(_YOUNG_SECONDS)
+        return is_computing or self.traffic.is_loading
+
+    def _on_navigation_scheduled(self, event: Message) -> None:
+        if event["frameId"] != self.documents.frame and event["reason"].endswith("Refresh"):
+            self._frame_refreshes[event["frameId"]] = time.monotonic() + event["delay"]
 
     def _on_frame_detached(self, event: Message) -> None:
+        self._frame_refreshes.pop(event["frameId"], None)
         if event.get("reason") == "swap":  # Our clock cannot follow it there.
             self._has_frame_elsewhere = True

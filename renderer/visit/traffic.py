@@ -5,30 +5,34 @@ hides from it, and the requests of its workers.
 """
 
 import asyncio
+import re
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from render_extract.extract.load.walls import CHALLENGE_HEADERS
 from render_extract.extract.model.capture import FailedRequest
-from render_extract.extract.model.urls import host_of, without_password
+from render_extract.extract.model.urls import host_of, origin_of, without_password, without_query
+from render_extract.renderer.net.cache import stated_lifetime
 from render_extract.renderer.net.cdp import Line, Message, Paused
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.net.responses import retry_after
-from render_extract.renderer.visit.polling import Ask, Polling, request_key
 from render_extract.renderer.visit.scripts import SCRIPT_NAME
 from render_extract.renderer.visit.stopwatch import Stopwatch
 
 _UNHEARD = ("Ping", "CSPViolationReport", "Prefetch", "Preflight", "Manifest")  # No script waits for these.
-_DATA = ("fetch", "xhr")
-_SCRIPTS_AND_DATA = ("script", *_DATA)
+DATA = ("fetch", "xhr")
+_SCRIPTS_AND_DATA = ("script", *DATA)
+_CACHE_BUSTER = re.compile(r"\d{10,}|0\.\d{6,}|(?<=[?&])(?:_|t|n|i|try|retry|attempt)=\d+")
 _KINDS_AT_THE_ROUTER = {"XHR": "xhr", "Fetch": "fetch", "Script": "script", "Other": "script"}
 _REFUSALS = ("BLOCKED", "UNSAFE", "URL")  # The browser's own, which will be the same next time.
 _MOST_FAILURES_A_HOST = 10
 _MOST_FAILURES = 500
-_USUAL_SECONDS = 1  # What a request takes beyond this is not the page's own time.
 _GAVE_UP_AFTER_SECONDS = 0.3  # A request that is dropped sooner was never really wanted.
+_LASTING_SECONDS = 30
+_QUICK_REPLY_SECONDS = 0.5
+_YOUNG_SECONDS = 3  # A reply that has been coming for longer may be a stream.
 _COMPILE_SECONDS = 0.1
 _COMPILE_BYTES_A_SECOND = 1_000_000
 _SCRIPT_RUNS_WITHIN_SECONDS = 2
@@ -43,11 +47,24 @@ class Request:
     loader: str = ""
     callers: tuple[str, ...] = ()
     started: float = field(default_factory=time.monotonic)
+    status: int | None = None
+    is_lasting: bool = False  # Its server says that the reply will not change for a while.
     is_answered: bool = False
     ended: float | None = None
     is_whole: bool = False
     size: int = 0  # Inflated.
     has_ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def endpoint(self) -> str:
+        """The address without its query, and the same for `/jobs/17` and `/jobs/94`. Numbered files stay apart."""
+        address, origin = without_query(self.url), origin_of(self.url)
+        return origin + re.sub(r"\d+", "0", address.removeprefix(origin)) if self.kind in DATA else address
+
+
+class _Failure(NamedTuple):
+    request: Request
+    reported: FailedRequest
 
 
 class Traffic:
@@ -56,17 +73,17 @@ class Traffic:
     `initiators` gives the script that asked for each script, and `count` grows with every request.
     """
 
-    def __init__(self, session: Line, frame: str, polling: Polling, stopwatch: Stopwatch) -> None:
+    def __init__(self, session: Line, frame: str, stopwatch: Stopwatch) -> None:
         self.initiators: dict[str, str] = {}
         self.set_cookies: dict[str, list[str]] = {}  # By request.
         self.script_sizes: dict[str, int] = {}
         self.count = 0
-        self._frame, self._polling, self._stopwatch = frame, polling, stopwatch
+        self._frame, self._stopwatch = frame, stopwatch
         self._requests: dict[str, Request] = {}
         self._open: dict[str, Request] = {}
         self._sent_by_router: dict[str, Request] = {}
-        self._failures: dict[str, FailedRequest] = {}
-        self._failures_by_host: Counter[tuple[str, bool]] = Counter()
+        self._newly_sent: dict[str, Request] = {}
+        self._failures: dict[str, _Failure] = {}
         self._quiet_at = 0.0
         self._emptied = asyncio.Event()
         session.on("Network.requestWillBeSent", self._on_request)
@@ -80,7 +97,20 @@ class Traffic:
     @property
     def is_idle(self) -> bool:
         """Whether nothing is on its way, and no script that has just arrived may still be being compiled."""
-        return not self._open and time.monotonic() >= self._quiet_at
+        return not (self._open or self._is_worker_importing) and time.monotonic() >= self._quiet_at
+
+    @property
+    def _is_worker_importing(self) -> bool:
+        """Only the router sees a worker's `import()`."""
+        return any(each.kind == "script" and key not in self._requests for key, each in self._sent_by_router.items())
+
+    @property
+    def is_loading(self) -> bool:
+        """Whether a script or data is on its way through this machine, as against being waited for from a server."""
+        now = time.monotonic()
+        at_a_server = {key for key, each in self._sent_by_router.items() if now - each.started > _QUICK_REPLY_SECONDS}
+        on_its_way = (each for key, each in self._open.items() if key not in at_a_server)
+        return any(each.kind in _SCRIPTS_AND_DATA and now - each.started < _YOUNG_SECONDS for each in on_its_way)
 
     @property
     def open_urls(self) -> list[str]:
@@ -92,15 +122,23 @@ class Traffic:
         """Whether a reply may yet come, and set a cookie, after the page has been left."""
         return bool(self._open or self._sent_by_router)
 
-    def has_young_request(self, seconds: float, started_before: float | None = None) -> bool:
-        """Whether a script or data request has been open for less than that long."""
+    def has_young_request(self, seconds: float, started_before: float) -> bool:
+        """Whether a script or data request from before that moment has been open for less than that long."""
         now = time.monotonic()
         waiting = (each for each in self._open.values() if each.kind in _SCRIPTS_AND_DATA)
-        return any(now - each.started < seconds and each.started <= (started_before or now) for each in waiting)
+        return any(now - each.started < seconds and each.started <= started_before for each in waiting)
 
     def sizes_of(self, urls: set[str]) -> dict[str, int]:
         """How many bytes came for each of these addresses."""
         return {each.url: each.size for each in self._requests.values() if each.url in urls}
+
+    def pop_answered(self) -> list[Request]:
+        """Return and forget the requests that a server has answered, as against a cache, a folder or ourselves."""
+        sent = {key: self._requests.get(key, request) for key, request in self._newly_sent.items()}
+        answered = {key: request for key, request in sent.items() if request.status or request.ended}
+        for key in answered:
+            del self._newly_sent[key]
+        return list(answered.values())
 
     def dead_scripts(self, urls: list[str]) -> list[str]:
         """Of these inserted scripts, those that will never run: they were not asked for, or came long ago."""
@@ -115,7 +153,9 @@ class Traffic:
                 while self._open:
                     self._emptied.clear()
                     await self._emptied.wait()
-                await asyncio.sleep(self._quiet_at - time.monotonic())
+                await asyncio.sleep(
+                    _COMPILE_SECONDS if self._is_worker_importing else self._quiet_at - time.monotonic()
+                )
 
     async def arrived_whole(self, network_id: str | None) -> bool:
         """Wait for a request's end. Only the page is told whether its reply broke off."""
@@ -132,19 +172,27 @@ class Traffic:
             waiting += [each for key, each in self._sent_by_router.items() if key not in self._requests]
         if "a reply's body" in work:
             waiting += [each for each in self._requests.values() if each.kind == "fetch" and each.ended is None]
-        failures = dict(self._failures)
+        failures = {key: failure.reported for key, failure in self._failures.items()}
         for request in waiting:
             if request.kind in _SCRIPTS_AND_DATA and request.started <= (window_ended or time.monotonic()):
-                is_data = request.kind in _DATA
+                is_data = request.kind in DATA
                 failure = FailedRequest(request.url, request.kind, "no answer in time", True, still_open=is_data)
-                failures[request_key(request.url)] = failure
+                failures[_retry_key(request)] = failure
         return sorted(failures.values(), key=lambda failure: failure.url)
 
+    def note_document(self) -> None:
+        """The router is about to let a new document in, so whatever the page has not told of is the last one's."""
+        self._sent_by_router = {key: each for key, each in self._sent_by_router.items() if key in self._requests}
+        self._failures = {key: each for key, each in self._failures.items() if each.request.loader}
+
     def note_sent(self, paused: Paused) -> None:
-        """The router has let a request go to its server."""
+        """The router has let a request go to its server. It is not the main document's."""
+        key = paused.network_id or paused.id
+        request = Request(without_password(paused.url), _KINDS_AT_THE_ROUTER.get(paused.kind, paused.kind.lower()))
         if paused.kind in _KINDS_AT_THE_ROUTER:
-            request = Request(without_password(paused.url), _KINDS_AT_THE_ROUTER[paused.kind])
-            self._sent_by_router[paused.network_id or paused.id] = request
+            self._sent_by_router[key] = request
+        if paused.method != "OPTIONS":
+            self._newly_sent[key] = request
 
     def note_reply(self, paused: Paused) -> None:
         """The router has seen a server's reply, or the network's failure to get one."""
@@ -160,11 +208,9 @@ class Traffic:
         if paused.method == "OPTIONS" and paused.status < 400:
             return
         self._note_status(request, paused.status, paused.reply_headers)
-        key = request_key(request.url, paused.method, paused.post_data)
-        if not self._polling.has_seen(key):  # A chain of long polls would never let the window end.
-            self._stopwatch.excuse_wait(since=request.started + _USUAL_SECONDS)
-        if request.kind in _DATA:
-            self._polling.note(Ask(request.url, key, paused.status, request.callers))
+        self._stopwatch.note_reply(request.endpoint, asked_at=sent.started)
+        if not known and request.kind == "script":
+            self._quiet_at = max(self._quiet_at, time.monotonic() + _COMPILE_SECONDS)
 
     def note_failure(
         self,
@@ -176,37 +222,38 @@ class Traffic:
         pause: float | None = None,
     ) -> None:
         """Record a failure. The first word on a request stands, since it is the most exact."""
-        key = request_key(request.url)
-        # Scripts and data are counted apart, so that a host's many missing images cannot crowd them out.
-        bucket = host_of(request.url), transient and request.kind in _SCRIPTS_AND_DATA
-        is_full = self._failures_by_host[bucket] >= _MOST_FAILURES_A_HOST or len(self._failures) >= _MOST_FAILURES
-        if key not in self._failures and not is_full:
-            self._failures_by_host[bucket] += 1
-            self._failures[key] = FailedRequest(
-                request.url, request.kind, problem, transient, status, still_open, pause
-            )
+        key = _retry_key(request)
+        if key in self._failures or len(self._failures) >= _MOST_FAILURES:
+            return
+        reported = FailedRequest(request.url, request.kind, problem, transient, status, still_open, pause)
+        bucket = _bucket(reported)
+        if sum(_bucket(each.reported) == bucket for each in self._failures.values()) < _MOST_FAILURES_A_HOST:
+            self._failures[key] = _Failure(request, reported)
 
     def _note_status(self, request: Request, status: int, headers: dict[str, str]) -> None:
+        request.status = status
+        request.is_lasting |= status == 200 and stated_lifetime(headers) > _LASTING_SECONDS
         is_challenge = not CHALLENGE_HEADERS.isdisjoint(headers)
         if status >= 400 or is_challenge:
             transient = is_transient_status(status) or is_challenge
             self.note_failure(request, f"status {status}", transient, status, pause=retry_after(headers))
         elif status < 300:
-            self._forget_failure(request)  # The page tried again by itself.
-
-    def _forget_failure(self, request: Request) -> None:
-        failure = self._failures.pop(request_key(request.url), None)
-        if failure:
-            self._failures_by_host[host_of(failure.url), failure.passing and failure.kind in _SCRIPTS_AND_DATA] -= 1
+            self._failures.pop(_retry_key(request), None)  # The page tried again by itself.
 
     def _on_commit(self, event: Message) -> None:
+        """Forget the last document's requests.
+
+        The router hears of the new document's by another way, and may do so first. So only what the page itself
+        has told of is known to be old.
+        """
         if event["frame"]["id"] != self._frame:
             return
-        self._open = {key: each for key, each in self._open.items() if each.loader == event["frame"]["loaderId"]}
-        self._requests = dict(self._open)
-        self._sent_by_router.clear()
-        self._failures.clear()
-        self._failures_by_host.clear()
+        loader = event["frame"]["loaderId"]
+        old = {key: each for key, each in self._requests.items() if each.loader != loader}
+        for requests in (self._requests, self._open, self._sent_by_router, self._newly_sent):
+            for key in old:
+                requests.pop(key, None)
+        self._failures = {key: each for key, each in self._failures.items() if each.request.loader in ("", loader)}
 
     def _on_request(self, event: Message) -> None:
         url, kind = event["request"]["url"], event.get("type", "Other")
@@ -284,4 +331,14 @@ class Traffic:
 
 def _was_given_up_on(request: Request) -> bool:
     has_waited = time.monotonic() - request.started > _GAVE_UP_AFTER_SECONDS
-    return request.kind in _DATA and has_waited and not request.is_answered
+    return request.kind in DATA and has_waited and not request.is_answered
+
+
+def _retry_key(request: Request) -> str:
+    """What is the same when a page tries a request again."""
+    return _CACHE_BUSTER.sub("", request.url)
+
+
+def _bucket(failure: FailedRequest) -> tuple[str, bool]:
+    """Scripts and data are counted apart, so that a host's many missing images cannot crowd them out."""
+    return host_of(failure.url), failure.passing and failure.kind in _SCRIPTS_AND_DATA

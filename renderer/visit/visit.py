@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,7 +27,7 @@ from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.emulation import cookies_command, setup_commands
 from render_extract.renderer.visit.events import PageEvents
 from render_extract.renderer.visit.interact import interact
-from render_extract.renderer.visit.polling import KnownPolls, Polling
+from render_extract.renderer.visit.polling import Polling
 from render_extract.renderer.visit.provenance import read_stacks, read_steps
 from render_extract.renderer.visit.router import Router
 from render_extract.renderer.visit.scripts import install_commands
@@ -38,7 +38,8 @@ from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
 from render_extract.renderer.visit.world import World, snapshot_of
 
-_MOST_DEADLINES_LOST = 3  # A busy machine puts the deadline off by at most this many times its length.
+_MOST_DEADLINES_LOST = 3  # A busy machine puts the default deadline off by at most this many times its length.
+_MOST_MADE_UP = 20
 _log = logging.getLogger(__name__)
 
 
@@ -52,25 +53,36 @@ class Shared:
     source_maps: SourceMaps
     cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
-    polls: KnownPolls = field(default_factory=KnownPolls)
+    polled: set[str] = field(default_factory=set)
+    quickest_replies: dict[str, float] = field(default_factory=dict)
     need_real_media: set[str] = field(default_factory=set)  # Origins whose scripts can tell a stand-in.
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a page's earlier loads hand on: the seconds that they took, and the endpoints that are no analytics."""
+
+    seconds: float = 0
+    real_data: frozenset[str] = frozenset()
 
 
 class LoadAgain(Exception):
     """A short cut that we took has shown to be unsafe for this page. It is to be loaded with these `options`."""
 
-    def __init__(self, reason: str, options: Options) -> None:
+    def __init__(self, reason: str, options: Options, earlier: Earlier) -> None:
         super().__init__(reason)
-        self.options = options
+        self.options, self.earlier = options, earlier
 
 
 class Visit:
     """Opens a page in a tab, waits for it to settle, and reads it."""
 
-    def __init__(self, url: str, options: Options, shared: Shared, mount: Mount | None) -> None:
+    def __init__(self, url: str, options: Options, shared: Shared, mount: Mount | None, earlier: Earlier) -> None:
         self.events = PageEvents(self._end, self._image_sizes)
         self._url, self._options, self._shared, self._mount = url, options, shared, mount
-        self._started = self._clock_started = time.monotonic()
+        self._earlier = earlier
+        self._started = time.monotonic() - earlier.seconds
+        self._start_clock(earlier.seconds)
         self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._tab: Tab | None = None
         self._router: Router | None = None
@@ -95,10 +107,14 @@ class Visit:
     def _rescue_seconds(self) -> float:
         return min(1.5, self._options.deadline / 8)
 
+    def _start_clock(self, seconds_spent: float) -> None:
+        self._clock_started = time.monotonic() - (seconds_spent if self._options.timeout else 0)
+
     def _seconds_left(self) -> float:
-        """Until the deadline, less the time that a rescue needs."""
-        deadline = self._options.deadline
-        lost = min(self._settler.stopwatch.crowded_out, _MOST_DEADLINES_LOST * deadline) if self._settler else 0
+        """Until the deadline, less the time that a rescue needs. A timeout that the user gave is never put off."""
+        deadline, lost = self._options.deadline, 0.0
+        if self._settler and not self._options.timeout:
+            lost = min(self._settler.stopwatch.crowded_out, _MOST_DEADLINES_LOST * deadline)
         return self._clock_started + deadline + lost - self._rescue_seconds - time.monotonic()
 
     async def _visit(self, browser: RunningBrowser) -> Capture:
@@ -111,7 +127,7 @@ class Visit:
         capture = await self._shared.source_maps.add_to(capture, self._stacks, self._mount)
         if not (self._options.click or self._options.scroll):
             return capture
-        self._clock_started = time.monotonic()
+        self._start_clock(0)
         try:
             return await self._by_the_deadline(self._interact(capture))
         except (TimeoutError, PageFault) as error:
@@ -148,7 +164,7 @@ class Visit:
 
     async def _load(self, browser: RunningBrowser) -> Capture:
         settler = await self._prepare(browser)
-        self._clock_started = time.monotonic()  # Waiting for a tab was no fault of the page's.
+        self._start_clock(self._earlier.seconds)  # Waiting for a tab was no fault of the page's.
         self._sampling = asyncio.create_task(settler.stopwatch.run())
         navigation = await settler.session.send("Page.navigate", {"url": self._url})
         if navigation.get("errorText"):
@@ -173,9 +189,9 @@ class Visit:
 
         world = World(session, frame)
         documents = Documents(session, tab, frame, self._end)
-        stopwatch = Stopwatch(session, most_excused=options.window)
-        polling = Polling(url, shared.polls)
-        traffic = Traffic(session, frame, polling, stopwatch)
+        stopwatch = Stopwatch(session, browser, shared.quickest_replies, most_overtime=options.window)
+        polling = Polling(shared.polled)
+        traffic = Traffic(session, frame, stopwatch)
         has_standins = origin_of(url) not in shared.need_real_media
         self._router = router = Router(
             url=url,
@@ -190,6 +206,7 @@ class Visit:
             mount=self._mount,
             documents=documents,
             traffic=traffic,
+            real_data=self._earlier.real_data,
             standins=Standins(session, frame, world, shared.image_sizes, self._mount) if has_standins else None,
         )
         session.on("Page.frameAttached", lambda event: router.frames.add(event["frameId"]))
@@ -220,13 +237,20 @@ class Visit:
         assert self._settler is not None and self._router is not None
         polling, standins = self._settler.polling, self._router.standins
         if polling.was_hurried:
-            raise LoadAgain(f"it polls {polling.url}", replace(self._options, skip_time=False))
+            raise self._load_again(f"it polls {polling.url}", replace(self._options, skip_time=False))
+        data = self._router.data_among(state.read_made_up)
+        if data:
+            raise self._load_again(f"it reads data from {min(data)}", self._options, real_data=data)
         if standins and not standins.answered.isdisjoint(state.measured_media):
             raise self._needs_real_media()
 
     def _needs_real_media(self) -> LoadAgain:
         self._shared.need_real_media.add(origin_of(self._url))
-        return LoadAgain("a script can tell a stand-in from the real thing", self._options)
+        return self._load_again("a script can tell a stand-in from the real thing", self._options)
+
+    def _load_again(self, reason: str, options: Options, real_data: Iterable[str] = ()) -> LoadAgain:
+        earlier = Earlier(time.monotonic() - self._started, self._earlier.real_data.union(real_data))
+        return LoadAgain(reason, options, earlier)
 
     async def _image_sizes(self, url: str) -> dict[str, Size]:
         """A script has measured an image of one pixel, and stands still until we say what it would have found."""
@@ -235,7 +259,7 @@ class Visit:
         if standins is None or url not in standins.answered:
             return {}
         size = await standins.real_size(url)
-        self._settler.stopwatch.excuse_wait(since=asked_at)
+        self._settler.stopwatch.note_pause(since=asked_at)
         if size is None:
             self._end(self._needs_real_media())
             return {}
@@ -251,10 +275,7 @@ class Visit:
                 _log.debug("%s left as it was being read: %s", self._url, error.message.splitlines()[0])
                 continue
             if commits == settler.documents.commits and settler.documents.ready.is_set():
-                break
-        fruitful = {step.source.data_from for step in capture.steps if step.source and step.source.data_from}
-        settler.polling.learn(self._options.window * 1000, fruitful)
-        return capture
+                return capture
 
     def _so_far(self) -> Capture:
         """All that is known without reading the page."""
@@ -289,6 +310,7 @@ class Visit:
             capture,
             sizes=settler.traffic.sizes_of({url for step in steps if step.source for url in step.source.depends_on}),
             notes=notes,
+            made_up=self._made_up(settler.state),
             moved_to=address if has_moved else None,
             response=response,
             hops=capture.hops + _late_redirects(response.url, seen, settler.late_refresh()),
@@ -296,6 +318,12 @@ class Visit:
             steps=steps,
             settling=settler.settling(time.monotonic() - self._started, hit_deadline, seen["parsed"]),
         )
+
+    def _made_up(self, state: State | None) -> list[str]:
+        """The replies that no server gave, and that the page has used."""
+        assert self._router is not None
+        urls = [*self._router.made_up_and_used, *(state.read_made_up if state else ())]
+        return sorted({without_password(without_query(url)) for url in urls})[:_MOST_MADE_UP]
 
     async def _rescue(self) -> Capture:
         """At the deadline: stop the page's scripts, and take what it holds."""

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from render_extract.extract.load.completeness import is_hosts_own, is_own
 from render_extract.extract.model.text import path_of
-from render_extract.extract.model.urls import without_query
+from render_extract.extract.model.urls import host_of, without_query
 from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import AuditedPage, page_rule
+from render_extract.rules.wording import address
 
 
 @page_rule("script-not-found")
@@ -19,3 +20,11 @@ def missing_scripts(audited: AuditedPage) -> Iterator[Issue]:
             yield Issue(
                 "script-not-found", path, f"The page's script {path} answers {request.status}, so it never ran."
             )
+
+
+@page_rule("reply-made-up")
+def made_up_replies(audited: AuditedPage) -> Iterator[Issue]:
+    """Replies of ours that the page used. They are one finding for each host."""
+    for url in audited.capture.made_up:
+        message = f"The page used the reply to {address(url)}, which came from the audit and not from a server."
+        yield Issue("reply-made-up", host_of(url), message)

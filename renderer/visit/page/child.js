@@ -3,9 +3,11 @@ let answered = 0;
 let isReportQueued = false;
 /** @type {(report: object) => void} */
 let postToParent = () => {};
+let onBeforeReport = () => {};
 const nativeMicrotask = queueMicrotask;
 
 function sendReport() {
+  onBeforeReport();
   const state = realmState();
   isReportQueued = false;
   postToParent({ ...state, timeOrigin, answered });

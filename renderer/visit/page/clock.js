@@ -26,7 +26,7 @@ defineProperty(scope, REALM, { value: realm });
  * @property {number | null} interval
  * @property {number} depth How many timers led to this one.
  * @property {number} serial
- * @property {string | null} cause See requests.js.
+ * @property {string | null} cause See causes.js.
  */
 /** @type {Record<string, Timer>} */
 const timers = table();
@@ -46,7 +46,7 @@ const dueAfter = (delay, depth) => now() + (depth > 5 ? max(delay, 4) : delay);
 /** @returns {Timer} */
 function newTimer(kind, handler, args, due) {
   const setAt = nativeDateNow();
-  return { key: 0, native: 0, kind, handler, args, due, setAt, interval: null, depth: 0, serial: serial++, cause };
+  return { key: 0, native: 0, kind, handler, args, due, setAt, interval: null, depth: 0, serial: serial++, cause: currentCause() };
 }
 
 function keep(timer, prefix) {
@@ -126,6 +126,16 @@ function postponeTimers(loss) {
     arm(timer);
   }
   onChange();
+}
+
+// The window is over, though a late reply is still waited for. What was due after it must not happen meanwhile.
+function holdTimers({ after, ms }) {
+  for (const key in timers) {
+    const timer = timers[key];
+    if (timer.kind !== "timeout" || timer.due <= after) continue;
+    timer.due += ms;
+    arm(timer);
+  }
 }
 
 const scheduleOnce = schedule.bind(null, false);

@@ -12,6 +12,14 @@ function awaitAnimations() {
   }
 }
 
+// A script may start one at any time. Looking for them costs a layout, so it waits until something listens.
+function watchAnimations() {
+  onBeforeReport = awaitAnimations;
+  onChange();
+}
+onListener = (_, name) => /^(?:animation|transition)/.test(name) && watchAnimations();
+watchAll({ Element: "animate getAnimations", HTMLElement: "onanimationstart= onanimationend= ontransitionend=" }, watchAnimations);
+
 function sayGoodbye() {
   postToParent({ gone: true });
 }

@@ -15,6 +15,8 @@ let run = 0; // Counts the stretches of script that ran with no pause.
 let runIsOpen = false;
 let stale = true; // The parser has added elements that `rows` lacks.
 let anyWrite = false;
+/** @type {number | null} On the page's clock. */
+let lastWriteAt = null;
 
 function observe(root) {
   knownRoots.add(root);
@@ -61,6 +63,7 @@ function endRun() {
 function addStep(before, author) {
   if (!runIsOpen) queueMicrotask(endRun);
   runIsOpen = true;
+  lastWriteAt = author?.at ?? pageState().now;
   const site = JSON.stringify(author?.frames);
   if (steps.at(-1)?.run !== run || steps.at(-1).site !== site) steps.push({ author, site, run, before: new Map(), size: 0 });
   const step = steps.at(-1);

@@ -14,6 +14,7 @@ const { timeOrigin } = performance;
  * @property {number} fired
  * @property {number} started
  * @property {number} messages
+ * @property {Record<string, number>} madeUp See requests.js.
  * @property {number} answered The number of the last question that it has answered.
  *
  * @typedef {object} Link
@@ -55,6 +56,7 @@ function takeReport(link, report) {
     started += report.started - (link.report?.started ?? 0);
     messages += report.messages - (link.report?.messages ?? 0);
   }
+  for (const url in report.madeUp) if (link.matters()) noteMadeUp(url);
   link.report = report;
   onChange();
   onReport();
@@ -115,5 +117,5 @@ function realmState() {
     work += link.report?.answered === link.asked ? link.report.work : `a ${link.kind},`;
     due = min(due, dueOf(link));
   }
-  return { due: due === Infinity ? null : due, work, fired, started, messages };
+  return { due: due === Infinity ? null : due, work, fired, started, messages, madeUp };
 }

@@ -3,10 +3,12 @@ const { HTMLImageElement: NativeImage, HTMLMediaElement: NativeMedia, SVGAnimati
 let hearsFrames = false;
 let hearsIterations = false;
 let hasObservers = false;
+const listensToFrames = () => hearsFrames || Boolean(scope.onmessage); // The body's attribute sets that too.
 
-answer("state", () => ({ ...realmState(), now: now(), skipped, hearsFrames, hearsIterations, hasObservers }));
+answer("state", () => ({ ...realmState(), now: now(), skipped, hearsFrames: listensToFrames(), hearsIterations, hasObservers }));
 hear("skip-to", skipTo);
 hear("postpone", postpone);
+hear("hold", holdTimers);
 hear("skipping-done", () => {
   rearmTimers();
   syncLinks();
@@ -24,7 +26,7 @@ function onWindowMessage(event) {
   const port = event.ports[0];
   if (!frame) return undefined; // It has been removed already.
   const post = (given) => apply(nativePortPost, port, [given]);
-  const link = addLink("frame", frame, post, () => hearsFrames || frameOrigin === scope.origin);
+  const link = addLink("frame", frame, post, () => listensToFrames() || frameOrigin === scope.origin);
   port.onmessage = ({ data }) => {
     if (!data.gone) return takeReport(link, data);
     link.matters = () => false;
@@ -39,7 +41,7 @@ wrapAll({ Document: "open write writeln" }, (native, self, args) => {
   listenToFrames(); // These may remove every listener.
   return result;
 });
-watchAll({ global: "onmessage=", HTMLIFrameElement: "contentWindow?" }, () => {
+watchAll({ HTMLIFrameElement: "contentWindow?" }, () => {
   hearsFrames = true;
 });
 

@@ -1,17 +1,20 @@
-// Data requests are work, and each is the `cause` of what the page does with its answer.
-// A cause lasts for the task that got the answer, and passes on to the timers and messages that the task sends.
-/** @type {string | null} */
-let cause = null;
-let causeTimer = 0;
+// Data requests are work, and each is the cause of what the page does with its reply (see causes.js).
+const MOST_MADE_UP = 20;
+// The addresses of the replies that the driver made up and a script has read. Their status text is our channel's name.
+const madeUp = table();
+let madeUpCount = 0;
 
-function setCause(url) {
-  if (cause) nativeClear(causeTimer);
-  cause = url || null;
-  if (!cause) return;
-  causeTimer = nativeTimeout(() => {
-    cause = null;
-  }, 1);
+function noteMadeUp(url) {
+  if (url in madeUp || madeUpCount >= MOST_MADE_UP) return;
+  madeUp[url] = ++madeUpCount;
+  onChange();
 }
+
+function noteRead(reply, url) {
+  if (reply.statusText === CONFIG.channel) noteMadeUp(/^[^?#]*/.exec(url)?.[0]);
+}
+watchAll({ Response: "arrayBuffer blob body? bytes formData json text" }, (response) => noteRead(response, response.url));
+watchAll({ XMLHttpRequest: "response? responseText? responseXML?" }, (request) => noteRead(request, request.responseURL));
 
 wrapAll({ global: "fetch" }, (native, self, args) => {
   const promise = apply(native, self, args);
@@ -25,7 +28,9 @@ wrapAll({ Response: "arrayBuffer blob bytes formData json text" }, (native, self
 
 // Listeners that are added as an object is made run before any of the page's.
 watchNew("XMLHttpRequest", (request) => {
-  listen(request, "readystatechange", () => request.readyState === 4 && setCause(request.responseURL));
+  setCauseOfEvents(request, "readystatechange", () => request.responseURL);
+  setCauseOfEvents(request, "load", () => request.responseURL);
+  setCauseOfEvents(request, "loadend", () => request.responseURL);
   listen(request, "loadstart", () => {
     const end = untilEvent("a request", request, "loadend");
     // Opening it again drops the request under way, with no other event.
@@ -35,13 +40,13 @@ watchNew("XMLHttpRequest", (request) => {
 
 watchNew("WebSocket", (socket) => {
   untilEvent("a socket", socket, "close");
-  listen(socket, "message", () => setCause(socket.url));
+  setCauseOfEvents(socket, "message", () => socket.url);
 });
 
 const CLOSED = CONFIG.channel + "closed";
 watchNew("EventSource", (source) => {
   const end = untilEvent("an event stream", source, CLOSED);
   listen(source, "error", () => source.readyState === source.CLOSED && end());
-  listen(source, "message", () => setCause(source.url));
+  setCauseOfEvents(source, "message", () => source.url);
 });
 watchAll({ EventSource: "close" }, (source) => source.dispatchEvent(new Event(CLOSED)));

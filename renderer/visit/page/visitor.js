@@ -7,6 +7,7 @@ let windowStart = null;
 let windowStartDate = 0;
 let lostInWindow = 0;
 let isInteracting = false;
+let isHeld = false;
 let stateAtLastLook = {};
 
 function startWindow() {
@@ -14,6 +15,7 @@ function startWindow() {
   windowStart = pageState().now;
   windowStartDate = Date.now();
   lostInWindow = 0;
+  isHeld = false;
 }
 
 const parsed = new Promise((resolve) => document.addEventListener("readystatechange", resolve, { once: true })).then(startWindow);
@@ -37,16 +39,18 @@ function hasNothingToRun() {
 
 scope.visitor = {
   // Make a move, which is "look", "draw" or "skip", and say how the page stands. settle.py has the meaning of each key.
-  async look({ move, waitFor, losses, deadScripts }) {
+  async look({ move, waitFor, losses, windowMs, holdMs, deadScripts }) {
     if (windowStart === null) await Promise.race([parsed, new Promise((resolve) => setTimeout(resolve, PARSING_WAIT_MS))]);
     losses.forEach(giveBack);
     if (windowStart === null) return null;
     for (const script of loadingScripts) if (deadScripts.includes(script.src)) loadingScripts.delete(script);
 
     const start = windowStart + lostInWindow;
+    if (holdMs && !isHeld) tell("hold", { after: start + windowMs, ms: holdMs });
+    isHeld ||= holdMs > 0;
     const isFound = () => !waitFor || document.querySelector(waitFor) !== null;
     if (move === "draw") await nextFrame();
-    if (move === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + CONFIG.windowMs : Infinity);
+    if (move === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + windowMs : Infinity);
 
     const state = await stateAtRest(pageState().now);
     const due = min(state.due ?? Infinity, nextEventOf(runningAnimations(state), state.now));
@@ -58,6 +62,7 @@ scope.visitor = {
       real: Date.now() - windowStartDate,
       skipped: state.skipped,
       due: due === Infinity ? null : due - start,
+      last_write: lastWriteAt === null ? null : lastWriteAt - start,
       work,
       activity: state.fired + state.started + state.messages,
       is_inert: Boolean(state.forbidden) || hasNothingToRun(),
@@ -66,6 +71,7 @@ scope.visitor = {
       loading_scripts: [...loadingScripts].map((script) => script.src),
       refreshes: noteRefreshes(),
       measured_media: [...measuredMedia],
+      read_made_up: Object.keys(state.madeUp ?? {}),
     };
   },
 

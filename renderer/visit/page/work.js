@@ -140,6 +140,11 @@ for (const name of ["instant", "zonedDateTimeISO", "plainDateTimeISO", "plainTim
     return apply(native, self, args);
   });
 }
+wrapAll({ Atomics: "waitAsync" }, (native, self, args) => {
+  const result = apply(native, self, args);
+  if (result.async) untilSettled("a clock that cannot be moved", result.value);
+  return result;
+});
 watchNew("SharedWorker", () => begin("a shared worker"));
 watchNew("WebTransport", () => begin("a socket"));
 // A peer connection that is only made to fingerprint the browser never gets a peer.
@@ -147,7 +152,4 @@ watchAll({ RTCPeerConnection: "setRemoteDescription" }, () => begin("a socket"))
 
 // The driver sees the requests that these start, and the next frame delivers what the observers saw.
 watchAll({ HTMLImageElement: "src=", IntersectionObserver: "observe", ResizeObserver: "observe" }, noteStart);
-watchAll({ MessagePort: "postMessage", BroadcastChannel: "postMessage" }, () => {
-  noteMessage();
-  setCause(cause); // Frameworks render in a later slice what the data brought.
-});
+watchAll({ MessagePort: "postMessage", BroadcastChannel: "postMessage" }, noteMessage);

@@ -14,4 +14,8 @@ watchAll({ global: "close" }, () => postToParent({ gone: true }));
 // Hide the mark by which the driver knew this script for a worker's.
 wrapAll({ WorkerLocation: "href? hash? toString" }, (native, self, args) => apply(native, self, args).split(`#${CONFIG.channel}`)[0]);
 
+// The browser's emulation of the platform does not reach workers.
+const platform = CONFIG.platforms.find(([mark]) => navigator.userAgent.includes(mark))?.[1];
+wrapAll({ WorkerNavigator: "platform?" }, () => platform);
+
 sendReport();

@@ -82,6 +82,7 @@ wrapAll({ ServiceWorkerContainer: "register" }, (native, self, args) =>
 );
 watchAll({ ServiceWorker: "postMessage" }, () => noteServiceWorker(true, true));
 watchAll({ ServiceWorkerContainer: "onmessage=" }, () => noteServiceWorker(false, true));
+watchNew("BroadcastChannel", () => noteServiceWorker(false, true));
 
 // The page adds to this, for what else it needs to know of listeners.
 /** @type {(target: any, name: string) => void} */

@@ -108,6 +108,5 @@ answer("who", (level) => {
       frames[frames.length] = frameOf(site);
     }
   }
-  // A script that is just starting to run owes nothing to an answer that came a moment before.
-  return { frames, at: floor(now()), cause: document.currentScript ? null : cause };
+  return { frames, at: floor(now()), cause: currentCause() };
 });
