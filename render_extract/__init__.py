@@ -46,7 +46,7 @@ from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
 from .rules.baseline import Baseline
-from .rules.losses import Entry
+from .rules.losses import Entry, OwnCanonical
 from .rules.policy import FailOn, Policy, Section
 from .session.core import AsyncSession, Location, audit_capture
 from .session.sync import Session
@@ -87,6 +87,7 @@ __all__ = [
     "Options",
     "OtherVisitor",
     "Outcome",
+    "OwnCanonical",
     "PageResult",
     "Parked",
     "Policy",

@@ -22,7 +22,7 @@ from .renderer.secrets import Secrets
 from .renderer.targets.parse import Target
 from .rules.doubts import with_doubts
 from .rules.policy import Policy
-from .session.core import AsyncSession, Location, audit_capture, check_many, expect
+from .session.core import AsyncSession, Audit, Location, audit_capture, check_many, expect
 from .session.sync import Session
 from .session.tasks import as_done, each
 
@@ -74,15 +74,17 @@ async def audit_many_async(
     check_many(targets)
     async with AsyncSession(options, secrets, policy) as session:
 
-        async def numbered(number: int, target: Target) -> tuple[int, PageResult]:
-            return number, (await session.audit_target(target)).page
+        async def numbered(number: int, target: Target) -> tuple[int, Audit]:
+            audit = await session.audit_target(target)
+            return number, replace(audit, capture=Capture(target.name))  # A capture is too large to keep.
 
         parsed = [target for location in targets for target in session.targets_of(location)]
         jobs = each(numbered(number, target) for number, target in enumerate(parsed))
         async with aclosing(as_done(jobs, lambda: session.most_at_once)) as done:
-            pages = {number: page async for number, page in done}
+            audits = {number: audit async for number, audit in done}
         # A later page may have shown that a script which an earlier one missed writes markup.
-        return [with_doubts(pages[number], session.writers) for number in sorted(pages)]
+        in_order = (audits[number] for number in sorted(audits))
+        return [replace(audit, page=with_doubts(audit.page, session.writers)).redacted for audit in in_order]
 
 
 def audit_page(

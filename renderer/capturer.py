@@ -25,7 +25,7 @@ from render_extract.renderer.options import Options
 from render_extract.renderer.redact import map_text
 from render_extract.renderer.secrets import Keyring
 from render_extract.renderer.targets.files import Mount, leaves_the_build
-from render_extract.renderer.targets.parse import Target
+from render_extract.renderer.targets.parse import CAPTURE_START, Target
 
 if TYPE_CHECKING:
     from render_extract.renderer.browser.process import BrowserKeeper
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from render_extract.renderer.net.robots import Robots, RobotsFile
     from render_extract.renderer.visit.rendering import Renderer
 
-_IS_CAPTURE = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _REFRESH_TAG = re.compile(rb"(?i)http-equiv\s*=\s*.?refresh")
 _ROBOTS_SECONDS = 3
@@ -166,7 +165,7 @@ class Capturer:
 
     async def _from_file(self, target: Target, options: Options) -> Capture:
         body = _read(target)
-        if _IS_CAPTURE.match(body):
+        if CAPTURE_START.match(body):
             try:
                 return Capture.loads(body)
             except ValueError as error:
@@ -218,7 +217,7 @@ def _read(target: Target) -> bytes:
             # Asking for the whole limit sets that much memory aside, which is slow. A device has no size.
             is_within_limit = 0 < os.fstat(file.fileno()).st_size <= MAX_BYTES
             body = file.read() if is_within_limit else file.read(MAX_BYTES + 1)
-            if _IS_CAPTURE.match(body):  # A capture holds the page in base64, and both views.
+            if CAPTURE_START.match(body):  # A capture holds the page in base64, and both views.
                 body += file.read(8 * MAX_BYTES)
             return body
     except OSError as error:

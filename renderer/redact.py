@@ -1,24 +1,30 @@
 """Keeps secrets out of what is written. A page may echo one, in any of the spellings that HTML, JSON and URLs allow.
 
-This is the last step. Links are followed and rules are run on what the page really said.
+Only what is written is changed. Pages are judged, keyed and compared as they really are.
+
+    redact       for a report or a capture                 [redacted]
+    mask         for a store, a baseline or a worker       a mask (see masks.py), which `unmask` takes off again
+    mask_tokens  for a result that is still worked on      the same for the server's own tokens alone, and for good
 """
 
+import html
+import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import is_dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from html.entities import codepoint2name
 from typing import Any, TypeVar
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
+from render_extract.extract.model.masks import MASK, REDACTED, has_mask, mask_of, unmasked, without_masks
 from render_extract.renderer.secrets import Keyring, Secrets, encoded_login, login_in
 
-REDACTED = "[redacted]"
 _PLAIN_HEADER = re.compile(r"(?i)accept.*|cache-control|pragma|referer|origin|user-agent|host|x-forwarded-.*")
 _TOKEN = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z0-9]{16,}")
 _LONGEST = 2000  # Of a longer value, only the tokens inside it are looked for.
 _SHORTEST_PREFIX = 4
-_LABEL = re.compile(r"_redacted_([0-9a-f]+)_(e?)_")
 # These hold our own words, which a password such as "error" must not blank.
 _OWN_WORDS = frozenset(
     """outcome verdict code kind syntax rule severity view status by ended result field vocabulary device role file
@@ -38,66 +44,97 @@ def tokens_in(value: str) -> list[str]:
 class Redactor:
     """Replaces one set of secrets. `server_tokens` are cookie values that a page's server set."""
 
-    def __init__(self, keyring: Keyring, server_tokens: Iterable[str] = ()) -> None:
+    def __init__(self, keyring: Keyring | None = None, server_tokens: Iterable[str] = ()) -> None:
+        keyring = keyring or Keyring(Secrets())
         self._values = _secret_values(keyring)
-        labelled = {value: label for label, value in self._values.items()}
-        for value in server_tokens:
-            labelled.update({secret: "" for secret in (value, *tokens_in(value)) if secret not in labelled})
-        self._secrets = sorted(labelled, key=len, reverse=True)
-        self._labels = [labelled[secret] for secret in self._secrets]
+        self._tokens = {secret for value in server_tokens for secret in (value, *tokens_in(value))}
+        self._tokens -= set(self._values.values())
+        self._secrets = sorted({*self._values.values(), *self._tokens}, key=lambda secret: (-len(secret), secret))
         self._telling = [secret for secret in self._secrets if _is_telling(secret)]
+        self._learnt: dict[str, str] = {}
         # The targets' own origins stay readable, or the password "staging" would blank staging.example.com.
-        origins = [re.escape(origin) for origin in {*keyring.origins, *keyring.logins}] if labelled else []
-        self._pattern = re.compile("|".join([*origins, *(f"({_spellings(secret)})" for secret in self._secrets)]))
+        origins = [re.escape(origin) for origin in {*keyring.origins, *keyring.logins}] if self._secrets else []
+        spellings = (f"({_spellings(secret)})" for secret in self._secrets)
+        self._pattern = re.compile("|".join([MASK.pattern, *origins, *spellings]))
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether there is anything to look for."""
+        return bool(self._secrets)
 
     def redact(self, data: Data) -> Data:
-        """A result, a capture or a text, with `[redacted]` for each secret."""
-        return map_text(data, self._redact_text, self._redact_key) if self._secrets else data
+        """A result, a capture or a text, with `[redacted]` for each secret and each mask."""
+        hidden = self._hidden(data, lambda *_: REDACTED, self._telling) if self._secrets else data
+        return map_text(hidden, without_masks, without_masks)
 
     def mask(self, data: Data) -> Data:
-        """Like `redact`, but whoever holds the same secrets can `unmask` it. For what has yet to be worked on."""
-        return map_text(data, lambda text: self._replace(text, self._label)) if self._secrets else data
+        """The same with a mask for each secret."""
+        return self._hidden(data, self._mask_for, self._telling) if self._secrets else data
+
+    def mask_tokens(self, data: Data) -> Data:
+        """The same for the server's tokens alone."""
+
+        def replacement(secret: str, spelling: str) -> str:
+            return mask_of(spelling) if secret in self._tokens else spelling
+
+        return self._hidden(data, replacement, self._tokens) if self._tokens else data
 
     def unmask(self, data: Data) -> Data:
-        """Put back the secrets that we hold. Any other stays redacted."""
+        """Put back the secrets that we hold or have learnt. Any other mask stays."""
+        return map_text(data, self._unmask_text, self._unmask_text)
 
-        def value_of(found: re.Match[str]) -> str:
-            value = self._values.get(bytes.fromhex(found[1]).decode("latin-1"))
-            if value is None:
-                return REDACTED
-            return quote(value, safe="") if found[2] else value
+    def learn(self, secrets: Mapping[str, str]) -> None:
+        """Take note of what some masks stand for. They are no secrets of ours, and are not looked for."""
+        self._learnt |= secrets
 
-        return map_text(data, lambda text: _LABEL.sub(value_of, text) if "_redacted_" in text else text)
+    def _unmask_text(self, text: str) -> str:
+        text = unmasked(text, self._learnt)
+        return unmasked(text, self._by_mask) if has_mask(text) else text
 
-    def _replace(self, text: str, replacement: Callable[[int, str], str]) -> str:
+    @cached_property
+    def _by_mask(self) -> dict[str, str]:
+        """Our secrets in their usual spellings. Stores of release 0.2.0 mask each by its name."""
+        by_mask = {mask_of(each): each for value in self._values.values() for each in _usual_spellings(value)}
+        for name, value in self._values.items():
+            by_mask[f"_redacted_{name.encode().hex()}__"] = value
+            by_mask[f"_redacted_{name.encode().hex()}_e_"] = quote(value, safe="")
+        return by_mask
+
+    def _mask_for(self, secret: str, spelling: str) -> str:
+        if secret not in self._tokens:
+            self._learnt[mask_of(spelling)] = spelling
+        return mask_of(spelling)
+
+    def _hidden(self, data: Data, replacement: Callable[[str, str], str], may_be_cut_off: Iterable[str]) -> Data:
+        """`replacement` is given a secret, and the spelling that it was found in."""
+
         def replace_one(found: re.Match[str]) -> str:
-            return found[0] if found.lastindex is None else replacement(found.lastindex - 1, found[0])
+            return found[0] if found.lastindex is None else replacement(self._secrets[found.lastindex - 1], found[0])
 
-        return self._pattern.sub(replace_one, text)
+        def in_text(text: str) -> str:
+            *shortened, last = self._pattern.sub(replace_one, text).split("…")
+            return "…".join([*(_without_cut_off_secret(each, may_be_cut_off) for each in shortened), last])
 
-    def _label(self, index: int, spelling: str) -> str:
-        if not self._labels[index]:
-            return REDACTED
-        is_encoded = "%" in spelling and spelling != self._secrets[index]
-        return f"_redacted_{self._labels[index].encode().hex()}_{'e' if is_encoded else ''}_"
+        def in_key(key: str) -> str:
+            return in_text(key) if any(secret in key for secret in self._telling) else key
 
-    def _redact_text(self, text: str) -> str:
-        text = self._replace(text, lambda *_: REDACTED)
-        if "…" not in text:
-            return text
-        *shortened, last = text.split("…")
-        return "…".join([*map(self._without_cut_off_secret, shortened), last])
+        return map_text(data, in_text, in_key)
 
-    def _redact_key(self, key: str) -> str:
-        return self._redact_text(key) if any(secret in key for secret in self._telling) else key
 
-    def _without_cut_off_secret(self, text: str) -> str:
-        """A message shortens long values, and may do so in the middle of a secret."""
-        for secret in self._telling:
-            start = text.find(secret[:_SHORTEST_PREFIX], max(len(text) - len(secret), 0))
-            if start >= 0 and secret.startswith(text[start:]):
+def _without_cut_off_secret(text: str, secrets: Iterable[str]) -> str:
+    """A message shortens long values, and may do so in the middle of a secret."""
+    for secret in secrets:
+        for start in range(max(len(text) - len(secret), 0), len(text) - _SHORTEST_PREFIX + 1):
+            if secret.startswith(text[start:]):
                 return text[:start] + REDACTED
-        return text
+    return text
+
+
+def _usual_spellings(secret: str) -> set[str]:
+    in_urls = {quote_plus(secret), *(quote(secret, safe) for safe in ("", "/", "%/?:@!$&'()*+,;=[]|"))}
+    in_json = {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], secret.replace("/", r"\/")}
+    in_bytes = secret.encode(errors="replace").decode("latin-1")
+    return {secret, html.escape(secret), in_bytes, *in_urls, *in_json}
 
 
 def map_text(data: Data, change: Callable[[str], str], change_key: Callable[[str], str] = str) -> Data:
@@ -155,6 +192,7 @@ def _stored_values(secrets: Secrets) -> dict[str, str]:
 def _login_values(keyring: Keyring) -> dict[str, str]:
     values = {}
     logins = {"auth": keyring.secrets.auth, "proxy": login_in(keyring.secrets.proxy or ""), **keyring.logins}
+    logins |= {f"other {number}": login for number, login in enumerate(keyring.others_logins)}
     for name, login in logins.items():
         if login:
             user, _, password = login.partition(":")

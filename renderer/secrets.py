@@ -73,6 +73,7 @@ class Keyring:
         self.secrets = secrets
         self.origins = set(map(origin_of, secrets.origins))
         self.logins: dict[str, str] = {}  # From URLs that held one, each for its own origin alone.
+        self.others_logins: list[str] = []  # Another session's. They are redacted, and never sent.
 
     def trust(self, urls: Iterable[str]) -> None:
         """Let these addresses' origins have the secrets, unless the secrets name origins of their own."""

@@ -5,11 +5,13 @@ variants apart, it is held against them all, and only a value that none of them 
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from render_extract.extract.model.beside import FeedCheck, FeedEntry, FeedField
@@ -39,6 +41,37 @@ class _Variant(NamedTuple):
     url: str | None
 
 
+class _Stated:
+    """The distinct values of some variants. Thousands of entries may be held to the same thousands of them."""
+
+    def __init__(self, variants: list[_Variant]) -> None:
+        offers = [variant.offer for variant in variants]
+        self.prices = list(dict.fromkeys(map(_as_range, offers)))
+        self.currencies = list(dict.fromkeys(offer.currency for offer in offers))
+        self.stocks = list(dict.fromkeys(offer.availability for offer in offers))
+        self.gtins = list(dict.fromkeys(each.gtin if _GTIN.search(each.gtin or "") else None for each in variants))
+        bounds = {(Decimal(each.price), Decimal(each.high_price or each.price)) for each in offers if each.price}
+        self._exact = {low for low, high in bounds if low == high}
+        ranges = sorted((low, high) for low, high in bounds if low != high)
+        self._lows = [low for low, _ in ranges]
+        self._highest_so_far = list(accumulate((high for _, high in ranges), max))
+        self._has_no_price = None in self.prices
+
+    def price_verdicts(self, amounts: set[Decimal]) -> set[bool | None]:
+        """As `_verdicts`. An amount within a range may or may not be a variant's price."""
+        is_in_a_range = any(map(self._is_in_a_range, amounts))
+        applies = {
+            True: not self._exact.isdisjoint(amounts),
+            False: not self._exact <= amounts or (bool(self._lows) and not is_in_a_range),
+            None: self._has_no_price or is_in_a_range,
+        }
+        return {verdict for verdict in applies if applies[verdict]}
+
+    def _is_in_a_range(self, amount: Decimal) -> bool:
+        ranges_below = bisect_right(self._lows, amount)
+        return ranges_below > 0 and self._highest_so_far[ranges_below - 1] >= amount
+
+
 def check_feed(
     entries: Sequence[FeedEntry], raw: View, shown: Shown, now: datetime, is_rendered: bool
 ) -> list[FeedCheck]:
@@ -50,6 +83,8 @@ def check_feed(
             by_identifier[identifier].append(variant)
 
     checks = []
+    stated_by = {identifier: _Stated(named) for identifier, named in by_identifier.items()}
+    stated_by_all = _Stated(variants)
     is_readable = _is_readable(raw)
     offers = [variant.offer for variant in variants]
     in_feed = (
@@ -57,10 +92,10 @@ def check_feed(
     )
     may_be_shown = list({each.price: each for each in [*offers, *in_feed]}.values())
     for entry in entries:
-        named = (by_identifier.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
-        own = next(filter(None, named), [])
+        named = (stated_by.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
+        own = next(filter(None, named), None)
         is_the_only_one = len(entries) == 1 and len(variants) == 1
-        found = _check_entry(_Match(entry, own or variants, bool(own) or is_the_only_one), is_readable, now)
+        found = _check_entry(_Match(entry, own or stated_by_all, bool(own) or is_the_only_one), is_readable, now)
         # The page shows one variant. A link with a query picks it, though it may take a script to do so.
         is_picked = is_rendered and "?" in page_key(entry.link)
         is_shown = len(entries) == 1 and (is_picked or len({offer.price for offer in offers}) <= 1)
@@ -113,33 +148,35 @@ def _check_entry(match: "_Match", is_readable: bool, now: datetime) -> list[Feed
 
 
 class _Match(NamedTuple):
-    """An entry, and the variants that it may be. It `is_sure` where they are known to be its own."""
+    """An entry, and what the variants that it may be have `stated`. It `is_sure` where they are known to be its own."""
 
     entry: FeedEntry
-    variants: list[_Variant]
+    stated: _Stated
     is_sure: bool
 
     def check_price(self, now: datetime) -> list[FeedCheck]:
         """The price, and then the currency if the price can be read."""
-        entry, offers = self.entry, [variant.offer for variant in self.variants]
+        entry, stated = self.entry, self.stated
         written = _prices_in_force(entry, now)
         amounts = [read_amount(each, read_currency(None, each)) for each in written]
         if not amounts or None in amounts:
             return [FeedCheck(entry.id, "price", "invalid", written[0] if amounts else _sale_dates(entry))]
-        is_range = any(offer.high_price for offer in offers)
-        price = self._check("price", written[0], map(_as_range, offers), lambda each: _fits(each, amounts, is_range))
+        price = self._check(
+            "price", written[0], stated.prices, stated.price_verdicts({each for each in amounts if each is not None})
+        )
         currency = read_currency(None, written[0].upper())
         if currency is None:
             return [price, FeedCheck(entry.id, "currency", "invalid", written[0])]
-        return [price, self._check("currency", currency, (offer.currency for offer in offers), currency.__eq__)]
+        verdicts = _verdicts(stated.currencies, currency.__eq__)
+        return [price, self._check("currency", currency, stated.currencies, verdicts)]
 
     def check_stock(self) -> FeedCheck:
         """The availability."""
         stock, written = _stock(self.entry), self.entry.availability
         if stock is None:
             return FeedCheck(self.entry.id, "availability", "invalid", written)
-        stated = (variant.offer.availability for variant in self.variants)
-        return self._check("availability", written, stated, lambda each: _is_same_stock(stock, each))
+        verdicts = _verdicts(self.stated.stocks, lambda each: _is_same_stock(stock, each))
+        return self._check("availability", written, self.stated.stocks, verdicts)
 
     def check_gtin(self) -> list[FeedCheck]:
         """The GTIN, where the entry has one and its variant is known."""
@@ -148,16 +185,11 @@ class _Match(NamedTuple):
             return [FeedCheck(self.entry.id, "gtin", "invalid", written)]
         if not (codes and self.is_sure):
             return []
-        stated = (variant.gtin if _GTIN.search(variant.gtin or "") else None for variant in self.variants)
-        return [self._check("gtin", written, stated, lambda each: not codes.isdisjoint(_gtins(each)))]
+        verdicts = _verdicts(self.stated.gtins, lambda each: not codes.isdisjoint(_gtins(each)))
+        return [self._check("gtin", written, self.stated.gtins, verdicts)]
 
-    def _check(
-        self, field: FeedField, written: str, stated: Iterable[str | None], fits: Callable[[str], bool | None]
-    ) -> FeedCheck:
-        """`fits` says whether one of the markup's values is the feed's, or gives None where that cannot be told."""
-        values = list(dict.fromkeys(stated))
-        verdicts = {fits(value) if value else None for value in values}
-        in_markup = ", ".join(list(filter(None, values))[:5]) or None
+    def _check(self, field: FeedField, written: str, values: list[str | None], verdicts: set[bool | None]) -> FeedCheck:
+        in_markup = ", ".join(islice(filter(None, values), 5)) or None
         if verdicts == {False}:
             return FeedCheck(self.entry.id, field, "mismatch", written, in_markup)
         is_match = verdicts == {True} or (self.is_sure and True in verdicts)
@@ -195,10 +227,9 @@ def _as_range(offer: Offer) -> str | None:
     return f"{offer.price} to {offer.high_price}" if offer.price and offer.high_price else offer.price
 
 
-def _fits(price: str, amounts: Sequence[Decimal | None], is_range: bool) -> bool | None:
-    low, _, high = price.partition(" to ")
-    is_within = any(amount is not None and Decimal(low) <= amount <= Decimal(high or low) for amount in amounts)
-    return None if is_within and is_range and Decimal(low) != Decimal(high or low) else is_within
+def _verdicts(values: Iterable[str | None], fits: Callable[[str], bool | None]) -> set[bool | None]:
+    """Whether the markup's values are the feed's. None stands for one of which that cannot be told."""
+    return {fits(value) if value else None for value in values}
 
 
 def _stock(entry: FeedEntry) -> str | None:

@@ -14,16 +14,18 @@ class OneSided:
     """What one version of a page has, and another lacks.
 
     `paths` are types, properties and tags, such as `Product.sku`. `served` are those that both have, but only the one
-    without JavaScript. `indexable` is true where Google may index only the one.
+    without JavaScript. `indexable` is true where Google may index only the one, and `own_canonical` where only the
+    one's canonical names the page itself.
     """
 
     paths: list[str] = field(default_factory=list)
     served: list[str] = field(default_factory=list)
     rich_results: list[str] = field(default_factory=list)
     indexable: bool = False
+    own_canonical: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.paths or self.served or self.rich_results or self.indexable)
+        return bool(self.paths or self.served or self.rich_results or self.indexable or self.own_canonical)
 
 
 @dataclass(frozen=True)

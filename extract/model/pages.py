@@ -56,6 +56,12 @@ def page_key(url: str) -> str:
     return site_of(url) + url.removeprefix(origin_of(url))
 
 
+def key_of(path: str) -> str:
+    """`/about`, `/about/` and `/about/index.html` are one page, whether a server or a build folder gives it."""
+    bare, mark, query = unquote(path).partition("?")
+    return (re.sub(r"(?:/index)?\.html?$|/$", "", bare) or "/") + mark + query
+
+
 def is_file(url: str) -> bool:
     """Whether the address ends like that of a picture, a document or anything else that is no page."""
     return bool(_NOT_A_PAGE.search(urlsplit(url).path))

@@ -28,6 +28,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
+    # On a full disk, a library's half-written file fails once more as it is dropped. The cause has been told by then.
+    sys.unraisablehook = lambda fault: _log.debug("While tidying up", exc_info=fault.exc_value)
     status = _run(sys.argv[1:])
     gc.freeze()  # Or Python would search all that is left for cycles as it exits.
     sys.exit(status)

@@ -92,8 +92,8 @@ class Arguments:
 
     no_render: Annotated[bool, _flag(_WAITING, "--no-render", "Read the raw HTML only, with no browser.")] = False
     window: Annotated[float | None, _option(_WAITING, "SECONDS", "How long the page is left to itself. 10 by default.", min=0, max=3600)] = None
-    timeout: Annotated[float | None, _option(_WAITING, "SECONDS", "The deadline for one page. By default 20 s more than the window.", min=0.1, max=86400)] = None
-    real_time: Annotated[bool, _flag(_WAITING, "--real-time", "Never skip time to run timers early.")] = False
+    timeout: Annotated[float | None, _option(_WAITING, "SECONDS", "The deadline for one page, by the wall clock. By default 20 s more than the window.", min=0.1, max=86400)] = None
+    real_time: Annotated[bool, _flag(_WAITING, "--real-time", "Run no timer early, and wait out the whole window.")] = False
     wait_for: Annotated[str | None, _option(_WAITING, "SELECTOR", "Also wait until an element matches this CSS selector.")] = None
     click: Annotated[Many, _option(_WAITING, "SELECTOR", "Afterwards click this, and report apart what appears. May repeat.")] = None
     scroll: Annotated[bool, _flag(_WAITING, "--scroll", "Afterwards scroll to the end, and report apart what appears.")] = False

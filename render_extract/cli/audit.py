@@ -25,6 +25,7 @@ from render_extract.extract.syntaxes.extras import Extra
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import Target, parse_target, url_target
+from render_extract.reports.recognise import is_html_report
 from render_extract.rules.baseline import Baseline
 from render_extract.rules.policy import FAIL_ON, Policy
 from render_extract.site.lists import read_list
@@ -36,7 +37,7 @@ from .console import show_debug_log
 from .job import Job
 from .other_side import Reference
 from .outputs import Outputs
-from .overwriting import check_writable, is_own_report, must_spare
+from .overwriting import check_writable, must_spare
 from .secrets import from_environment, read_secrets, trusted_origins
 
 
@@ -239,7 +240,7 @@ def _plan(arguments: Arguments, listed: list[Target], sitemaps: list[str], base_
     def is_wanted(target: Target) -> bool:
         if not target.in_build:
             return True
-        is_earlier_report = target.file is not None and is_own_report(Path(target.file))
+        is_earlier_report = target.file is not None and is_html_report(Path(target.file))
         return scope.wants_file(target, base_url) and not is_earlier_report
 
     app = App.of(named, base_url) if arguments.spa else None

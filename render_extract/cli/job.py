@@ -110,6 +110,8 @@ class Job:
         )
         for url in self.urls_with_logins:
             session.keyring.keep_login(url)
+        session.keyring.others_logins += self.reference.logins if self.reference else []
+        store.redactor = session.redactor
         redact_debug_log(session.redactor.redact)
         run = Run(store, self.plan, session)
         compared_with = session.redactor.redact(self.reference.name) if self.reference else None
@@ -171,7 +173,9 @@ class Job:
             return _INCOMPLETE
         if self.new_baseline and store.state.worked_through:
             gone = gone_pages(store, self.plan, session)
-            recorded = update_baseline(self.new_baseline, store.pages(), gone, store.own_site_findings())
+            recorded = update_baseline(
+                self.new_baseline, store.pages(), gone, store.own_site_findings(), store.redactor.mask
+            )
             say(f"Recorded {count(recorded, 'page')} in {self.new_baseline}.")
             # The same command will find this baseline, and must still be known for the same.
             policy = replace(self.policy, baseline=Baseline.load(self.new_baseline))
@@ -180,7 +184,7 @@ class Job:
             for remark in report.summary.remarks:
                 say(remark)
         if self.outputs.stdout == "jsonl":  # It has a line for each page, and none for the site.
-            for finding in islice(store.site_findings(), _MOST_SAID):
+            for finding in islice(store.reported_site_findings(), _MOST_SAID):
                 say(f"{finding.severity} {finding.rule}: {finding.message}")
         with store:
             store.state.finished = store.state.worked_through and bool(store.state.comparison or not self.reference)

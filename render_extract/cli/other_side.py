@@ -1,21 +1,24 @@
 """`--compare`: what the other side is, and the store and session that it gets."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from render_extract.errors import UsageError
 from render_extract.extract.model.urls import origin_of
-from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.secrets import Secrets, login_in
 from render_extract.renderer.targets.parse import Target, parse_target
 from render_extract.rules.baseline import Baseline
 from render_extract.session.core import AsyncSession, Remote
 from render_extract.site.comparing import Terms
 from render_extract.site.other_side import OtherSide, is_one_pair, plan_for
-from render_extract.site.plan import Plan
+from render_extract.site.plan import Plan, fingerprint
 from render_extract.site.run import Run
 from render_extract.site.store import Store, is_store
+from render_extract.site.store_format import RunState
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Reference:
     name: str
     store: Path | None
     targets: list[Target]
+
+    @property
+    def logins(self) -> list[str]:
+        """Those that its addresses hold."""
+        return list(filter(None, (login_in(target.url) for target in self.targets if target.url)))
 
     @staticmethod
     def parse(text: str) -> "Reference":
@@ -47,20 +55,44 @@ def other_side(
     terms = replace(terms, would_have=lambda path: plan.would_have(path, base_url))
     if reference.store:
         with closing(Store(reference.store, writing=False)) as stored:
+            stored.redactor = store.redactor
             yield OtherSide(stored, None, replace(terms, is_one_pair=plan.is_one_page and stored.is_one_page())), None
         return
 
-    path = Path(f"{store.path}-other") if store.path else None
-    if path and is_store(path) and not resumes:
-        path.unlink()
+    their_plan, their_session = plan_for(plan, reference.targets, base_url), _session_for(reference, session, remote)
+    asked = fingerprint(their_plan, their_session.options, their_session.policy, is_gate=False)
+    path = _place_beside(store.path, asked if resumes else None) if store.path else None
     with closing(Store(path)) as theirs:
-        their_session = _session_for(reference, session, remote)
-        run = Run(theirs, plan_for(plan, reference.targets, base_url), their_session)
+        theirs.redactor = store.redactor
+        run = Run(theirs, their_plan, their_session)
+        theirs.state.is_other_side |= not theirs.state.fingerprint
         run.begin()
         yield OtherSide(theirs, run, replace(terms, is_one_pair=is_one_pair(plan, reference.targets))), their_session
     comparison = store.state.comparison
-    if path and comparison and not comparison.problems:
+    if path and theirs.state.is_other_side and comparison and not comparison.problems:
         path.unlink()
+
+
+def _place_beside(store: Path, resumed: str | None) -> Path:
+    """`shop.db-other`, or a later name where that is the user's. `resumed` is the fingerprint to go on with."""
+    for number in count(1):
+        path = Path(f"{store}-other{number if number > 1 else ''}")
+        state = _state_of(path)
+        if state and resumed and state.fingerprint == resumed and not state.finished:
+            break
+        if state and state.is_other_side:
+            path.unlink()
+        if not os.path.lexists(path):
+            break
+    return path
+
+
+def _state_of(path: Path) -> RunState | None:
+    try:
+        with closing(Store(path, writing=False)) as store:
+            return store.state
+    except UsageError:
+        return None
 
 
 def _session_for(reference: Reference, ours: AsyncSession, remote: Remote | None) -> AsyncSession:

@@ -12,6 +12,7 @@ from render_extract.config import choice
 from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Visitor
 from render_extract.extract.model.urls import site_of
+from render_extract.reports.recognise import FIRST_LINES
 from render_extract.reports.report import Report, Table
 from render_extract.reports.rollup import summarise
 from render_extract.reports.summary import FeedCount, Gate, Summary
@@ -59,6 +60,7 @@ class Outputs:
             try:
                 # Excel needs the byte order mark to read UTF-8.
                 with replacing(path, "utf-8-sig" if name == "csv" else "utf-8") as file:
+                    file.write(FIRST_LINES.get(name, ""))
                     reports.write(name, replace(report, table=self.table or next(named, "pages")), file)
             except OSError as error:
                 say(f"{path} cannot be written: {error.strerror}.")
@@ -72,13 +74,16 @@ class Outputs:
 def report_of(store: Store) -> Report:
     """What every format is given, for the run in a store."""
     state = store.state
-    summary = summarise(store.pages(), _of_the_run(store), store.site_findings())
-    first = next((page for page in store.pages() if page.outcome == "ok"), None) or next(store.pages(), None)
+    summary = summarise(store.reported_pages(), _of_the_run(store), store.reported_site_findings())
+    audited = (page for page in store.reported_pages() if page.outcome == "ok")
+    first = next(audited, None) or next(store.reported_pages(), None)
     # A store of the first release has neither a title nor a date.
     title = state.title or (first and (site_of(first.url) or first.url)) or ""
     began = datetime.fromisoformat(state.began_at).astimezone().date() if state.began_at else None
     visitor = (first and first.visitor) or Visitor(state.device)
-    report = Report(store.pages, store.texts, summary, state.is_site, site_findings=store.site_findings)
+    report = Report(
+        store.reported_pages, store.reported_texts, summary, state.is_site, site_findings=store.reported_site_findings
+    )
     return replace(report, title=title, date=began, visitor=visitor)
 
 

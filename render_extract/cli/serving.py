@@ -28,15 +28,15 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 @contextmanager
 def serving(command: str, url: str, folder: Path | None, seconds: float | None) -> Iterator[None]:
-    """Have a server answer at `url`. One that already does is left alone. Raises SetupError where none comes."""
+    """Have a server answer at `url`. Raises SetupError where none comes, or where another is there already."""
     if _answers(url):
-        say(f"A server already answers at {origin_of(url)}, so that is audited, and none is started or stopped.")
-        yield
-        return
+        advice = "Stop it, or audit it by naming its address without --serve."
+        raise SetupError(f"Another server already answers at {origin_of(url)}, perhaps with an old build. {advice}")
     with tempfile.TemporaryFile() as output, _interrupted_by_signals():
         # The guard ends the server once its input closes, which it does even if this process is killed.
+        # -P keeps our own modules beside it from hiding the standard library's.
         guard = subprocess.Popen(
-            [sys.executable, "-I", str(Path(__file__).with_name("server_guard.py")), command],
+            [sys.executable, "-P", str(Path(__file__).with_name("server_guard.py")), command],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -15,8 +15,11 @@ from typing import Any
 from redis import RedisError
 
 from render_extract.errors import SetupError
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.masks import has_mask
 from render_extract.renderer.browser.launch import NoBrowser
 from render_extract.renderer.browser.process import BrowserKeeper
+from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import url_target
@@ -114,6 +117,9 @@ class _Worker:
             raise SetupError(f"It has no {missing[0]}. It takes those from its own environment and --origin.")
         # Only an origin that is trusted with the secrets may have one put back in its address.
         address = session.redactor.unmask(url) if session.keyring.has_any_for(url) else url
+        if has_mask(address):
+            fault = PageFault("bad-target", "Its address holds a secret that the worker lacks, or may not send there.")
+            return fault.applied_to(Capture(url)).dumps()
         return session.masked(await session.load_once(url_target(address), options)).dumps()
 
 

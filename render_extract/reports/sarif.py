@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any, TextIO
 from urllib.parse import quote
 
+from render_extract.extract.model.pages import key_of
 from render_extract.extract.result import Finding
-from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES, SEVERITIES, PageName, Rule
 from render_extract.version import VERSION
 

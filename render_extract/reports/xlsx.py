@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO, get_args
 
 from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 
 from render_extract.rates import RATE_LABELS
 from render_extract.rules.catalog import SEVERITIES
@@ -31,7 +34,7 @@ _PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 def write(report: Report, out: TextIO) -> None:
     """Write the workbook, a row at a time, to the bytes beneath `out`."""
     summary = report.summary
-    with Workbook(out.buffer, {"constant_memory": True, "use_zip64": True}) as book:
+    with _workbook(out) as book:
         book.set_properties({"title": "Structured data audit", "author": "render-extract"})
         _Sheet(book, "Summary", ["what", "result"], widths=[44, 110], wraps=True).add(_summary(report))
         advice = [
@@ -62,6 +65,17 @@ def write(report: Report, out: TextIO) -> None:
             for table, sheet in sheets.items():
                 sheet.add(rows_of_page(table, page))
         sheets["findings"].add(rows_of_site("findings", report))
+
+
+@contextmanager
+def _workbook(out: TextIO) -> Iterator[Workbook]:
+    """Raises OSError where the disk is full, and leaves none of its drafts there."""
+    with TemporaryDirectory(prefix="render-extract-") as drafts:
+        try:
+            with Workbook(out.buffer, {"constant_memory": True, "use_zip64": True, "tmpdir": drafts}) as book:
+                yield book
+        except FileCreateError as error:
+            raise error.args[0] from None
 
 
 class _Sheet:

@@ -1,7 +1,6 @@
 """A record of each page's markup and findings, against which later runs are judged."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -9,30 +8,29 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import missing_requests
+from render_extract.extract.model.masks import REDACTED, MaskedTexts, unmasked, without_masks
 from render_extract.extract.model.nodes import Graph
+from render_extract.extract.model.pages import key_of
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.saving import locked, replacing
+from render_extract.version import VERSION
 
 from .catalog import RULES, PageName
 from .features.assess import assess
-from .losses import GUARDED_TAGS, Entry, name_of
+from .losses import GUARDED_TAGS, Entry, OwnCanonical, faulty_rows, name_of
 
 BASELINE_VERSION = 1
 
 
-def key_of(path: str) -> str:
-    """`/about`, `/about/` and `/about/index.html` are one page, whether a server or a build folder gives it."""
-    bare, mark, query = unquote(path).partition("?")
-    return (re.sub(r"(?:/index)?\.html?$|/$", "", bare) or "/") + mark + query
-
-
 @dataclass(frozen=True)
 class Baseline:
-    """Entries by `key_of` their pages' paths. `redact` makes of a path what was written of it."""
+    """Entries by `key_of` their pages' paths, with any secret masked.
+
+    Release 0.2.0 wrote `[redacted]` there, and `redact` makes that of a path.
+    """
 
     pages: dict[str, Entry] = field(default_factory=dict)
     redact: Callable[[str], str] = field(default=str, repr=False, compare=False)
@@ -57,12 +55,31 @@ class Baseline:
 
     def key_for(self, page: PageResult | PageName) -> str:
         """Where a page is recorded, or would be. A build may have been recorded without its base path."""
-        route_key = key_of(self.redact(page.route)) if page.route else None
+        route_key = self.recorded_as(key_of(page.route)) if page.route else None
         if page.route and route_key in self.pages:
             base_path = key_of(page.path.removesuffix(page.route))
             if self.pages[route_key].eligible is None or base_path not in self._folders:
                 return route_key
-        return key_of(self.redact(page.path))
+        return self.recorded_as(key_of(page.path))
+
+    def recorded_as(self, key: str) -> str:
+        """How the file has this key, whatever the secrets were when it was written. As it is, where it has none."""
+        if key in self.pages:
+            return key
+        redacted = self.redact(key) if self._has_redacted_keys else key
+        return self._masked_keys.find(key) or (redacted if redacted in self.pages else key)
+
+    def unmasked(self, key: str) -> str:
+        """A key without those masks that the pages looked up so far have explained."""
+        return unmasked(key, self._masked_keys.secrets)
+
+    @cached_property
+    def _masked_keys(self) -> MaskedTexts:
+        return MaskedTexts(self.pages)
+
+    @cached_property
+    def _has_redacted_keys(self) -> bool:
+        return any(REDACTED in key for key in self.pages)
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -77,7 +94,7 @@ class Baseline:
     def knows(self, page: PageResult | PageName, finding: Finding) -> bool:
         """Whether this page already had this finding."""
         entry = self.entry_of(page)
-        return entry is not None and entry.knows(finding)
+        return entry is not None and entry.knows(finding, page.feed if isinstance(page, PageResult) else ())
 
     def knows_as_empty(self, page: PageResult) -> bool:
         """Whether the page is recorded as having no markup."""
@@ -86,11 +103,16 @@ class Baseline:
 
 
 def update_baseline(
-    path: Path, pages: Iterable[PageResult], gone: Iterable[PageResult], of_site: Iterable[SiteFinding]
+    path: Path,
+    pages: Iterable[PageResult],
+    gone: Iterable[PageResult],
+    of_site: Iterable[SiteFinding],
+    mask: Callable[[str], str],
 ) -> int:
     """Record the pages that were audited, and drop those that are gone, moved or closed. Gives the number recorded.
 
     Every other entry stays, as the file has it at this moment: another run may have updated it since this one began.
+    `mask` hides the secrets in a text.
     """
     found_across: dict[str, list[Finding]] = defaultdict(list)
     for finding in of_site:
@@ -103,26 +125,30 @@ def update_baseline(
             dropped.add(key)
         elif page.outcome == "ok":
             entry = _entry(page, found_across.get(page.url, []))
-            if key in seen and replace(seen[key].entry, findings=[]) != replace(entry, findings=[]):
-                raise UsageError(f"No baseline was written: {page.url} differs from another page at {key}.")
+            if key in seen and _markup_of(seen[key].entry) != _markup_of(entry):
+                raise UsageError(
+                    without_masks(mask(f"No baseline was written: {page.url} differs from another page at {key}."))
+                )
             findings = sorted({*entry.findings, *(seen[key].entry.findings if key in seen else ())})
             name = PageName(page.url, page.path, page.file, page.route)
             seen[key] = _Seen(name, replace(entry, findings=findings), _saw_all(page))
 
     with locked(path):
         old = Baseline.load(path) if path.exists() else Baseline()
-        dropped |= _superseded(old, seen)
+        old = replace(old, redact=lambda key: without_masks(mask(key)))
+        dropped = {*map(old.recorded_as, [*dropped, *seen]), *_superseded(old, seen)}
         entries = {key: entry for key, entry in old.pages.items() if key not in dropped}
         for key, (name, entry, saw_all) in seen.items():
             recorded = old.entry_of(name)
-            entries[key] = entry if saw_all or recorded is None else _with_the_unseen(entry, recorded)
+            masked = entry.masked(mask)
+            entries[mask(key)] = masked if saw_all or recorded is None else _with_the_unseen(masked, recorded)
         saved = {"baseline_version": BASELINE_VERSION, "pages": entries}
         with replacing(path) as file:
             file.write(json.dumps(saved, default=as_saved, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
     return len(seen)
 
 
-def as_saved(entry: Entry) -> dict[str, Any]:
+def as_saved(entry: Entry | OwnCanonical) -> dict[str, Any]:
     """An entry as a file holds it. One of the first release stays as it was."""
     return {name: value for name, value in vars(entry).items() if value is not None}
 
@@ -131,6 +157,10 @@ class _Seen(NamedTuple):
     page: PageName
     entry: Entry
     saw_all: bool
+
+
+def _markup_of(entry: Entry) -> Entry:
+    return replace(entry, findings=[], feed=None, own_canonical=None)
 
 
 def _is_no_page_any_more(page: PageResult) -> bool:
@@ -148,7 +178,10 @@ def _entry(page: PageResult, found_across: list[Finding]) -> Entry:
     assert page.final is not None
     required = assess(page.final, Graph(page.final.items)).has
     findings = {name_of(each) for each in (*page.findings, *found_across) if not RULES[each.rule].regression}
-    return replace(Entry.of(page, [*required, *GUARDED_TAGS]), findings=sorted(findings))
+    entry = Entry.of(page, [*required, *GUARDED_TAGS])
+    return replace(
+        entry, findings=sorted(findings), feed=faulty_rows(page.feed) if page.feed else None, made_by=VERSION
+    )
 
 
 def _saw_all(page: PageResult) -> bool:
@@ -170,6 +203,7 @@ def _with_the_unseen(new: Entry, old: Entry) -> Entry:
         javascript=sorted(javascript),
         findings=sorted({*new.findings, *old.findings}),
         rendered=True,
+        own_canonical=new.own_canonical if new.rendered else old.own_canonical,
         eligible=by_script | (new.eligible or {}),
         indexable=new.indexable and old.indexable is not False,  # A script may be what closes it.
     )

@@ -1,14 +1,21 @@
 """What a page has, as a baseline or a comparison records it, and what of that another version of the page lacks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from render_extract.extract.model.beside import OneSided
+from render_extract.extract.model.beside import FeedCheck, OneSided
 from render_extract.extract.model.items import walk
+from render_extract.extract.model.masks import MaskedTexts, stands_for
+from render_extract.extract.model.pages import key_of, normal
+from render_extract.extract.model.text import path_of
+from render_extract.extract.model.urls import is_loopback, origin_of, site_of
 from render_extract.extract.result import Finding, PageResult
 from render_extract.extract.view import View
+from render_extract.version import VERSION
 
+from .addresses import is_staging
+from .catalog import SEVERITIES
 from .contracts import Contents, is_tag
 
 # Two ways to say one thing.
@@ -18,8 +25,20 @@ _EQUIVALENTS = [
     (re.compile(r"\.priceSpecification$"), ".price"),
     (re.compile(r"\.(image|logo)\.(?:url|contentUrl)$"), r".\1"),
 ]
+_FEED_RESULTS = {"feed-mismatch": "mismatch", "feed-invalid": "invalid", "feed-not-checked": "unknown"}
 GUARDED_TAGS = """title canonical og:title og:type og:description og:image og:url
     twitter:card twitter:title twitter:description twitter:image""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class OwnCanonical:
+    """A page's canonical names the page itself, on this `site`. That is empty for a staging host or this machine.
+
+    It `is_served` where no script is needed for that.
+    """
+
+    site: str
+    is_served: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +48,7 @@ class Entry:
     `server` and `javascript` hold its types, properties and tags, by where they come from. `findings` are written
     as `severity rule subject`. `rendered` says whether it was ever seen with its scripts run. `eligible` has its rich
     results, each with whether that holds without JavaScript. The first release recorded neither that nor `indexable`.
+    `feed` has the rows of a product feed that its findings are about. `made_by` is the release that recorded it.
     """
 
     server: list[str] = field(default_factory=list)
@@ -37,6 +57,9 @@ class Entry:
     rendered: bool = False
     eligible: dict[str, bool] | None = None
     indexable: bool | None = None
+    own_canonical: OwnCanonical | None = None
+    feed: list[str] | None = None
+    made_by: str | None = None
 
     @staticmethod
     def of(page: PageResult, paths: Iterable[str]) -> "Entry":
@@ -50,6 +73,17 @@ class Entry:
             rendered=page.rendered is not None,
             eligible={each.feature: each.raw for each in page.rich_results if each.final},
             indexable=page.indexable,
+            own_canonical=_own_canonical(page),
+        )
+
+    def masked(self, mask: Callable[[str], str]) -> "Entry":
+        """The record as it may be written. Only these parts of it hold text from a page."""
+        names = (name.split(" ", 2) for name in self.findings)
+        return replace(
+            self,
+            findings=[f"{severity} {rule} {mask(subject)}" for severity, rule, subject in names],
+            feed=self.feed and list(map(mask, self.feed)),
+            own_canonical=self.own_canonical and replace(self.own_canonical, site=mask(self.own_canonical.site)),
         )
 
     @property
@@ -57,9 +91,27 @@ class Entry:
         """Whether the page had any item."""
         return not all(map(is_tag, self.server + self.javascript))
 
-    def knows(self, finding: Finding) -> bool:
-        """Whether the page had this finding. One that has grown from a warning into an error is new."""
-        return name_of(finding) in self.findings or name_of(replace(finding, severity="error")) in self.findings
+    def knows(self, finding: Finding, feed: Iterable[FeedCheck] = ()) -> bool:
+        """Whether the page had this finding. `feed` has the page's checks as they are now.
+
+        A finding that has grown from a warning into an error is new, unless another release recorded it: the rule
+        may be what has changed. One about a feed is new if any of its rows is.
+        """
+        release = self.made_by or ("0.1.0" if self.eligible is None else "0.2.0")
+        severities = (finding.severity, "error") if release == VERSION else SEVERITIES
+        names = [name_of(replace(finding, severity=severity)) for severity in severities]
+        if not any(stands_for(recorded, name) for recorded in self.findings for name in names):
+            return False
+        result = _FEED_RESULTS.get(finding.rule)
+        rows = (each for each in feed if each.result == result and finding.subject == f"feed {each.field}")
+        return not self.new_rows(rows)
+
+    def new_rows(self, checks: Iterable[FeedCheck]) -> set[str]:
+        """Those of the `faulty_rows` that are not recorded. Release 0.2.0 recorded none, and knew them all."""
+        if self.feed is None:
+            return set()
+        masked = MaskedTexts(self.feed)
+        return {row for row in set(faulty_rows(checks)).difference(self.feed) if masked.find(row) is None}
 
     def lost_by(self, page: PageResult) -> OneSided:
         """What is recorded here and the page lacks. A lost type is named without its properties."""
@@ -71,7 +123,36 @@ class Entry:
         had = [name for name, is_served in (self.eligible or {}).items() if is_served or page.rendered]
         has = {each.feature for each in page.rich_results if each.final}
         is_closed = bool(self.indexable) and page.indexable is False
-        return OneSided(lost, moved, [name for name in had if name not in has], is_closed)
+        return OneSided(lost, moved, [name for name in had if name not in has], is_closed, self._has_moved(page))
+
+    def _has_moved(self, page: PageResult) -> bool:
+        """Whether its canonical named the page itself, and now names another. One that is gone is a lost path."""
+        own, canonical = self.own_canonical, page.canonical
+        if own is None or not canonical or not origin_of(canonical) or not (own.is_served or page.rendered):
+            return False
+        site = site_of(canonical)
+        is_same_site = not own.site or stands_for(own.site, site) or site == site_of(page.final_url)
+        return not (is_same_site and _names_its_path(canonical, page))
+
+
+def _own_canonical(page: PageResult) -> OwnCanonical | None:
+    assert page.raw
+    if not (page.canonical and _names_its_path(page.canonical, page)):
+        return None
+    is_lasting = not (is_staging(page.canonical) or is_loopback(page.canonical))
+    served = page.raw.head.canonical or (page.headers and page.headers.canonical)
+    return OwnCanonical(site_of(page.canonical) if is_lasting else "", served == page.canonical)
+
+
+def _names_its_path(canonical: str, page: PageResult) -> bool:
+    named, own = (key_of(path_of(normal(url) or url)) for url in (canonical, page.final_url))
+    return named == own
+
+
+def faulty_rows(checks: Iterable[FeedCheck]) -> list[str]:
+    """The values of a feed that a finding is about, as an Entry records them: `mismatch price RK-1`."""
+    faulty = (each for each in checks if each.result in ("mismatch", "invalid") or each.field == "product")
+    return sorted({f"{each.result} {each.field} {each.id}" for each in faulty})
 
 
 def name_of(finding: Finding) -> str:

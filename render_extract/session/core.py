@@ -53,10 +53,16 @@ class Remote(Protocol):
 
 @dataclass(frozen=True)
 class Audit:
-    """A page's result, which is redacted, and the Capture that it was made from, which is not."""
+    """A page's result and the Capture that it was made from. Both may hold secrets, and `redacted` does not."""
 
     page: PageResult
     capture: Capture
+    redactor: Redactor
+
+    @property
+    def redacted(self) -> PageResult:
+        """The result as it may be shown."""
+        return self.redactor.redact(self.page) if self.redactor.has_secrets else self.page
 
 
 class AsyncSession:
@@ -84,7 +90,8 @@ class AsyncSession:
         self.options = expect(options, Options, "options")
         self.keyring = Keyring(expect(secrets, Secrets, "secrets"))
         policy = expect(policy, Policy, "policy")
-        self.policy = replace(policy, baseline=replace(policy.baseline, redact=lambda path: self.redactor.redact(path)))
+        baseline = replace(policy.baseline, redact=lambda path: self.redactor.redact(path))
+        self.policy = replace(policy, baseline=baseline)
         self.is_gate = gate
         self.readers = readers
         self.capturer = Capturer(self.options, self.keyring, keeper)
@@ -116,7 +123,7 @@ class AsyncSession:
 
     async def audit(self, target: Location) -> PageResult:
         """Audit a URL, a saved page or a saved capture. A page that fails says so in its `outcome`."""
-        return (await self.audit_target(self.one_target(target))).page
+        return (await self.audit_target(self.one_target(target))).redacted
 
     async def capture(self, target: Location) -> Capture:
         """Load a page and give all that was seen, to be saved with `dumps` and audited later with `audit_capture`."""
@@ -143,7 +150,7 @@ class AsyncSession:
     @property
     def redactor(self) -> Redactor:
         """The redactor for the secrets as they stand. A target's URL may add a login to them."""
-        key = (tuple(self.keyring.logins.items()), min(len(self.keyring.origins), 50))
+        key = (tuple(self.keyring.logins.items()), len(self.keyring.others_logins), min(len(self.keyring.origins), 50))
         if key not in self._redactors:
             self._redactors = {key: Redactor(self.keyring)}
         return self._redactors[key]
@@ -164,7 +171,7 @@ class AsyncSession:
         return targets[0]
 
     async def audit_target(self, target: Target, feed: Sequence[FeedEntry] = ()) -> Audit:
-        """Load, judge and redact one page. `feed` has a product feed's entries that link to it."""
+        """Load and judge one page. `feed` has a product feed's entries that link to it."""
         capture, page = await self._load_and_judge(target, self.options, feed)
         was_hurried = capture.settling is not None and capture.settling.skipped_ms > 0 and not target.is_capture
         if self.is_gate and was_hurried and self._fails_for_absence(page):
@@ -177,7 +184,8 @@ class AsyncSession:
         if self.options.keep_html and capture.rendered:
             page = replace(page, html=capture.rendered.html)
         page = with_doubts(page, self.writers)
-        return Audit(self._redactor_for(capture, lambda: page.to_json() + (page.html or "")).redact(page), capture)
+        redactor = self.redactor_for(capture, lambda: page.to_json() + (page.html or ""))
+        return Audit(redactor.mask_tokens(page), capture, redactor)
 
     async def load_once(self, target: Target, options: Options) -> Capture:
         """One load, with no pace and no retry, wherever this session renders. Only this machine has its files."""
@@ -197,13 +205,13 @@ class AsyncSession:
 
     def redacted(self, capture: Capture) -> Capture:
         """A capture that may be saved."""
-        return self._redactor_for(capture).redact(replace(capture, server_tokens=[]))
+        return self.redactor_for(capture).redact(replace(capture, server_tokens=[]))
 
     def masked(self, capture: Capture) -> Capture:
         """A capture that may be sent to another session, which will unmask the secrets that it holds too."""
-        return self._redactor_for(capture).mask(replace(capture, server_tokens=[]))
+        return self.redactor_for(capture).mask(replace(capture, server_tokens=[]))
 
-    def _redactor_for(self, capture: Capture, written: Callable[[], str] | None = None) -> Redactor:
+    def redactor_for(self, capture: Capture, written: Callable[[], str] | None = None) -> Redactor:
         """Most sites set a token and few print it, so only those that are in what is `written` are looked for."""
         tokens = capture.server_tokens
         if tokens and written:
@@ -258,7 +266,7 @@ class AsyncSession:
 
         async with aclosing(as_done(audits(), lambda: self.most_at_once)) as done:
             async for audit in done:
-                yield audit.page
+                yield audit.redacted
 
 
 def audit_capture(

@@ -88,7 +88,7 @@ class Session:
         def finished(must_wait: bool) -> Iterable[PageResult]:
             for future in wait(running, None if must_wait else 0, FIRST_COMPLETED).done:
                 running.remove(future)
-                yield future.result().page
+                yield future.result().redacted
 
         try:
             for location in locations:

@@ -1,25 +1,26 @@
 """One page beside the other side's."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from render_extract.extract.compare.differences import differences
 from render_extract.extract.load.completeness import open_requests, why_incomplete, writers_of
-from render_extract.extract.model.beside import Compared, OneSided
+from render_extract.extract.model.beside import Compared, FeedCheck, OneSided
 from render_extract.extract.model.change import Difference, Effect
+from render_extract.extract.model.pages import key_of
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import origin_of, without_query
 from render_extract.extract.result import Finding, PageResult
-from render_extract.rules.baseline import key_of
 from render_extract.rules.catalog import RULES
 from render_extract.rules.ignoring import is_under, unignored
 from render_extract.rules.indexing import noindex_in
 from render_extract.rules.judge import judge_pair, worst_first
-from render_extract.rules.losses import Entry, every_path, name_of
+from render_extract.rules.losses import Entry, every_path, faulty_rows, name_of
 from render_extract.rules.policy import Policy
 from render_extract.rules.scopes import Pair
+from render_extract.version import VERSION
 
 AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
@@ -56,9 +57,11 @@ def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate
         gained = OneSided()  # What another page has is no gain of this one's.
     marked = [replace(each, effect=_effect(each, pair, gained)) for each in found]
 
-    theirs = Entry(findings=list(map(name_of, before.findings)))
+    theirs = Entry(findings=list(map(name_of, before.findings)), feed=faulty_rows(before.feed), made_by=VERSION)
     unmeasured = _unmeasured(before, after)
-    findings = [each if each.subject in unmeasured else beside(each, theirs, is_gate) for each in after.findings]
+    findings = [
+        each if each.subject in unmeasured else beside(each, theirs, is_gate, after.feed) for each in after.findings
+    ]
     told = {(each.rule, each.subject) for each in after.findings}
     losses = (each for each in judge_pair(pair, policy) if (each.rule, each.subject) not in told)
     findings += [replace(each, on_other_side=False) for each in losses]
@@ -66,9 +69,9 @@ def compare_pages(before: PageResult, after: PageResult, policy: Policy, is_gate
     return Revision(compared, None, worst_first(findings))
 
 
-def beside(finding: AnyFinding, theirs: Entry, is_gate: bool) -> AnyFinding:
-    """A finding that says whether the other side has it too."""
-    is_there = theirs.knows(finding) and not _is_regression(finding)
+def beside(finding: AnyFinding, theirs: Entry, is_gate: bool, feed: Iterable[FeedCheck] = ()) -> AnyFinding:
+    """A finding that says whether the other side has it too. `feed` has its page's checks."""
+    is_there = theirs.knows(finding, feed) and not _is_regression(finding)
     return replace(finding, on_other_side=is_there, known=finding.known or (is_gate and is_there))
 
 
@@ -101,7 +104,7 @@ def _unrendered(page: PageResult) -> PageResult:
 
 def _only_in(one: PageResult, other: PageResult) -> OneSided:
     assert one.final and other.final
-    if (one.raw, one.rendered, one.indexable) == (other.raw, other.rendered, other.indexable):
+    if all(getattr(one, name) == getattr(other, name) for name in ("raw", "rendered", "indexable", "canonical")):
         return OneSided()
     return Entry.of(one, every_path(one.final)).lost_by(other)
 
@@ -128,6 +131,8 @@ def _effect(difference: Difference, pair: Pair, gained: OneSided) -> Effect:
 
     if difference.syntax == "head" and subject in ("robots", "googlebot") and lost.indexable != gained.indexable:
         return "worse" if lost.indexable else "better"
+    if subject == "canonical" and lost.own_canonical != gained.own_canonical:
+        return "worse" if lost.own_canonical else "better"
     if subject == "canonical" and _names_another_page(pair.after) and not _names_another_page(pair.before):
         return "worse"
     if difference.kind == "removed" and difference.path is None and pair.leads_elsewhere:

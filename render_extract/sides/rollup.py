@@ -1,7 +1,7 @@
 """What a comparison adds up to: its differences grouped by what and where, worst first."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -92,9 +92,10 @@ class Comparison:
 
 
 class Tally:
-    """Adds pairs of pages up into a Comparison."""
+    """Adds pairs of pages up into a Comparison. `redact` takes the secrets out of a path."""
 
-    def __init__(self, other: str) -> None:
+    def __init__(self, other: str, redact: Callable[[str], str]) -> None:
+        self._redact = redact
         self.comparison = Comparison(other=other)
         self._groups: dict[tuple[Effect, str, str], Group] = {}
         self._shifts: dict[tuple[str, str], Shift] = {}
@@ -106,9 +107,10 @@ class Tally:
         total.findings["mended"] += len(compared.mended)
         total.rich_results["won"] += len(compared.gained.rich_results)
         total.rich_results["lost"] += len(compared.lost.rich_results)
+        pattern = self._redact(pattern_of(after.path))
         for key, detail in dict(_happenings(compared)).items():
             if key in self._groups or len(self._groups) < _MOST_GROUPS * (1 + (key[0] == "worse")):
-                _count_in(self._groups.setdefault(key, Group(*key, detail=detail)), after)
+                _count_in(self._groups.setdefault(key, Group(*key, detail=detail)), after, pattern)
         for kind, what in _shifts(before, after):
             shift = self._shifts.setdefault((kind, what), Shift(kind, what))
             shift.pages += 1
@@ -129,8 +131,7 @@ class Tally:
         return total
 
 
-def _count_in(group: Group, page: PageResult) -> None:
-    pattern = pattern_of(page.path)
+def _count_in(group: Group, page: PageResult, pattern: str) -> None:
     group.pages += 1
     group.patterns[pattern] = group.patterns.get(pattern, 0) + 1
     group.examples = [*group.examples, page.url][:_EXAMPLES]

@@ -15,10 +15,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
+from render_extract.extract.model.pages import key_of, page_key
 from render_extract.extract.model.text import path_of, readable
+from render_extract.extract.model.urls import site_of
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.rates import count_rates
-from render_extract.rules.baseline import key_of
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.judge import judge_pair
 from render_extract.rules.losses import Entry, name_of
@@ -27,8 +28,10 @@ from render_extract.rules.scopes import Pair
 from render_extract.rules.wording import count
 from render_extract.sides.pair import Revision, alike, beside, compare_pages
 from render_extract.sides.rollup import Tally
+from render_extract.version import VERSION
 
 from .coverage import is_elsewhere, not_in_the_build
+from .masked_pages import match_masked_paths, unmasked_pair
 from .store import Store
 
 _NEW = "It is new: the other side has no such page."
@@ -52,6 +55,7 @@ class Terms:
 def compare_stores(store: Store, other: Store, terms: Terms) -> None:
     """Keep the comparison in `store`, in place of any earlier one."""
     store.begin_comparison()
+    match_masked_paths(store, other)
     our_prefix, their_prefix = _missing_base_path(store, other), _missing_base_path(other, store)
     with (
         closing(_Side(store, terms.is_one_pair, our_prefix)) as ours,
@@ -69,6 +73,12 @@ def _missing_base_path(store: Store, other: Store) -> str:
     return ""
 
 
+def _are_one_page(before: PageResult, after: PageResult) -> bool:
+    """Whether one side redirects to the other, as a staging host may to production."""
+    are_two_sites = site_of(before.url) != site_of(after.url) and not (before.file or after.file)
+    return are_two_sites and page_key(before.final_url) == page_key(after.final_url)
+
+
 class _Side:
     """A store's pages by path. The index is a temporary file, so memory does not grow with the site.
 
@@ -78,6 +88,7 @@ class _Side:
     def __init__(self, store: Store, is_one_page: bool, prefix: str) -> None:
         self.store, self._is_one_page, self.prefix = store, is_one_page, prefix
         self._db = sqlite3.connect("")
+        self._db.create_function("unmasked", 1, store.redactor.unmask)  # Its redactor may learn more as we go.
         self._db.executescript("""
             CREATE TABLE pages (id INTEGER PRIMARY KEY, url, key, landing, is_ok, is_used DEFAULT 0);
             CREATE INDEX by_key ON pages (key);
@@ -121,7 +132,7 @@ class _Side:
 
     def take(self, page: PageResult) -> bool:
         """Note that a page has been accounted for. False where it already was."""
-        query = "UPDATE pages SET is_used = 1 WHERE key = ? AND url = ? AND NOT is_used"
+        query = "UPDATE pages SET is_used = 1 WHERE key = ? AND unmasked(url) = unmasked(?) AND NOT is_used"
         return self._db.execute(query, (self.key(page), page.url)).rowcount > 0
 
     def left_over(self) -> Iterator[PageResult]:
@@ -132,7 +143,7 @@ class _Side:
     def site_findings_at(self, path: str | None) -> Entry:
         """The findings across pages that belong to one page, or with None to the site."""
         rows = self._db.execute("SELECT name FROM site_findings WHERE key = ?", (key_of(path or ""),))
-        return Entry(findings=[name for (name,) in rows])
+        return Entry(findings=[name for (name,) in rows], made_by=VERSION)
 
     def _first(self, condition: str, *values: str) -> PageResult | None:
         found = self._db.execute(f"SELECT id FROM pages WHERE {condition} LIMIT 1", values).fetchone()
@@ -142,7 +153,7 @@ class _Side:
 class _Comparer:
     def __init__(self, ours: _Side, theirs: _Side, terms: Terms) -> None:
         self._ours, self._theirs, self._terms = ours, theirs, terms
-        self._tally = Tally(terms.name)
+        self._tally = Tally(terms.name, ours.store.redactor.redact)
         self._total = self._tally.comparison
         self._has_unlike_views = False
 
@@ -164,7 +175,7 @@ class _Comparer:
             if before.outcome == "ok":
                 count_rates(total.rates_before, before)
         self._add_caveats()
-        store.state.comparison = self._tally.conclude()
+        store.state.comparison = store.redactor.redact(self._tally.conclude())
 
     def _keep(self, row: int, revision: Revision) -> None:
         self._ours.store.add_revision(row, revision)
@@ -220,6 +231,10 @@ class _Comparer:
 
     def _pair(self, before: PageResult, after: PageResult) -> Revision:
         self._theirs.take(before)
+        before, after = unmasked_pair(self._theirs.store, before, self._ours.store, after)
+        if _are_one_page(before, after):
+            reason = f"Both sides lead to {readable(after.final_url)}, so it would be compared with itself."
+            return self._left_out(after, reason, is_a_failure=True)
         self._has_unlike_views |= bool(before.rendered) != bool(after.rendered)
         has_moved = self._theirs.landing(before) != self._ours.landing(after)
         revision = compare_pages(before, after, self._terms.policy, self._terms.is_gate, has_moved)

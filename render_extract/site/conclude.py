@@ -4,10 +4,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from render_extract.extract.load.completeness import writers_of
+from render_extract.extract.model.pages import key_of
 from render_extract.extract.model.text import path_of
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
 from render_extract.patterns import matches
-from render_extract.rules.baseline import Baseline, key_of
+from render_extract.renderer.net.agents import TOKEN
+from render_extract.rules.baseline import Baseline
 from render_extract.rules.catalog import RULES
 from render_extract.rules.doubts import with_doubts
 from render_extract.rules.judge import judge_site
@@ -17,24 +20,27 @@ from render_extract.rules.scopes import Site
 from render_extract.rules.site_index import SiteIndex
 from render_extract.session.core import AsyncSession
 
-from .coverage import gone_from_builds, is_elsewhere, missed_keys
+from .coverage import gone_behind_masks, gone_from_builds, is_elsewhere, missed_keys
 from .plan import DEFAULT_MAX_PAGES, Plan
 from .probes import probe
 from .store import Store
+
+_MANY_DISALLOWED = 3
 
 
 async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
     """Revise the results that depend on other pages, and find the faults that belong to the run."""
     policy, state = session.policy, store.state
+    shut_out = await _shut_out(store, session)
     with store:
         _doubt_pages_that_missed_a_writer(store)
         _follow_moved_pages(store, policy)
         _drop_doubles(store)
         _name_pages_with_dead_links(store)
-        problems = [_blocked(store), _cut_off(store, plan)]
+        problems = [_blocked(store), shut_out, _cut_off(store, plan)]
         if session.is_gate:
             problems += _unused_globs(store, plan, policy)
-        state.conclusions = list(filter(None, problems))
+        state.conclusions = store.redactor.redact(list(filter(None, problems)))
 
     with closing(SiteIndex()) as index:
         saw_every_page = _fill(index, store)
@@ -90,7 +96,10 @@ def gone_pages(store: Store, plan: Plan, session: AsyncSession) -> list[PageResu
     if dead:  # A link with a stray slash may be dead while the page itself is not.
         alive = {key_of(page.path) for page in store.pages() if page.outcome == "ok"}
         dead = list({key_of(page.path): page for page in dead if key_of(page.path) not in alive}.values())
-    return dead + gone_from_builds(store, plan, session.policy.baseline, session.options.base_url)
+    baseline = session.policy.baseline
+    if plan.scope.crawl and not plan.pages_of_builds and _covers_a_site(store, plan):
+        dead += gone_behind_masks(store, baseline)
+    return dead + gone_from_builds(store, plan, baseline, session.options.base_url)
 
 
 def _doubt_pages_that_missed_a_writer(store: Store) -> None:
@@ -107,13 +116,13 @@ def _follow_moved_pages(store: Store, policy: Policy) -> None:
     for row in store.marked("redirected") if policy.baseline.pages else ():
         page = store.result(row)
         entry, destination = policy.baseline.entry_of(page), key_of(path_of(page.final_url))
-        if entry and destination not in policy.baseline.pages:
+        if entry and policy.baseline.recorded_as(destination) not in policy.baseline.pages:
             inherited[destination] = entry
     for row in store.rows("done") if inherited else ():
         page = store.result(row)
         entry = inherited.get(key_of(page.path))
         if entry:
-            findings = [replace(each, known=each.known or entry.knows(each)) for each in page.findings]
+            findings = [replace(each, known=each.known or entry.knows(each, page.feed)) for each in page.findings]
             store.revise(row, replace(page, findings=findings))
 
 
@@ -139,6 +148,21 @@ def _blocked(store: Store) -> str | None:
     return (
         f"{len(rows):,} of the {asked:,} pages that were found were refused or led to a login, so the site may be "
         "blocking the audit. Give it a login or a lower --pace, or leave private pages out with --exclude."
+    )
+
+
+async def _shut_out(store: Store, session: AsyncSession) -> str | None:
+    """robots.txt may keep us from a cart or a search. Where it keeps us from all that was found, nothing was seen."""
+    rows = store.marked("disallowed")
+    if not rows or store.admitted():
+        return None
+    robots = await session.capturer.robots.of(rows[0].url)
+    is_closed_by_default = not robots.allows(f"{origin_of(rows[0].url)}/any-page", TOKEN)
+    if len(rows) < _MANY_DISALLOWED and not is_closed_by_default:
+        return None
+    return (
+        f"robots.txt disallows every page that was found ({len(rows):,}), so the site was not audited. If it is "
+        f'yours, add the lines "User-agent: {TOKEN}" and "Allow: /" to that file, or list its pages with --urls.'
     )
 
 

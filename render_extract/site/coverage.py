@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from render_extract.extract.load.links import address_acts
-from render_extract.extract.model.pages import normal
+from render_extract.extract.model.masks import REDACTED, has_mask, without_masks
+from render_extract.extract.model.pages import key_of, normal
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
-from render_extract.renderer.redact import REDACTED
-from render_extract.rules.baseline import Baseline, key_of
+from render_extract.rules.baseline import Baseline
 
 from .plan import Plan
 from .store import LEFT_OUT, Store
@@ -21,11 +21,11 @@ def is_elsewhere(page: PageResult) -> bool:
 
 
 def missed_keys(store: Store, baseline: Baseline) -> list[str]:
-    """The baseline's pages that have no result."""
+    """The baseline's pages that have no result, unmasked as far as they can be."""
     if not baseline.pages:
         return []
     come_across = {baseline.key_for(page) for page in store.pages() if not is_elsewhere(page)}
-    return sorted(baseline.pages.keys() - come_across)
+    return sorted(store.redactor.unmask(baseline.unmasked(key)) for key in baseline.pages.keys() - come_across)
 
 
 def audited_paths(store: Store) -> Iterator[str]:
@@ -46,7 +46,7 @@ def missed_urls(store: Store, plan: Plan, paths: Iterable[str]) -> Iterator[str]
         return
     come_across = {hash(key_of(page.path)) for page in map(store.result, store.rows("done")) if not is_elsewhere(page)}
     for path in paths:
-        url = normal(origin + quote(path, "%/?&=:@!$'()*+,;")) if REDACTED not in path else None
+        url = normal(origin + quote(path, "%/?&=:@!$'()*+,;")) if REDACTED not in without_masks(path) else None
         if url is None or hash(key_of(path)) in come_across or address_acts(url):
             continue
         if plan.app is None or plan.app.has_route(url):
@@ -79,10 +79,19 @@ def gone_from_builds(store: Store, plan: Plan, baseline: Baseline, base_url: str
         return []
 
     def is_gone(key: str) -> bool:
-        is_of_the_first_release = baseline.pages[key].eligible is None  # Which left the base path out.
+        is_of_the_first_release = (
+            baseline.pages[baseline.recorded_as(key)].eligible is None
+        )  # Which left the base path out.
         return REDACTED not in key and plan.would_have(key, None if is_of_the_first_release else base_url)
 
     return [not_in_the_build(key) for key in missed_keys(store, baseline) if is_gone(key)]
+
+
+def gone_behind_masks(store: Store, baseline: Baseline) -> list[PageResult]:
+    """The baseline's pages that a whole site no longer leads to, and that cannot be asked for."""
+    reason = "No link leads to it, and its address is hidden for a secret that has changed since."
+    paths = filter(has_mask, missed_keys(store, baseline))
+    return [PageResult(path, path, path=path).unaudited("skipped", "bad-target", reason) for path in paths]
 
 
 def not_in_the_build(path: str) -> PageResult:

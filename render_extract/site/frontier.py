@@ -92,7 +92,9 @@ class Frontier:
         """Where the named pages ended up, unless they were turned away to somewhere else."""
         pages = (self._store.result(row) for row in self._store.rows("done") if row.origin == "named")
         landings = (
-            page.url if page.code == "login" else page.final_url for page in pages if page.status and not page.file
+            page.url if page.code in ("login", "off-site") else page.final_url
+            for page in pages
+            if page.status and not page.file
         )
         return list(dict.fromkeys(filter(None, map(origin_of, landings))))
 

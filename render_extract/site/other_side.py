@@ -9,6 +9,7 @@ from render_extract.renderer.targets.parse import Target, url_target
 
 from .comparing import Terms, compare_stores
 from .coverage import audited_paths, saw_all_it_found
+from .masked_pages import match_masked_paths
 from .plan import App, Plan, Scope
 from .run import Listener, Run
 from .store import Store
@@ -58,6 +59,7 @@ async def work_on_both(run: Run, store: Store, other: OtherSide, listener: Liste
         await run.find_pages(replace(listener, on_result=lambda _: None))
         if other.run:
             await other.run.find_pages(Listener(listener.on_progress), is_wanted=saw_all_it_found(store))
+        match_masked_paths(store, other.store)
         await run.ask_for_missed(audited_paths(other.store))
         if other.run:
             await other.run.ask_for(audited_paths(store))
@@ -65,5 +67,5 @@ async def work_on_both(run: Run, store: Store, other: OtherSide, listener: Liste
         await run.conclude()
         compare_stores(store, other.store, other.terms)
     finally:
-        for text in store.texts():
+        for text in store.reported_texts():
             listener.on_result(text)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from render_extract.errors import UsageError
 from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.exact_json import dumps
-from render_extract.extract.model.pages import is_file
+from render_extract.extract.model.pages import is_file, key_of
 from render_extract.extract.model.text import readable
 from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.patterns import matches
@@ -17,7 +17,7 @@ from render_extract.renderer.net.agents import DEFAULT_DEVICE
 from render_extract.renderer.options import Options
 from render_extract.renderer.targets.files import FILE_ORIGIN, base_path_of
 from render_extract.renderer.targets.parse import Target
-from render_extract.rules.baseline import as_saved, key_of
+from render_extract.rules.baseline import as_saved
 from render_extract.rules.policy import Policy, Section
 from render_extract.rules.wording import listing
 

@@ -6,11 +6,11 @@ from itertools import islice
 
 from render_extract.extract.load.links import address_acts
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.masks import REDACTED, without_masks
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.text import path_of
 from render_extract.extract.page import read_page
 from render_extract.renderer.net.agents import TOKEN
-from render_extract.renderer.redact import REDACTED
 from render_extract.rules.digest import Answer
 from render_extract.rules.indexing import is_indexable
 from render_extract.rules.site_index import SiteIndex
@@ -43,7 +43,7 @@ async def probe(index: SiteIndex, store: Store, scope: Scope, session: AsyncSess
 
 
 def _may_ask_for(url: str, scope: Scope) -> bool:
-    return REDACTED not in url and not address_acts(url) and not scope.excludes(path_of(url), url)
+    return REDACTED not in without_masks(url) and not address_acts(url) and not scope.excludes(path_of(url), url)
 
 
 async def _ask(url: str, is_page: bool, session: AsyncSession) -> tuple[str, Answer | None]:
@@ -51,7 +51,7 @@ async def _ask(url: str, is_page: bool, session: AsyncSession) -> tuple[str, Ans
     if robots.problem or not robots.allows(url, TOKEN):
         return url, None
     capture = await session.ask(url, with_body=is_page)
-    return url, session.redactor.redact(_answer(capture, is_page))
+    return url, session.redactor_for(capture).mask_tokens(_answer(capture, is_page))
 
 
 def _answer(capture: Capture, is_page: bool) -> Answer | None:

@@ -1,23 +1,27 @@
 """Work through a store's queue until no page is left."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import get_args
+from urllib.parse import urlsplit
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import missing_third_parties
 from render_extract.extract.load.links import Links
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.masks import MASK, has_mask
 from render_extract.extract.model.pages import normal
-from render_extract.extract.model.urls import site_of
+from render_extract.extract.model.urls import host_of, is_loopback, site_of
 from render_extract.extract.page import html_of
 from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.targets.parse import url_target
+from render_extract.rules.addresses import is_staging
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.wording import quoted
 from render_extract.session.core import AsyncSession, Audit
@@ -50,7 +54,7 @@ class Listener:
 
 
 class Run:
-    """One plan, carried out by one session, into one store."""
+    """One plan, carried out by one session, into one store. The store is to have its redactor already."""
 
     def __init__(self, store: Store, plan: Plan, session: AsyncSession) -> None:
         self._store, self._plan, self._session = store, plan, session
@@ -58,8 +62,6 @@ class Run:
         self._held: dict[int, None] = {}  # The rows whose results may yet be revised.
         self._done = self._waiting = 0
         self._frontier: Frontier | None = None
-        store.mask = lambda text: session.redactor.mask(text)
-        store.unmask = lambda text: session.redactor.unmask(text)
 
     def begin(self, compared_with: str | None = None) -> bool:
         """Fill a new store, or make sure that an old one is this same audit's. True where it resumes."""
@@ -84,7 +86,7 @@ class Run:
             state.listed_sites = sorted(sites) if plan.scope.crawl else []
             state.is_site = plan.finds_pages or plan.pages_of_builds > 1
             state.fail_on = session.policy.fail_on if session.is_gate else None
-            state.began_at = datetime.now(UTC).isoformat(timespec="seconds")
+            state.began_at = datetime.now(UTC).isoformat()
             state.fingerprint, state.made_by, state.compared_with = asked, VERSION, compared_with
         return False
 
@@ -95,7 +97,7 @@ class Run:
             await self.conclude()
         finally:
             for page in self._held:
-                listener.on_result(self._store.text(page))
+                listener.on_result(self._store.reported_text(page))
 
     async def find_pages(self, listener: Listener, is_wanted: bool = True) -> None:
         """All of `work` but its conclusion. Where more is not wanted, only the named pages are audited."""
@@ -104,7 +106,7 @@ class Run:
         self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in store.marked(mark))
         for page in store.ids("done"):
             if page not in self._held:
-                listener.on_result(store.text(page))
+                listener.on_result(store.reported_text(page))
         self._frontier = Frontier(store, self._plan, self._session, self._skip)
         await self._drain()
         if is_wanted:
@@ -141,11 +143,12 @@ class Run:
             self._store.state.worked_through = True
 
     def _add_feed(self) -> set[str]:
-        """Keep the feed as it is now, so that a resumed run goes on with the same. Gives the sites that it links to."""
+        """Keep the feed as it is now. Gives the sites that it links to."""
         feed, state = self._plan.feed, self._store.state
         if feed is None:
             return set()
         sites, unlinked = set(), Named()
+        state.feed_entries, state.feed_problems = 0, []
         for entry in feed.entries():
             url = normal(entry.link)
             state.feed_entries += 1
@@ -157,7 +160,8 @@ class Run:
         state.feed = self._session.redactor.redact(feed.name)
         if unlinked.count:
             share = f"{unlinked.count:,} of the feed's {state.feed_entries:,} entries, such as {unlinked.first[0]},"
-            state.feed_problems = [f"For {share} the link is missing or is no full address, so nothing was checked."]
+            problem = f"For {share} the link is missing or is no full address, so nothing was checked."
+            state.feed_problems = [self._store.redactor.redact(problem)]
         return sites
 
     def _resume(self, compared_with: str | None) -> None:
@@ -167,23 +171,50 @@ class Run:
         is_half_compared = state.comparison is not None and bool(state.comparison.problems)
         if state.finished and not (again or state.problems or is_half_compared):
             raise self._is_finished()
+        if store.has_unknown_masks():
+            advice = "Give the same secrets again, or name a new file."
+            raise UsageError(f"{store.path} was begun with a secret that some of its addresses hold. {advice}")
+        again += [row for row in store.rows("done") if self._has_changed(row)]
         store.prepare_to_write()
         with store:
+            store.mask_anew()
             for row in again:
                 # One that was refused before it was ever queued has to be decided on again.
                 was_queued = row.origin == "named" or store.was_admitted(row)
                 store.set_state(row, "queued" if was_queued else "found")
+            if self._plan.feed:
+                self._renew_feed()
             if state.problems or any(row.origin == "named" for row in again):
                 state.sitemaps_read, state.problems = False, []
             state.finished = state.worked_through = False
             state.compared_with, state.comparison = compared_with, None
+
+    def _renew_feed(self) -> None:
+        plan, state = self._plan, self._store.state
+        last_given = len(plan.named) + len(set(plan.listed))
+        with self._store.replacing_feed(last_given, plan.goes_through_a_site):
+            sites = self._add_feed()
+        if plan.scope.crawl:
+            state.listed_sites = sorted({*state.listed_sites, *sites})
+            state.sitemaps_read = False
+
+    def _has_changed(self, row: Row) -> bool:
+        """Whether a file has been written since the run began, as by a new build."""
+        began_at = self._store.state.began_at
+        file = (
+            self._plan.named[row.id - 1].file if row.origin == "named" else self._plan.app and self._plan.app.index.file
+        )
+        if not (file and began_at and os.path.exists(file)):
+            return False
+        return os.path.getmtime(file) > datetime.fromisoformat(began_at).timestamp()
 
     def _is_worth_another_try(self, row: Row) -> bool:
         try:
             page = self._store.result(row)
         except DamagedStore:
             return True
-        return page.is_unaudited or bool(page.unverified) or page.code == "robots-unreadable"
+        is_shut_out = page.code == "robots" and bool(self._store.state.conclusions)
+        return page.is_unaudited or bool(page.unverified) or page.code == "robots-unreadable" or is_shut_out
 
     def _is_finished(self) -> UsageError:
         advice = "Read it with `render-extract report`, or name a new file."
@@ -211,7 +242,7 @@ class Run:
         await self._listener.on_capture(audit.capture)
         page = self._as_found(row, audit)
         is_followed = self._plan.app if page.file else self._plan.scope.crawl
-        has_links = is_followed and page.raw is not None and page.code != "login"
+        has_links = is_followed and page.raw is not None and page.code not in ("login", "off-site")
         links = await self._links_in(audit.capture) if has_links else Links([], [])
         if page.file and self._plan.app:
             links = Links(list(filter(self._plan.app.has_route, links.followed)), [])
@@ -249,6 +280,9 @@ class Run:
         A link promises less than a sitemap does. A server's error is never passed over.
         """
         page, response = audit.page, audit.capture.response
+        if self._session.is_gate and row.origin != "link" and _leaves_staging(page):
+            reason = f"It redirects to {page.final_url}, so another deployment would be checked in its place."
+            return page.unaudited("inconclusive", "off-site", reason)
         if row.origin in ("named", "listed"):
             return page
         is_mere_link = row.origin != "sitemap"
@@ -265,7 +299,7 @@ class Run:
         return page
 
     def _skip(self, row: Row, page: PageResult) -> None:
-        self._finish(row, self._session.redactor.redact(page), None)
+        self._finish(row, page, None)
 
     def _finish(self, row: Row, page: PageResult, landed_on: str | None) -> None:
         marks = self._marks(row, page)
@@ -296,8 +330,19 @@ class Run:
             "redirected": page.outcome == "ok" and bool(page.redirects) and (is_found or is_in_baseline),
             "gone": is_dead and is_found and is_in_baseline,
             "dead": is_dead and is_found,
+            "disallowed": page.code == "robots",
         }
         return [mark for mark in applies if applies[mark]]
+
+
+def _leaves_staging(page: PageResult) -> bool:
+    """Whether a page of a staging host or of this machine redirects to another host, which is not staging too."""
+    asked, landed = page.url, page.final_url
+    if page.outcome != "ok" or page.file or host_of(asked) == host_of(landed) or is_staging(landed):
+        return False
+    if is_loopback(asked) and is_loopback(landed):
+        return urlsplit(asked).port != urlsplit(landed).port
+    return is_staging(asked) or is_loopback(asked)
 
 
 def _links(capture: Capture) -> Links:
@@ -308,5 +353,10 @@ def _links(capture: Capture) -> Links:
         links = Document(html_of(capture.response), capture.response.url).links
     else:
         return Links([], [])
-    followed, left = ([normal(url, capture.server_tokens) for url in urls] for urls in links)
-    return Links(list(dict.fromkeys(filter(None, followed))), list(dict.fromkeys(filter(None, left))))
+    return Links(*(_normal_links(urls, capture.server_tokens) for urls in links))
+
+
+def _normal_links(urls: list[str], server_tokens: list[str]) -> list[str]:
+    """A worker masks the server's tokens. An address that needs one cannot be asked for."""
+    in_normal_form = (normal(url, [*server_tokens, *MASK.findall(url)]) for url in urls)
+    return list(dict.fromkeys(url for url in in_normal_form if url and not has_mask(url)))

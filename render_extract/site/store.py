@@ -4,7 +4,8 @@ import json
 import logging
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
@@ -13,14 +14,16 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from render_extract.errors import UsageError
 from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.exact_json import dumps, loads
+from render_extract.extract.model.masks import has_mask, without_masks
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.result import PageResult, SiteFinding
+from render_extract.renderer.redact import Redactor
 from render_extract.rules.digest import Answer, Digest, digest_of
 from render_extract.sides.pair import Revision
 from render_extract.version import VERSION
 
 from .digests import FreshDigests
-from .store_format import APPLICATION_ID, COMPARED, SCHEMA, STORE_VERSION, RunState
+from .store_format import APPLICATION_ID, COMPARED, MASKED_COLUMNS, SCHEMA, STORE_VERSION, RunState
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -33,11 +36,11 @@ Origin = Literal["named", "listed", "sitemap", "link", "baseline"]
 State = Literal["found", "deferred", "queued", "done", "excluded", "unsampled", "too deep", "too many", "alias", "left"]
 LEFT_OUT: tuple[State, ...] = ("excluded", "unsampled", "too deep", "too many", "left")  # An alias is audited anyway.
 # What the end of the run has to look at again.
-Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead"]
+Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead", "disallowed"]
 Model = TypeVar("Model")
 
-# What the user named keeps its order. What was found is sorted, so that timing cannot change a report.
-_ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, url"
+# What the user named keeps its order. What was found is sorted, so that no timing or secret can change a report.
+_ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, unmasked(url)"
 
 
 class DamagedStore(UsageError):
@@ -57,13 +60,14 @@ class Row:
 class Store:
     """With no path it is a temporary file. As a context manager it is one transaction, which saves `state` too.
 
-    The queue's addresses go through `mask` on the way in and `unmask` on the way out, so that it holds no secret.
+    It holds no secret: all is masked by its `redactor` on the way in, and unmasked on the way out, so that a run works
+    on what the pages really say. What is `reported` is redacted instead.
     """
 
     def __init__(self, path: Path | None, writing: bool = True) -> None:
         self.path, self._writing = path, writing
-        self.mask: Callable[[str], str] = str
-        self.unmask: Callable[[str], str] = str
+        self.redactor = Redactor()
+        self.has_masks = False  # Whether any has been read.
         if path and not writing and not path.is_file():
             raise UsageError(f"There is no store at {path}.")
         try:
@@ -103,6 +107,18 @@ class Store:
         self._save_state()
         self._db.commit()
 
+    def has_unknown_masks(self) -> bool:
+        """Whether an address in the queue is masked for a secret that the redactor lacks."""
+        query = "SELECT unmasked(url) FROM pages WHERE instr(url, '_redacted_')"
+        return any(has_mask(url) for (url,) in self._db.execute(query))
+
+    def mask_anew(self) -> None:
+        """Have the queue's keys agree with the redactor's secrets, which may be others than it was begun with."""
+        for table, columns in MASKED_COLUMNS.items():
+            for column in columns:
+                change = f"SET {column} = remasked({column}) WHERE {column} != remasked({column})"
+                self._db.execute(f"UPDATE OR IGNORE {table} {change}")
+
     def add_named(self, names: list[str]) -> None:
         """Row n is target n, even where two are the same."""
         for name in names:
@@ -118,20 +134,39 @@ class Store:
         self._db.executemany(
             """INSERT INTO pages (key, url, origin, depth, state, pattern) VALUES (?, ?, 'baseline', 0, 'queued', '')
             ON CONFLICT (key) DO UPDATE SET state = 'queued', pattern = '' WHERE state != 'done'""",
-            ((self._key(url), self.mask(url)) for url in urls),
+            ((self._key(url), self.redactor.mask(url)) for url in urls),
         )
 
     def add_feed_entry(self, url: str, entry: FeedEntry) -> None:
         """Keep an entry, and list the page that it links to."""
         key = self._key(url)
-        self._db.execute("INSERT INTO feed VALUES (?, ?)", (key, self.mask(json.dumps(vars(entry)))))
+        self._db.execute("INSERT INTO feed VALUES (?, ?)", (key, json.dumps(vars(self.redactor.mask(entry)))))
         query = "INSERT OR IGNORE INTO pages (key, url, origin, depth, state) VALUES (?, ?, 'listed', 0, 'found')"
-        self._db.execute(query, (key, self.mask(url)))
+        self._db.execute(query, (key, self.redactor.mask(url)))
+
+    @contextmanager
+    def replacing_feed(self, last_given: int, is_site: bool) -> Iterator[None]:
+        """Add the feed anew within this. A page whose entries have changed is then audited again.
+
+        One that has left the feed leaves the run, unless a list has it too: those are the rows up to `last_given`.
+        In a run through a whole site it stays, as if a link had led to it.
+        """
+        self._db.execute("CREATE TEMP TABLE old_feed AS SELECT * FROM feed")
+        self._db.execute("DELETE FROM feed")
+        yield
+        changed = """SELECT key FROM (SELECT * FROM old_feed EXCEPT SELECT * FROM feed)
+            UNION SELECT key FROM (SELECT * FROM feed EXCEPT SELECT * FROM old_feed)"""
+        self._db.execute(f"UPDATE pages SET state = 'queued' WHERE state = 'done' AND key IN ({changed})")
+        self._db.execute("UPDATE pages SET origin = 'listed' WHERE origin != 'named' AND key IN (SELECT key FROM feed)")
+        left = """origin = 'listed' AND id > ? AND key IN (SELECT key FROM old_feed EXCEPT SELECT key FROM feed)"""
+        action = "UPDATE pages SET origin = 'link'" if is_site else "DELETE FROM pages"
+        self._db.execute(f"{action} WHERE {left}", (last_given,))
+        self._db.execute("DROP TABLE old_feed")
 
     def feed_entries(self, url: str) -> list[FeedEntry]:
         """The entries that link to a page."""
         rows = self._db.execute("SELECT json FROM feed WHERE key = ? ORDER BY rowid", (self._key(url),))
-        return [self._parsed(self.unmask(text), FeedEntry) for (text,) in rows]
+        return [self._parsed(text, FeedEntry) for (text,) in rows]
 
     def add_found(self, urls: Iterable[str], origin: Origin, depth: int) -> None:
         """Of two ways to one page the shallower wins, and of two spellings the first in order, whichever came first."""
@@ -139,38 +174,43 @@ class Store:
             """INSERT INTO pages (key, url, origin, depth, state) VALUES (?, ?, ?, ?, 'found') ON CONFLICT (key)
             DO UPDATE SET url = excluded.url, origin = excluded.origin, depth = excluded.depth, state = 'found'
             WHERE state = 'left'
-            OR (state = 'found' AND origin != 'listed' AND (excluded.depth, url) < (depth, excluded.url))""",
-            ((self._key(url), self.mask(url), origin, depth) for url in urls),
+            OR (state = 'found' AND origin != 'listed'
+                AND (excluded.depth, unmasked(url)) < (depth, unmasked(excluded.url)))""",
+            ((self._key(url), self.redactor.mask(url), origin, depth) for url in urls),
         )
 
     def note_links(self, source: str, urls: Iterable[str]) -> None:
         """Keep one page that links to each address: the first in order, whichever came first."""
-        query = "INSERT INTO linked VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2 WHERE ?2 < source"
-        self._db.executemany(query, ((self._key(url), source) for url in urls))
+        query = "INSERT INTO linked VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2 WHERE ?3 < unmasked(source)"
+        masked = self.redactor.mask(source)
+        self._db.executemany(query, ((self._key(url), masked, source) for url in urls))
 
     def linked_from(self, row: Row) -> str | None:
         """A page that links to this one."""
         source: str | None = self._one("SELECT source FROM linked WHERE key = ?", self._key(row.url))
-        return source
+        return self.redactor.unmask(source)
 
     def add_answer(self, url: str, answer: Answer) -> None:
         """Keep how an address that is no audited page answered."""
-        self._db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (url, dumps(answer)))
+        self._db.execute(
+            "INSERT OR REPLACE INTO answers VALUES (?, ?)", (self.redactor.mask(url), self._dumped(answer))
+        )
 
     def answers(self) -> Iterator[tuple[str, Answer]]:
         """All that `add_answer` has kept."""
-        return ((url, self._parsed(text, Answer)) for url, text in self._db.execute("SELECT url, json FROM answers"))
+        rows = self._db.execute("SELECT unmasked(url), json FROM answers")
+        return ((url, self._parsed(text, Answer)) for url, text in rows)
 
     def add_left(self, urls: Iterable[str], depth: int) -> None:
         """Links that are not followed. They are kept to be counted."""
         self._db.executemany(
             "INSERT OR IGNORE INTO pages (key, url, origin, depth, state) VALUES (?, ?, 'link', ?, 'left')",
-            ((self._key(url), self.mask(url), depth) for url in urls),
+            ((self._key(url), self.redactor.mask(url), depth) for url in urls),
         )
 
     def ids(self, state: State, shuffled: bool = False) -> list[int]:
         """The rows in one state. Shuffled is the same order every time, and spreads a sample over the site."""
-        order = "shuffled(url), url" if shuffled else _ORDER
+        order = "shuffled(unmasked(url)), unmasked(url)" if shuffled else _ORDER
         query = f"SELECT id FROM pages WHERE state = ? ORDER BY depth, {order}"
         return [page for (page,) in self._db.execute(query, (state,))]
 
@@ -181,7 +221,7 @@ class Store:
     def row(self, page: int) -> Row:
         """The row with this id."""
         url, origin, depth = self._db.execute("SELECT url, origin, depth FROM pages WHERE id = ?", (page,)).fetchone()
-        return Row(page, self.unmask(url), origin, depth)
+        return Row(page, self.redactor.unmask(url), origin, depth)
 
     def state_of(self, url: str) -> State | None:
         """How far this page has got, if it is known."""
@@ -191,23 +231,23 @@ class Store:
     def set_state(self, row: Row, state: State, pattern: str | None = None) -> None:
         """Move a row on. One that is let in to the queue is given its URL pattern."""
         query = "UPDATE pages SET state = ?, pattern = coalesce(?, pattern) WHERE id = ?"
-        self._db.execute(query, (state, pattern and self.mask(pattern), row.id))
+        self._db.execute(query, (state, pattern and self.redactor.mask(pattern), row.id))
 
     def finish(self, row: Row, page: PageResult, marks: Iterable[Mark] = (), landed_on: str | None = None) -> str:
-        """Keep a page's result, in place of any earlier one. Gives it as JSON."""
+        """Keep a page's result, in place of any earlier one. Gives it as it is reported, in JSON."""
         text = self._keep_result(row, page)
         landing = self._key(landed_on) if landed_on else None
         self._db.execute("UPDATE pages SET state = 'done', landed_on = ? WHERE id = ?", (landing, row.id))
         self._db.execute("DELETE FROM marks WHERE page = ?", (row.id,))
         self._db.executemany("INSERT INTO marks VALUES (?, ?)", ((row.id, mark) for mark in marks))
-        return text
+        return without_masks(text)
 
     def revise(self, row: Row, page: PageResult) -> None:
         """Replace a result, and leave all else that is known of its row."""
         self._keep_result(row, page)
 
     def _keep_result(self, row: Row, page: PageResult) -> str:
-        text = page.to_json()
+        text = self.redactor.mask(page).to_json()
         self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (row.id, zlib.compress(text.encode(), 1)))
         self._fresh_digests.keep(row.id, page)
         return text
@@ -226,7 +266,7 @@ class Store:
         query = """SELECT id FROM pages AS this
             WHERE origin NOT IN ('named', 'listed') AND landed_on IS NOT key AND EXISTS (
                 SELECT 1 FROM pages WHERE landed_on = this.landed_on AND id != this.id
-                AND (key = landed_on OR origin IN ('named', 'listed') OR url < this.url))"""
+                AND (key = landed_on OR origin IN ('named', 'listed') OR unmasked(url) < unmasked(this.url)))"""
         return [self.row(page) for (page,) in self._db.execute(query).fetchall()]
 
     def counts(self) -> dict[State, int]:
@@ -248,18 +288,20 @@ class Store:
     def admitted(self) -> dict[str, int]:
         """How many discovered pages of each URL pattern were let in."""
         query = "SELECT pattern, count(*) FROM pages WHERE pattern != '' GROUP BY pattern"
-        return {self.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
+        return {self.redactor.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
 
-    def text(self, page: int) -> str:
+    def reported_text(self, page: int) -> str:
         """One result as JSON, with all the keys of this release."""
         is_as_stored = self.state.made_by == VERSION and not self.state.comparison
-        return self._stored_text(page) if is_as_stored else self._reported(page).to_json()
+        return without_masks(self._stored_text(page)) if is_as_stored else self._reported(page).to_json()
 
     def _reported(self, page: int) -> PageResult:
         """One result, with what a comparison has added to it."""
-        result = self._parsed(self._stored_text(page), PageResult)
+        result = self._parsed(without_masks(self._stored_text(page)), PageResult)
         revision = self._one("SELECT json FROM compared WHERE page = ?", page) if self.state.comparison else None
-        return replace(result, **vars(self._parsed(self._unpacked(revision), Revision))) if revision else result
+        if revision is None:
+            return result
+        return replace(result, **vars(self._parsed(without_masks(self._unpacked(revision)), Revision)))
 
     def _stored_text(self, page: int) -> str:
         return self._unpacked(self._one("SELECT json FROM results WHERE page = ?", page))
@@ -272,19 +314,26 @@ class Store:
 
     def result(self, row: Row) -> PageResult:
         """One result as the audit left it, without any comparison. Raises DamagedStore where it cannot be read."""
-        return self._parsed(self._stored_text(row.id), PageResult)
+        return self._result(row.id)
 
-    def texts(self) -> Iterator[str]:
-        """Every result as JSON, in a report's order."""
-        return map(self.text, self._done())
+    def _result(self, page: int) -> PageResult:
+        return self._parsed(self._stored_text(page), PageResult)
 
     def pages(self) -> Iterator[PageResult]:
-        """Every result, in a report's order."""
+        """Every result as the audit left it, in a report's order."""
+        return map(self._result, self._done())
+
+    def reported_texts(self) -> Iterator[str]:
+        """Every result as a report has it, in JSON."""
+        return map(self.reported_text, self._done())
+
+    def reported_pages(self) -> Iterator[PageResult]:
+        """Every result as a report has it."""
         return map(self._reported, self._done())
 
     def digests(self) -> Iterator[Digest]:
         """What site rules need of every result, in a report's order."""
-        return (self._fresh_digests.get(page) or digest_of(self._reported(page)) for page in self._done())
+        return (self._fresh_digests.get(page) or digest_of(self._result(page)) for page in self._done())
 
     def _done(self) -> Iterator[int]:
         return (page for (page,) in self._db.execute(f"SELECT id FROM pages WHERE state = 'done' ORDER BY {_ORDER}"))
@@ -292,7 +341,7 @@ class Store:
     def add_site_findings(self, findings: Iterable[SiteFinding]) -> None:
         """Keep findings that belong to the run."""
         for finding in findings:
-            self._db.execute("INSERT INTO site_findings VALUES (?)", (dumps(finding),))
+            self._db.execute("INSERT INTO site_findings VALUES (?)", (self._dumped(finding),))
 
     def clear_site_findings(self) -> None:
         """Forget them, before the run is concluded anew."""
@@ -308,27 +357,37 @@ class Store:
 
     def add_revision(self, page: int, revision: Revision) -> None:
         """Keep what the comparison makes of a page."""
-        self._db.execute("INSERT INTO compared VALUES (?, ?)", (page, zlib.compress(dumps(revision).encode(), 1)))
+        self._db.execute(
+            "INSERT INTO compared VALUES (?, ?)", (page, zlib.compress(self._dumped(revision).encode(), 1))
+        )
 
     def add_compared_finding(self, finding: SiteFinding) -> None:
         """Keep one of the run's findings as the comparison leaves it."""
-        self._db.execute("INSERT INTO compared VALUES (NULL, ?)", (dumps(finding),))
+        self._db.execute("INSERT INTO compared VALUES (NULL, ?)", (self._dumped(finding),))
 
-    def site_findings(self) -> Iterator[SiteFinding]:
+    def reported_site_findings(self) -> Iterator[SiteFinding]:
         """The findings that belong to the run, with those of a comparison."""
-        if not self.state.comparison:
-            return self.own_site_findings()
-        rows = self._db.execute("SELECT json FROM compared WHERE page IS NULL ORDER BY rowid")
-        return (self._parsed(text, SiteFinding) for (text,) in rows)
+        texts = self._own_site_findings()
+        if self.state.comparison:
+            texts = (
+                text for (text,) in self._db.execute("SELECT json FROM compared WHERE page IS NULL ORDER BY rowid")
+            )
+        return (self._parsed(without_masks(text), SiteFinding) for text in texts)
 
     def own_site_findings(self) -> Iterator[SiteFinding]:
-        """The same without any comparison. A store of the first release has no table for them."""
+        """The same as the audit left them, without any comparison."""
+        return (self._parsed(text, SiteFinding) for text in self._own_site_findings())
+
+    def _own_site_findings(self) -> Iterator[str]:
+        """A store of the first release has no table for them."""
         if self._one("SELECT 1 FROM sqlite_master WHERE name = 'site_findings'"):
             for (text,) in self._db.execute("SELECT json FROM site_findings ORDER BY rowid"):
-                yield self._parsed(text, SiteFinding)
+                yield text
 
     def _open(self) -> None:
         self._db.create_function("shuffled", 1, lambda url: zlib.crc32(url.encode()), deterministic=True)
+        self._db.create_function("unmasked", 1, self._unmasked)
+        self._db.create_function("remasked", 1, lambda text: self.redactor.mask(self._unmasked(text)))
         if self._writing:
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
         if self._writing and not self._one("SELECT count(*) FROM sqlite_master"):
@@ -353,11 +412,11 @@ class Store:
         """The first row for a page holds its key, so that no link or sitemap adds that page again."""
         key = None if self.state_of(url) else self._key(url)
         self._db.execute(
-            "INSERT INTO pages VALUES (NULL, ?, ?, ?, 0, ?, NULL, NULL)", (key, self.mask(url), origin, state)
+            "INSERT INTO pages VALUES (NULL, ?, ?, ?, 0, ?, NULL, NULL)", (key, self.redactor.mask(url), origin, state)
         )
 
     def _key(self, url: str) -> str:
-        return self.mask(page_key(url))
+        return self.redactor.mask(page_key(url))
 
     def _one(self, query: str, *values: object) -> Any:
         row = self._db.execute(query, values).fetchone()
@@ -368,7 +427,16 @@ class Store:
             parsed: Model = _adapter(model).validate_python(loads(text))  # type: ignore[arg-type]
         except (ValueError, TypeError, RecursionError):
             raise self._damaged() from None
-        return parsed
+        if not has_mask(text):
+            return parsed
+        self.has_masks = True
+        return self.redactor.unmask(parsed)
+
+    def _dumped(self, data: object) -> str:
+        return dumps(self.redactor.mask(data))
+
+    def _unmasked(self, text: str | None) -> str | None:
+        return self.redactor.unmask(text) if text and has_mask(text) else text
 
     def _damaged(self) -> DamagedStore:
         return DamagedStore(

@@ -35,6 +35,13 @@ CREATE TABLE IF NOT EXISTS feed (key TEXT NOT NULL, json TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS feed_by_page ON feed (key);
 COMMIT;
 """
+# Those that hold addresses, and are searched by them.
+MASKED_COLUMNS = {
+    "pages": ("key", "url", "pattern", "landed_on"),
+    "linked": ("key", "source"),
+    "answers": ("url",),
+    "feed": ("key",),
+}
 # A comparison is kept apart from the results, so that it can be made anew. A row with no page is a site's finding.
 COMPARED = "(page INTEGER UNIQUE, json BLOB NOT NULL)"
 
@@ -64,6 +71,7 @@ class RunState:
     feed_entries: int = 0
     feed_problems: list[str] = field(default_factory=list)
     compared_with: str | None = None
+    is_other_side: bool = False  # It was made beside another store, for that one's comparison.
     comparison: Comparison | None = None
     worked_through: bool = False  # No page is left.
     finished: bool = False  # The reports have been written too.

@@ -25,6 +25,11 @@ _KEPT = {
 }
 _REPEATABLE = ("link", "x-robots-tag")
 _BINARY_STARTS = (b"%PDF", b"\x89PNG", b"\xff\xd8", b"GIF8", b"PK\x03", b"\x1f\x8b")
+# Files that users have beside their pages, and that hold tags too.
+_OTHER_FORMATS = re.compile(
+    rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<\?.*?\?>\s*)*+(?:(?P<sitemap><(?:urlset|sitemapindex)\b)|(?P<feed><(?:rss|feed)[\s>]))"
+)
+_FORMAT_NAMES = {"sitemap": "a sitemap, which --sitemap reads", "feed": "a feed, which --feed or --sitemap reads"}
 
 
 def kept_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -93,8 +98,13 @@ def check_body(body: bytes, headers: dict[str, str]) -> None:
     start = body[:4096]
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16
         start = start.replace(b"\0", b"")
+    if start.startswith(b"SQLite format 3"):
+        raise not_html("it is a database. If it is an audit's store, `render-extract report` reads it")
     if start.startswith(_BINARY_STARTS):
         raise not_html("it is a binary file")
+    other_format = None if media_type(headers) else _OTHER_FORMATS.match(start)
+    if other_format:
+        raise not_html(f"it is {_FORMAT_NAMES[str(other_format.lastgroup)]}")
     if not media_type(headers) and not any(re.search(rb"<[a-zA-Z!]", part) for part in (start, body)):
         raise not_html("it has no tags")
 

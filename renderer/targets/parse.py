@@ -11,6 +11,7 @@ from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.urls import origin_of, without_password
 
 CAPTURE_SUFFIX = ".capture.json"
+CAPTURE_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
 _PAGE_SUFFIXES = (".html", ".htm")
 _FILE_NAME = re.compile(
@@ -41,7 +42,9 @@ class Target:
     @property
     def is_capture(self) -> bool:
         """Whether it is a saved capture, which gives the same however often it is loaded."""
-        return self.file is not None and self.file.lower().endswith(".json")
+        if self.file is None or self.in_build:
+            return CAPTURE_START.match(self.body or b"") is not None
+        return CAPTURE_START.match(_start_of(Path(self.file))) is not None
 
 
 def parse_target(text: str) -> list[Target]:
@@ -106,6 +109,14 @@ def _folder(folder: Path) -> list[Target]:
 
 def _clean_route(relative: str) -> str:
     return quote(re.sub(r"(?i)(?:(?<=/)index)?\.html?$", "", f"/{relative}"))
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(1000) if path.is_file() else b""  # A look into a device would take its bytes away.
+    except OSError:
+        return b""  # Whoever reads it for its content will say what is wrong.
 
 
 def is_inside(path: Path, folder: Path) -> bool:

@@ -9,7 +9,8 @@ of its request may differ each time. It is one as soon as any of these is so:
     data that is asked for after a skip is not ready    202 Accepted
 
 A page that loads its files in stages is not polling: the third rule leaves out replies that state a lifetime.
-Pages tell each other which paths are polled. That only ever gives a page more real time, and spares it a second load.
+Pages tell each other which paths are polled. A page that asks for one before any time was skipped stays in real time,
+which spares it a second load.
 """
 
 from collections import Counter
@@ -39,19 +40,28 @@ class Polling:
         self._skipped_at: dict[Hashable, float] = {}  # By path or caller, at first. By host, in its last round.
         self._rounds: Counter[str] = Counter()
         self._lasting: set[str] = set()
+        self._missing: set[str] = set()
 
     def update(self, answered: list[Request], skipped_ms: float) -> None:
         """Weigh the requests since the last look. No time is skipped while one is open, so `skipped_ms` is theirs."""
         for request in answered:
             if request.kind not in _KINDS or request.url in self._lasting:
                 continue
+            if self._is_hurried(request, skipped_ms):
+                self._note_hurried(request)
+            elif request.endpoint in self._known and skipped_ms < _SHORTEST_SKIP_MS:
+                self.url = request.url
             if request.is_lasting:
                 self._lasting.add(request.url)
-            came_too_soon = request.status == _ACCEPTED and request.kind in DATA and skipped_ms >= _SHORTEST_SKIP_MS
-            if came_too_soon or self._is_asked_again(request, skipped_ms) or self._is_third_round(request, skipped_ms):
-                self._note_hurried(request)
-            elif request.endpoint in self._known:
-                self.url = request.url
+            elif request.status == _NOT_FOUND and request.kind not in DATA:
+                self._missing.add(request.url)
+
+    def _is_hurried(self, request: Request, skipped_ms: float) -> bool:
+        if request.status == _ACCEPTED and request.kind in DATA and skipped_ms >= _SHORTEST_SKIP_MS:
+            return True
+        is_included_twice = request.url in self._missing  # Many pages do that with a file that is gone.
+        is_asked_again = self._is_asked_again(request, skipped_ms) and not is_included_twice
+        return is_asked_again or self._is_third_round(request, skipped_ms)
 
     def _is_asked_again(self, request: Request, skipped_ms: float) -> bool:
         first_asked = [self._skipped_at.setdefault(asker, skipped_ms) for asker in _askers(request)]
@@ -73,7 +83,6 @@ class Polling:
 
 def _askers(request: Request) -> Iterator[Hashable]:
     """What a poll's requests have in common. One function loads all of a site's scripts, so it tells only of data."""
-    if request.kind in DATA or request.status != _NOT_FOUND:  # Many pages include a missing file twice.
-        yield "path", request.endpoint
+    yield "path", request.endpoint
     if request.kind in DATA and request.callers:
         yield "caller", origin_of(request.url), request.callers[0]

@@ -165,10 +165,6 @@ class Settler:
     def _window_ms(self) -> float:
         return (self.options.window + self.stopwatch.overtime) * 1000
 
-    @property
-    def _patience(self) -> float:
-        return max(self.options.window, _LEAST_PATIENCE_SECONDS)
-
     async def _look(self, move: Move) -> State | None:
         """Make a move and look. None where there is no parsed document to look at just now."""
         await self.documents.ready.wait()
@@ -178,7 +174,6 @@ class Settler:
             "waitFor": self.options.wait_for,
             "losses": [vars(loss) for loss in self.stopwatch.take_losses()],
             "windowMs": self._window_ms,
-            "holdMs": self._patience * 1000 if self.window_ended else 0,
             "deadScripts": self.traffic.dead_scripts(self.state.loading_scripts) if self.state else [],
         }
         try:
@@ -231,7 +226,8 @@ class Settler:
         self.window_ended = self.window_ended or time.monotonic()
         if is_last_chance:
             return True
-        if self._needs_more_time(state) or self.traffic.has_young_request(self._patience, self.window_ended):
+        patience = max(self.options.window, _LEAST_PATIENCE_SECONDS)
+        if self._needs_more_time(state) or self.traffic.has_young_request(patience, self.window_ended):
             return False
         # The latest loss may be one that the page has not been given back yet.
         await self.stopwatch.sample()

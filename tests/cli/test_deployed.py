@@ -1,13 +1,17 @@
 """Builds and servers, run as they are deployed."""
 
 import json
+import os
 import shlex
 import signal
 import socket
+import subprocess
 import sys
+import sysconfig
+import venv
 
 import pytest
-from support import KETTLE, html, ld, report, run, start, until
+from support import KETTLE, ROOT, html, ld, report, run, start, until
 
 GOOD = html(ld(KETTLE))
 DEPLOYED = ["--base-url", "https://example.com/shop/"]
@@ -113,8 +117,19 @@ def test_a_server_that_does_not_come_shows_its_output(here, then, words):
     assert words in done.stderr
 
 
-def test_a_server_that_is_there_is_left_alone(here, site):
+def test_a_server_that_is_there_already_is_neither_audited_nor_stopped(here, site):
     done = run("check", site.serve("/", GOOD), "--no-render", "--serve", "touch started")
-    assert done.returncode == 0
+    assert done.returncode == 3
     assert "already answers" in done.stderr
     assert not (here / "started").exists()
+
+
+def test_a_server_is_started_where_our_packages_are_outside_pythons_own(here):
+    """As after `pip install --user`."""
+    server = Server()
+    write(here, {"dist/index.html": GOOD})
+    venv.create(here / "bare")
+    packages = os.pathsep.join([str(ROOT), sysconfig.get_path("purelib")])
+    command = [here / "bare" / "bin" / "python", "-m", "render_extract", "check", server.url, "--no-render"]
+    done = subprocess.run([*command, "--serve", server.command], env=os.environ | {"PYTHONPATH": packages})
+    assert done.returncode == 0

@@ -29,14 +29,15 @@ def test_they_pass_mypy(recipes):
     assert (len(recipes), done.returncode) == (4, 0), done.stdout
 
 
-def test_the_spider(site, here, browser):
-    url = site.serve("/", html("", "add()"))
+def test_the_spider_waits_and_gives_the_price_that_is_shown(site, here, browser):
+    shown = "<h1>Ridge Kettle</h1><p class=price>€39.00</p><button>Add to cart</button>"
+    url = site.serve("/", html(shown, "setTimeout(add,3000)"))
     settings = [
         f"-sPLAYWRIGHT_LAUNCH_OPTIONS={json.dumps({'executable_path': str(browser)})}",
         "-sTELNETCONSOLE_ENABLED=0",
     ]
     done = python("-m", "scrapy", "runspider", "spider.py", f"-aurl={url}", "-oitems.jsonl", *settings)
-    expected = {"name": "Ridge Kettle", "price": "49.00", "verdict": "javascript-only"}
+    expected = {"name": "Ridge Kettle", "price": "39.00", "verdict": "javascript-only"}
     assert list(map(json.loads, (here / "items.jsonl").read_text().splitlines())) == [expected], done.stderr
 
 

@@ -107,12 +107,6 @@ def test_time_is_not_skipped_past_a_poll(site):
     assert audit(site.serve("/", page), Options(window=6)).verdict == "javascript-only"
 
 
-def test_a_poll_that_never_brings_anything_costs_only_the_first_page_its_time(site):
-    site.routes |= {"/cart": Reply("{}"), "*": html(SERVED, "setInterval(()=>fetch('/cart?t='+Date.now()),700)")}
-    first, second = audit_many([f"{site.origin}/a", f"{site.origin}/b"], Options(window=4, concurrency=1))
-    assert (first.settling.skipped_ms, second.settling.skipped_ms > 0) == (0, True)
-
-
 def test_time_that_a_busy_machine_takes_is_given_back(site):
     """The page needs half a second of work in a short window, and gets a fraction of a core."""
     work = "function work(n){for(var i=0,x=0;i<n;i++)x+=Math.sqrt(i);return x}"

@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import itertools
 import os
@@ -10,7 +11,7 @@ import psutil
 import pytest
 from support import KETTLE, Reply, html, is_gone, ld, redirect, run, start, until
 
-from render_extract import Options, SetupError, audit, audit_many
+from render_extract import Options, SetupError, audit, audit_async, audit_many
 
 HEALTHY = html("", "setTimeout(add,3000)")
 
@@ -133,6 +134,20 @@ def test_stopping_leaves_no_process_behind(site, blow):
     assert len(family) > 3
     until(lambda: all(map(is_gone, family)))
     assert (audit_process.returncode, errors) == (130, "") or blow == signal.SIGKILL
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.3, 0.6, 1])
+def test_cancelling_while_the_browser_starts_leaves_no_process_behind(site, seconds):
+    before = set(psutil.Process().children(recursive=True))
+
+    async def cancelled():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(audit_async(site.serve("/", Reply(delay=90))), seconds)
+        await asyncio.to_thread(
+            until, lambda: all(map(is_gone, set(psutil.Process().children(recursive=True)) - before)), 20
+        )
+
+    asyncio.run(cancelled())
 
 
 def test_no_browser(here):

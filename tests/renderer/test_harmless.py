@@ -4,10 +4,15 @@ import json
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import KETTLE, Reply, html, js, ld, redirect, report, run
 
 from render_extract import Options, Secrets, audit
+from render_extract.extract.model.masks import has_mask, stands_for
 from render_extract.renderer.net.collectors import is_collector
+from render_extract.renderer.redact import Redactor
+from render_extract.renderer.secrets import Keyring
 
 PLAIN = Options(render=False)
 
@@ -20,6 +25,15 @@ PLAIN = Options(render=False)
         ("https://www.google.co.uk/pagead/1p-user-list/1/", True),
         ("https://securepubads.g.doubleclick.net/gampad/ads?iu=1", True),
         ("https://www.facebook.com/tr?id=1", True),
+        ("https://a.klaviyo.com/client/events/?company_id=A", True),
+        ("https://collect.tealiumiq.com/event", True),
+        ("https://shop.example/ingest/s/?compression=gzip-js", True),
+        ("https://shop.example/api/7/envelope/?sentry_key=a", True),
+        ("https://fast.a.klaviyo.com/reviews/api/client_reviews/7/", False),
+        ("https://visitor-service.tealiumiq.com/shop/main/7", False),
+        ("https://api.mixpanel.com/flags/", False),
+        ("https://shop.example/s/?q=kettle", False),
+        ("https://shop.example/api/send", False),
         ("https://www.facebook.com/trips", False),
         ("https://securepubads.g.doubleclick.net/tag/js/gpt.js", False),
         ("https://www.googletagmanager.com/gtm.js?id=GTM-AB12", False),
@@ -48,6 +62,30 @@ def test_a_secret_is_redacted_in_every_spelling_and_changes_no_finding(site):
     assert page.raw.items[0].data["description"] == "[redacted] [redacted] [redacted]"
     assert "Ab3" not in page.to_json()
     assert [each.rule for each in page.findings] == [each.rule for each in audit(url, PLAIN).findings]
+
+
+@pytest.mark.parametrize("secret", ["k9Xq" + "T3vLw8Zr2mPa" * 12, "abcd-" * 3 + "T3vLw8Zr2mPa" * 12])
+def test_a_secret_that_a_message_cuts_off_is_redacted(site, secret):
+    url = site.serve("/", html(ld(KETTLE | {"offers": {"@type": "Offer", "price": f"abcd key {secret}"}})))
+    page = audit(url, PLAIN, Secrets(headers={"X-Key": secret}))
+    assert any("[redacted]…" in finding.message for finding in page.findings)
+    assert "T3vL" not in page.to_json()
+
+
+@given(st.text(min_size=1, max_size=30).filter(str.isprintable), st.lists(st.text(max_size=8), max_size=3))
+@settings(max_examples=30)
+def test_masking_hides_a_password_and_loses_nothing(password, words):
+    redactor = Redactor(Keyring(Secrets(auth=f"ann:{password}")))
+    text = f" {password} ".join(["", *words, quote(password, safe="")]).replace("…", "")
+    masked = redactor.mask(text)
+    assert has_mask(masked) or "…" in password
+    assert redactor.unmask(masked) == text
+
+
+def test_a_masked_path_is_known_for_its_own_and_no_other():
+    masked = Redactor(Keyring(Secrets(auth="ann:shop"))).mask("/shop/workshop/shop-2")
+    assert stands_for(masked, "/shop/workshop/shop-2")
+    assert not stands_for(masked, "/blog/workshop/blog-2")
 
 
 def test_a_password_of_plain_letters_is_redacted_and_its_links_are_followed(site):

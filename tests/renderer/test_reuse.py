@@ -62,7 +62,7 @@ def test_a_frames_storage_is_gone_too(session, site, other):
     assert [session.audit(url).verdict for _ in range(2)] == ["none", "none"]
 
 
-def test_only_scripts_and_styles_that_may_be_shared_are_fetched_once(site):
+def test_only_scripts_and_styles_that_may_be_shared_are_fetched_for_two_pages(site):
     site.routes |= {
         "/shared.js": js("", headers=LASTING),
         "/shared.css": Reply("", "text/css", headers=LASTING),
@@ -75,10 +75,10 @@ def test_only_scripts_and_styles_that_may_be_shared_are_fetched_once(site):
     url = site.serve(
         "/", Reply(html(f"<link rel=stylesheet href=/shared.css>{scripts}", "fetch('/data')"), headers=LASTING)
     )
-    audit_many([url] * 4, Options(concurrency=2))
+    audit_many([f"{url}?page={number}" for number in range(4)], Options(concurrency=3))
     assert {path: len(site.hits(path)) for path in site.routes} == dict.fromkeys(site.routes, 4) | {
-        "/shared.js": 1,
-        "/shared.css": 1,
+        "/shared.js": 2,
+        "/shared.css": 2,
     }
 
 
@@ -111,7 +111,8 @@ def test_a_script_behind_a_secret_is_not_shared_unless_it_says_so(site):
         ({"cache-control": "max-age=60, s-maxage=5"}, 5),
         ({"cache-control": "no-store, max-age=60"}, None),
         ({"cache-control": "max-age=60", "vary": "*"}, None),
-        ({"date": "Sat, 11 Jan 2020 00:00:00 GMT", "last-modified": "Wed, 01 Jan 2020 00:00:00 GMT"}, 86400),
+        ({"date": "Sat, 11 Jan 2020 00:00:00 GMT", "last-modified": "Wed, 01 Jan 2020 00:00:00 GMT"}, 0),
+        ({"cache-control": "max-age=0, s-maxage=86400"}, None),
         ({"expires": "0"}, None),
         ({}, None),
     ],
@@ -124,9 +125,9 @@ def test_the_cache_drops_what_was_used_longest_ago_to_stay_within_its_bound():
     async def kept():
         cache = ScriptCache(most_bytes=25)
         for key in "abc":
-            await cache.get("a")
-            cache.end_fetch(key, Stored([], "x" * 10, 0))
-        return [key for key in "abc" if await cache.get(key)]
+            await cache.get("a", "/page")
+            cache.end_fetch(key, Stored([], "x" * 10, 0, frozenset(["/page"])))
+        return [key for key in "abc" if await cache.get(key, "/page")]
 
     assert asyncio.run(kept()) == ["a", "c"]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from render_extract.extract.model.beside import FeedCheck
 from render_extract.rules.catalog import Issue
+from render_extract.rules.losses import faulty_rows
 from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, quoted
 
@@ -18,7 +19,7 @@ _FORMS = {
 @page_rule("feed-mismatch", "feed-invalid", "feed-not-checked")
 def feed_entries(audited: AuditedPage) -> Iterator[Issue]:
     """Values that differ, that cannot be read, or that there is nothing to hold to."""
-    for check in audited.page.feed:
+    for check in _new_rows_first(audited):
         subject, entry = f"feed {check.field}", quoted(check.id)
         if check.result == "mismatch":
             yield Issue("feed-mismatch", subject, f"The {check.field} of {entry} is {_all_values(check)}.")
@@ -30,6 +31,13 @@ def feed_entries(audited: AuditedPage) -> Iterator[Issue]:
         elif check.field == "product":
             lack = "has no readable offer with its id, GTIN or link" if check.markup else "has no price in its markup"
             yield Issue("feed-not-checked", subject, f"{entry} is in the feed, and the server's HTML {lack}.")
+
+
+def _new_rows_first(audited: AuditedPage) -> list[FeedCheck]:
+    """Like issues become one finding with the first one's message, which should not be of a known row."""
+    entry = audited.policy.baseline.entry_of(audited.page)
+    new = entry.new_rows(audited.page.feed) if entry else set()
+    return sorted(audited.page.feed, key=lambda check: new.isdisjoint(faulty_rows([check])))
 
 
 def _all_values(check: FeedCheck) -> str:

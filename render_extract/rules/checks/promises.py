@@ -11,7 +11,7 @@ from render_extract.rules.contracts import broken_contracts, is_tag
 from render_extract.rules.scopes import AuditedPage, Pair, Site, page_rule, pair_rule, site_rule
 from render_extract.rules.wording import address, listing
 
-_LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable")
+_LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable", "canonical-moved")
 
 
 @page_rule("required", "required-raw")
@@ -25,7 +25,7 @@ def regressions(audited: AuditedPage) -> Iterator[Issue]:
     """What the baseline has and the page has lost."""
     entry = audited.policy.baseline.entry_of(audited.page)
     if entry:
-        yield from _losses(entry.lost_by(audited.page), "in the baseline")
+        yield from _losses(entry.lost_by(audited.page), audited.page, "in the baseline")
 
 
 @pair_rule(*_LOSSES, "page-gone", "redirected-elsewhere")
@@ -41,11 +41,11 @@ def losses_against_the_other_side(pair: Pair) -> Iterator[Issue]:
         yield Issue("redirected-elsewhere", "page", f"{before.path} now redirects to {pair.leads_elsewhere}.")
     # A staging host is closed to Google on purpose.
     is_closed_on_purpose = is_staging(after.final_url) and not (after.file or is_staging(before.final_url))
-    for issue in _losses(pair.lost, f"at {address(before.url)}"):
+    for issue in _losses(pair.lost, after, f"at {address(before.url)}"):
         yield replace(issue, soft=is_closed_on_purpose and issue.rule == "no-longer-indexable")
 
 
-def _losses(lost: OneSided, where: str) -> Iterator[Issue]:
+def _losses(lost: OneSided, page: PageResult, where: str) -> Iterator[Issue]:
     """A rich result that goes with lost markup is told as that loss's cost, and not as a finding of its own."""
     costs = lost.rich_results
     for subject, names in _subjects(lost.paths):
@@ -58,6 +58,9 @@ def _losses(lost: OneSided, where: str) -> Iterator[Issue]:
         yield Issue("eligibility-lost", listing(costs), message, costs=costs)
     if lost.indexable:
         yield Issue("no-longer-indexable", "page", f"The page is closed to Google, though it is open {where}.")
+    if lost.own_canonical:
+        message = f"The canonical link names {address(page.canonical or '')}, though it names the page itself {where}."
+        yield Issue("canonical-moved", "canonical", message)
 
 
 def _subjects(paths: list[str]) -> Iterator[tuple[str, str]]:

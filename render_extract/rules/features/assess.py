@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from render_extract.extract.model.nodes import Graph, Node
@@ -218,8 +219,7 @@ class _Assessor:
         holders, name = holders_of(subject, path)
         is_malformed = False
         for holder in holders:
-            flaws = [bad_form(holder, name, value) for value in holder[name] if not isinstance(value, Node)]
-            if flaws and len(flaws) == len(holder[name]) and all(flaw and not flaw.forgivable for flaw in flaws):
+            if holder.once(("malformed", name), partial(_is_malformed, holder, name)):
                 self._weigh(trial, part, "critical", self._result.malformed.setdefault((holder, name), Cost()))
                 is_malformed = True
         return is_malformed
@@ -259,6 +259,11 @@ class _Assessor:
             self._taken_along.add((parent, str(taken_along)))
             lost.append(str(taken_along))
         cost.add("warning" if trial.is_doubtful else _SEVERITIES[effect], lost)
+
+
+def _is_malformed(holder: Node, name: str) -> bool:
+    flaws = (None if isinstance(value, Node) else bad_form(holder, name, value) for value in holder[name])
+    return bool(holder[name]) and all(flaw and not flaw.forgivable for flaw in flaws)
 
 
 def _applies(feature: Feature, subject: Subject, via: str | None) -> bool:

@@ -10,7 +10,7 @@ A word with a hyphen, or `always`, is one of the facts in `_FACTS`.
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from render_extract.extract.model.nodes import Node
@@ -165,7 +165,8 @@ class _Test:
         elif node is None:
             found = False
         elif self.operator:
-            found = _OPERATORS[self.operator](node[path] if path else [node], self.operand)
+            test = partial(_OPERATORS[self.operator], node[path] if path else [node], self.operand)
+            found = node.once((path, self.operator, self.operand), test)
         else:
             found = has(node, path)
         return found != self.is_negated

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from render_extract.errors import closest
@@ -51,7 +52,11 @@ def breaches(subject: Subject, path: str, limits: Limits) -> Iterator[Breach]:
     holders, name = holders_of(subject, path)
     for holder in holders:
         values = holder[name]
-        breach = _of_property(holder, name, values, limits, subject) if values else None
+        if not values:
+            continue
+        held_to = [_text_at(subject, other) for other in (limits.same_as, limits.not_below, limits.not_before) if other]
+        question = (name, id(limits), subject.setting.now, *held_to)
+        breach = holder.once(question, partial(_of_property, holder, name, values, limits, subject))
         if breach:
             yield breach
     if limits.unique:

@@ -7,6 +7,7 @@ const nativeNow = performance.now.bind(performance);
 const nativeDateNow = Date.now;
 const FRAME_MS = 1000 / 60;
 const IDLE_PERIOD_MS = 50;
+const SHORTEST_HELD_MS = 500;
 const LONGEST_DELAY = 2 ** 31 - 1;
 
 // Pages borrow unpatched timer functions from a frame and call them on themselves, so realms can find each other's.
@@ -22,6 +23,7 @@ defineProperty(scope, REALM, { value: realm });
  * @property {any} handler
  * @property {any[]} args
  * @property {number} due On this clock.
+ * @property {number} delay
  * @property {number} setAt In real time.
  * @property {number | null} interval
  * @property {number} depth How many timers led to this one.
@@ -34,6 +36,7 @@ let skipped = 0;
 let fired = 0;
 let nesting = 0;
 let serial = 0;
+let windowEnd = Infinity;
 
 // A frame or a worker sets this, to tell its page.
 let onChange = () => {};
@@ -46,7 +49,7 @@ const dueAfter = (delay, depth) => now() + (depth > 5 ? max(delay, 4) : delay);
 /** @returns {Timer} */
 function newTimer(kind, handler, args, due) {
   const setAt = nativeDateNow();
-  return { key: 0, native: 0, kind, handler, args, due, setAt, interval: null, depth: 0, serial: serial++, cause: currentCause() };
+  return { key: 0, native: 0, kind, handler, args, due, delay: 0, setAt, interval: null, depth: 0, serial: serial++, cause: currentCause() };
 }
 
 function keep(timer, prefix) {
@@ -71,8 +74,16 @@ function arm(timer) {
   timer.native = nativeTimeout(() => fire(timer), min(timer.due - now() + 0.999, LONGEST_DELAY));
 }
 
+// The page may be read some time after its window, on a busy machine or while a late reply is waited for.
+// A long wait that reaches past the window must not end meanwhile. Short ones are part of dealing with that reply.
+const isHeld = (timer) => timer.due > windowEnd && timer.due - timer.delay <= windowEnd && timer.delay >= SHORTEST_HELD_MS;
+
 /** @param {Timer} timer */
 function fire(timer) {
+  if (isHeld(timer)) {
+    timer.native = nativeTimeout(() => fire(timer), SHORTEST_HELD_MS / 5);
+    return;
+  }
   fired++;
   if (timer.interval === null) {
     forget(timer.key);
@@ -96,6 +107,7 @@ function schedule(repeats, handler, wait, ...args) {
   const delay = max(wait | 0, 0);
   const timer = newTimer("timeout", handler, args, dueAfter(delay, nesting + 1));
   timer.depth = nesting + 1;
+  timer.delay = delay;
   timer.interval = repeats ? delay : null;
   timer.native = nativeTimeout(() => fire(timer), delay);
   return keep(timer, "");
@@ -126,16 +138,6 @@ function postponeTimers(loss) {
     arm(timer);
   }
   onChange();
-}
-
-// The window is over, though a late reply is still waited for. What was due after it must not happen meanwhile.
-function holdTimers({ after, ms }) {
-  for (const key in timers) {
-    const timer = timers[key];
-    if (timer.kind !== "timeout" || timer.due <= after) continue;
-    timer.due += ms;
-    arm(timer);
-  }
 }
 
 const scheduleOnce = schedule.bind(null, false);

@@ -17,8 +17,12 @@ function watchAnimations() {
   onBeforeReport = awaitAnimations;
   onChange();
 }
-onListener = (_, name) => /^(?:animation|transition)/.test(name) && watchAnimations();
+onListener = (_, name) => {
+  if (name === "animationiteration") readOtherClock();
+  else if (/^(?:animation|transition)/.test(name)) watchAnimations();
+};
 watchAll({ Element: "animate getAnimations", HTMLElement: "onanimationstart= onanimationend= ontransitionend=" }, watchAnimations);
+watchAll({ HTMLElement: "onanimationiteration=" }, readOtherClock);
 
 function sayGoodbye() {
   postToParent({ gone: true });

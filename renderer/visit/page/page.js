@@ -8,7 +8,9 @@ const listensToFrames = () => hearsFrames || Boolean(scope.onmessage); // The bo
 answer("state", () => ({ ...realmState(), now: now(), skipped, hearsFrames: listensToFrames(), hearsIterations, hasObservers }));
 hear("skip-to", skipTo);
 hear("postpone", postpone);
-hear("hold", holdTimers);
+hear("window-end", (time) => {
+  windowEnd = time ?? Infinity;
+});
 hear("skipping-done", () => {
   rearmTimers();
   syncLinks();

@@ -7,7 +7,6 @@ let windowStart = null;
 let windowStartDate = 0;
 let lostInWindow = 0;
 let isInteracting = false;
-let isHeld = false;
 let stateAtLastLook = {};
 
 function startWindow() {
@@ -15,7 +14,7 @@ function startWindow() {
   windowStart = pageState().now;
   windowStartDate = Date.now();
   lostInWindow = 0;
-  isHeld = false;
+  tell("window-end");
 }
 
 const parsed = new Promise((resolve) => document.addEventListener("readystatechange", resolve, { once: true })).then(startWindow);
@@ -39,16 +38,15 @@ function hasNothingToRun() {
 
 scope.visitor = {
   // Make a move, which is "look", "draw" or "skip", and say how the page stands. settle.py has the meaning of each key.
-  async look({ move, waitFor, losses, windowMs, holdMs, deadScripts }) {
+  async look({ move, waitFor, losses, windowMs, deadScripts }) {
     if (windowStart === null) await Promise.race([parsed, new Promise((resolve) => setTimeout(resolve, PARSING_WAIT_MS))]);
     losses.forEach(giveBack);
     if (windowStart === null) return null;
     for (const script of loadingScripts) if (deadScripts.includes(script.src)) loadingScripts.delete(script);
 
     const start = windowStart + lostInWindow;
-    if (holdMs && !isHeld) tell("hold", { after: start + windowMs, ms: holdMs });
-    isHeld ||= holdMs > 0;
     const isFound = () => !waitFor || document.querySelector(waitFor) !== null;
+    tell("window-end", isFound() ? start + windowMs : null);
     if (move === "draw") await nextFrame();
     if (move === "skip") await skipOneSlice(stateAtLastLook, isFound() ? start + windowMs : Infinity);
 
