@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import is_dataclass, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html.entities import codepoint2name
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
@@ -64,12 +64,12 @@ class Redactor:
 
     def redact(self, data: Data) -> Data:
         """A result, a capture or a text, with `[redacted]` for each secret and each mask."""
-        hidden = self._hidden(data, lambda *_: REDACTED, self._telling) if self._secrets else data
+        hidden = self._hidden(data, lambda *_: REDACTED, self._secrets) if self._secrets else data
         return map_text(hidden, without_masks, without_masks)
 
     def mask(self, data: Data) -> Data:
         """The same with a mask for each secret."""
-        return self._hidden(data, self._mask_for, self._telling) if self._secrets else data
+        return self._hidden(data, self._mask_for, self._secrets) if self._secrets else data
 
     def mask_tokens(self, data: Data) -> Data:
         """The same for the server's tokens alone."""
@@ -124,17 +124,21 @@ class Redactor:
 def _without_cut_off_secret(text: str, secrets: Iterable[str]) -> str:
     """A message shortens long values, and may do so in the middle of a secret."""
     for secret in secrets:
-        for start in range(max(len(text) - len(secret), 0), len(text) - _SHORTEST_PREFIX + 1):
-            if secret.startswith(text[start:]):
+        for spelling in _usual_spellings(secret):
+            start = text.find(spelling[:_SHORTEST_PREFIX], max(len(text) - len(spelling) + 1, 0))
+            while start >= 0 and not spelling.startswith(text[start:]):
+                start = text.find(spelling[:_SHORTEST_PREFIX], start + 1)
+            if start >= 0:
                 return text[:start] + REDACTED
     return text
 
 
-def _usual_spellings(secret: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def _usual_spellings(secret: str) -> list[str]:
     in_urls = {quote_plus(secret), *(quote(secret, safe) for safe in ("", "/", "%/?:@!$&'()*+,;=[]|"))}
     in_json = {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], secret.replace("/", r"\/")}
     in_bytes = secret.encode(errors="replace").decode("latin-1")
-    return {secret, html.escape(secret), in_bytes, *in_urls, *in_json}
+    return sorted({secret, html.escape(secret), in_bytes, *in_urls, *in_json})
 
 
 def map_text(data: Data, change: Callable[[str], str], change_key: Callable[[str], str] = str) -> Data:

@@ -29,7 +29,7 @@ _STARTS = (
     rb"|This page(?:'s| has no) structured data)",
 )
 _START = re.compile(b"|".join(_STARTS), re.DOTALL)
-_FEWEST_COLUMNS = 8
+_FEWEST_COLUMNS = 7
 
 
 def is_html_report(path: Path) -> bool:
@@ -50,7 +50,9 @@ def _is_our_table(head: bytes) -> bool:
     """One that has gained a column is the user's own by now. Those of the first release have fewer."""
     headings = head.splitlines()[0].decode(errors="replace").split(",")
     tables = map(columns_of, get_args(Table))
-    return len(headings) >= _FEWEST_COLUMNS and any(set(headings) <= set(columns) for columns in tables)
+    return len(headings) >= _FEWEST_COLUMNS and any(
+        headings[:2] == columns[:2] and headings == [name for name in columns if name in headings] for columns in tables
+    )
 
 
 def _is_our_workbook(path: Path) -> bool:

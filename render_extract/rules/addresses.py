@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from render_extract.extract.model.items import members
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.text import resolve
-from render_extract.extract.model.urls import host_of, is_loopback, origin_of
+from render_extract.extract.model.urls import host_of, is_loopback, origin_of, site_of
 from render_extract.extract.result import PageResult
 
 from .forms import url_problem
@@ -21,6 +21,7 @@ _PROPERTIES = ("url", "item", "logo", "image", "thumbnailUrl", "contentUrl")
 _IDENTIFIERS = ("@id", "mainEntityOfPage", "sameAs")
 _TAGS = ("og:url", "og:image", "twitter:image")
 _STAGE = r"(?:staging|stage|stg|dev|develop|development|preprod|uat|qa|sandbox|test)\d*"
+_PREVIEW_HOST = re.compile(r"\bpreview\b.*\..+\.|\.(?:netlify\.app|vercel\.app|pages\.dev)$")
 _STAGING_LABEL = re.compile(rf"{_STAGE}|{_STAGE}-.+|.+-(?:staging|stage|stg|dev|preprod|uat)\d*")
 _PRIVATE_ENDINGS = (".local", ".test", ".internal", ".lan", ".ddev.site", ".lndo.site", ".ngrok.io", ".ngrok-free.app")
 _UNFILLED = re.compile(r"(?:^|[/=])undefined(?:$|[/?#&.])|//[^/]*undefined|\[object(?: |%20)Object\]")
@@ -72,6 +73,22 @@ def is_development(url: str) -> bool:
 def is_staging(url: str) -> bool:
     """Whether an address's host is named as a staging one is."""
     return any(map(_STAGING_LABEL.fullmatch, host_of(url).split(".")[:-2]))
+
+
+def leaves_preview(asked: str, landed: str) -> bool:
+    """Whether an address of staging, of a preview or of a developer's server has redirected to another deployment."""
+    if site_of(asked) == site_of(landed) or not is_preview(asked):
+        return False
+    if is_loopback(asked) and is_loopback(landed):  # A server may send us on to its own port for TLS.
+        first, last = urlsplit(asked), urlsplit(landed)
+        return first.port != last.port and first.scheme == last.scheme
+    return not is_preview(landed)
+
+
+def is_preview(url: str) -> bool:
+    """Whether an address is on a host that shows a site before it is live."""
+    host = host_of(url)
+    return is_staging(url) or is_development(url) or "." not in host or bool(_PREVIEW_HOST.search(host))
 
 
 def is_unfilled(url: str) -> bool:

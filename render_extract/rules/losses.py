@@ -9,12 +9,12 @@ from render_extract.extract.model.items import walk
 from render_extract.extract.model.masks import MaskedTexts, stands_for
 from render_extract.extract.model.pages import key_of, normal
 from render_extract.extract.model.text import path_of
-from render_extract.extract.model.urls import is_loopback, origin_of, site_of
+from render_extract.extract.model.urls import origin_of, site_of
 from render_extract.extract.result import Finding, PageResult
 from render_extract.extract.view import View
 from render_extract.version import VERSION
 
-from .addresses import is_staging
+from .addresses import is_preview, is_staging
 from .catalog import SEVERITIES
 from .contracts import Contents, is_tag
 
@@ -32,7 +32,7 @@ GUARDED_TAGS = """title canonical og:title og:type og:description og:image og:ur
 
 @dataclass(frozen=True)
 class OwnCanonical:
-    """A page's canonical names the page itself, on this `site`. That is empty for a staging host or this machine.
+    """A page's canonical names the page itself, on this `site`. That is empty for a preview's own, which may change.
 
     It `is_served` where no script is needed for that.
     """
@@ -131,7 +131,7 @@ class Entry:
         if own is None or not canonical or not origin_of(canonical) or not (own.is_served or page.rendered):
             return False
         site = site_of(canonical)
-        is_same_site = not own.site or stands_for(own.site, site) or site == site_of(page.final_url)
+        is_same_site = site == site_of(page.final_url) or stands_for(own.site, site) or is_staging(f"http://{own.site}")
         return not (is_same_site and _names_its_path(canonical, page))
 
 
@@ -139,7 +139,7 @@ def _own_canonical(page: PageResult) -> OwnCanonical | None:
     assert page.raw
     if not (page.canonical and _names_its_path(page.canonical, page)):
         return None
-    is_lasting = not (is_staging(page.canonical) or is_loopback(page.canonical))
+    is_lasting = site_of(page.canonical) != site_of(page.final_url) or not is_preview(page.canonical)
     served = page.raw.head.canonical or (page.headers and page.headers.canonical)
     return OwnCanonical(site_of(page.canonical) if is_lasting else "", served == page.canonical)
 

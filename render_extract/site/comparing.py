@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
+from render_extract.extract.model.change import Difference
+from render_extract.extract.model.masks import REDACTED, without_masks
 from render_extract.extract.model.pages import key_of, page_key
 from render_extract.extract.model.text import path_of, readable
 from render_extract.extract.model.urls import site_of
@@ -31,7 +33,7 @@ from render_extract.sides.rollup import Tally
 from render_extract.version import VERSION
 
 from .coverage import is_elsewhere, not_in_the_build
-from .masked_pages import match_masked_paths, unmasked_pair
+from .masked_pages import has_redacted_paths, match_masked_paths, unmasked_pair
 from .store import Store
 
 _NEW = "It is new: the other side has no such page."
@@ -57,9 +59,10 @@ def compare_stores(store: Store, other: Store, terms: Terms) -> None:
     store.begin_comparison()
     match_masked_paths(store, other)
     our_prefix, their_prefix = _missing_base_path(store, other), _missing_base_path(other, store)
+    is_redacted = has_redacted_paths(store) or has_redacted_paths(other)
     with (
-        closing(_Side(store, terms.is_one_pair, our_prefix)) as ours,
-        closing(_Side(other, terms.is_one_pair, their_prefix)) as theirs,
+        closing(_Side(store, terms.is_one_pair, our_prefix, is_redacted)) as ours,
+        closing(_Side(other, terms.is_one_pair, their_prefix, is_redacted)) as theirs,
         store,
     ):
         _Comparer(ours, theirs, terms).compare()
@@ -82,11 +85,12 @@ def _are_one_page(before: PageResult, after: PageResult) -> bool:
 class _Side:
     """A store's pages by path. The index is a temporary file, so memory does not grow with the site.
 
-    `prefix` goes before each path, to make it the other side's.
+    `prefix` goes before each path, to make it the other side's. Where it `is_redacted`, so are the pages that it gives.
     """
 
-    def __init__(self, store: Store, is_one_page: bool, prefix: str) -> None:
+    def __init__(self, store: Store, is_one_page: bool, prefix: str, is_redacted: bool) -> None:
         self.store, self._is_one_page, self.prefix = store, is_one_page, prefix
+        self._is_redacted = is_redacted
         self._db = sqlite3.connect("")
         self._db.create_function("unmasked", 1, store.redactor.unmask)  # Its redactor may learn more as we go.
         self._db.executescript("""
@@ -106,8 +110,13 @@ class _Side:
 
     def pages(self) -> Iterator[tuple[int, PageResult]]:
         """Each of the site's own pages, with its row."""
-        results = ((row.id, self.store.result(row)) for row in self.store.rows("done"))
+        results = ((row, self.result(row)) for row in self.store.ids("done"))
         return ((row, page) for row, page in results if not is_elsewhere(page))
+
+    def result(self, row: int) -> PageResult:
+        """The page in a row."""
+        page = self.store.result(self.store.row(row))
+        return self.store.redactor.redact(page) if self._is_redacted else page
 
     def key(self, page: PageResult) -> str:
         """The same for this page on both sides."""
@@ -138,7 +147,7 @@ class _Side:
     def left_over(self) -> Iterator[PageResult]:
         """The audited pages that have not been accounted for."""
         for (row,) in self._db.execute("SELECT id FROM pages WHERE is_ok AND NOT is_used ORDER BY key"):
-            yield self.store.result(self.store.row(row))
+            yield self.result(row)
 
     def site_findings_at(self, path: str | None) -> Entry:
         """The findings across pages that belong to one page, or with None to the site."""
@@ -147,7 +156,7 @@ class _Side:
 
     def _first(self, condition: str, *values: str) -> PageResult | None:
         found = self._db.execute(f"SELECT id FROM pages WHERE {condition} LIMIT 1", values).fetchone()
-        return found and self.store.result(self.store.row(found[0]))
+        return found and self.result(found[0])
 
 
 class _Comparer:
@@ -167,7 +176,7 @@ class _Comparer:
             else:
                 others.append(row)
         for row in others:
-            self._keep(row, self._of_unaudited(store.result(store.row(row))))
+            self._keep(row, self._of_unaudited(self._ours.result(row)))
         for before in self._theirs.left_over():
             self._of_left_over(before)
         self._compare_site_findings()
@@ -226,6 +235,8 @@ class _Comparer:
         self._total.only_before += 1
         if self._terms.would_have(self._theirs.prefix + before.path):
             self._note_gone(before, not_in_the_build(before.path))
+        elif REDACTED in without_masks(before.path) and self._ours.store.has_every_page():
+            self._left_out(before, "Its address is hidden for a secret that has changed since.", is_a_failure=True)
         else:
             self._total.not_come_across.add(readable(before.path))
 
@@ -242,8 +253,16 @@ class _Comparer:
             return self._left_out(after, revision.not_compared or "", is_a_failure=True)
         if has_moved:
             self._total.moved.add(readable(f"{before.path} → {self._ours.landing(after)}"))
-        self._tally.add_pair(*alike(before, after), revision.compared)
-        return revision
+        compared = replace(
+            revision.compared, differences=list(filter(self._can_be_seen, revision.compared.differences))
+        )
+        self._tally.add_pair(*alike(before, after), compared)
+        return replace(revision, compared=compared)
+
+    def _can_be_seen(self, difference: Difference) -> bool:
+        """Two values that differ only in a secret, such as a session's token, are no difference to a reader."""
+        before, after = self._ours.store.redactor.redact([difference.before, difference.after])
+        return difference.kind != "changed" or before != after or REDACTED not in str(before)
 
     def _left_out(self, page: PageResult, reason: str, is_a_failure: bool) -> Revision:
         self._total.not_compared.add(f"{readable(page.path)}: {reason}")

@@ -152,17 +152,18 @@ def _blocked(store: Store) -> str | None:
 
 
 async def _shut_out(store: Store, session: AsyncSession) -> str | None:
-    """robots.txt may keep us from a cart or a search. Where it keeps us from all that was found, nothing was seen."""
-    rows = store.marked("disallowed")
-    if not rows or store.admitted():
+    """robots.txt may keep us from a cart or a search. Where it keeps us from the site, nothing was seen."""
+    rows, allowed = store.marked("disallowed"), store.count_allowed()
+    if len(rows) <= allowed:
         return None
     robots = await session.capturer.robots.of(rows[0].url)
     is_closed_by_default = not robots.allows(f"{origin_of(rows[0].url)}/any-page", TOKEN)
-    if len(rows) < _MANY_DISALLOWED and not is_closed_by_default:
+    if not (is_closed_by_default or (len(rows) >= _MANY_DISALLOWED and not allowed)):
         return None
     return (
-        f"robots.txt disallows every page that was found ({len(rows):,}), so the site was not audited. If it is "
-        f'yours, add the lines "User-agent: {TOKEN}" and "Allow: /" to that file, or list its pages with --urls.'
+        f"robots.txt disallows {len(rows):,} of the {len(rows) + allowed:,} pages that were found. If the site is "
+        f'yours, add the lines "User-agent: {TOKEN}" and "Allow: /" to that file, or list its pages with --urls. '
+        "--exclude leaves out pages that are meant to be closed."
     )
 
 

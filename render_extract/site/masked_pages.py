@@ -5,7 +5,7 @@ Where a plain text fits a masked one, the redactor of the masked one's store lea
 
 from collections.abc import Iterable
 
-from render_extract.extract.model.masks import MaskedTexts
+from render_extract.extract.model.masks import REDACTED, MaskedTexts
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
 from render_extract.renderer.redact import map_text
@@ -28,6 +28,11 @@ def unmasked_pair(theirs: Store, before: PageResult, ours: Store, after: PageRes
     _learn(theirs, old - new, new - old)
     _learn(ours, new - old, old - new)
     return theirs.redactor.unmask(before), ours.redactor.unmask(after)
+
+
+def has_redacted_paths(store: Store) -> bool:
+    """Whether release 0.2.0 has left `[redacted]` in its paths, which only a path that is redacted too can match."""
+    return store.has_masked_addresses() and any(REDACTED in page.path for page in store.pages())
 
 
 def _learn(store: Store, masked: Iterable[str], plain: Iterable[str]) -> None:

@@ -1,13 +1,11 @@
 """Work through a store's queue until no page is left."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import get_args
-from urllib.parse import urlsplit
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import missing_third_parties
@@ -15,13 +13,13 @@ from render_extract.extract.load.links import Links
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.masks import MASK, has_mask
 from render_extract.extract.model.pages import normal
-from render_extract.extract.model.urls import host_of, is_loopback, site_of
+from render_extract.extract.model.urls import site_of
 from render_extract.extract.page import html_of
 from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.targets.parse import url_target
-from render_extract.rules.addresses import is_staging
+from render_extract.rules.addresses import leaves_preview
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.wording import quoted
 from render_extract.session.core import AsyncSession, Audit
@@ -33,6 +31,7 @@ from .conclude import conclude
 from .coverage import is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
 from .frontier import Frontier
 from .plan import Plan, fingerprint
+from .rebuilds import rebuilt_pages
 from .store import DamagedStore, Mark, Row, Store
 
 
@@ -174,7 +173,7 @@ class Run:
         if store.has_unknown_masks():
             advice = "Give the same secrets again, or name a new file."
             raise UsageError(f"{store.path} was begun with a secret that some of its addresses hold. {advice}")
-        again += [row for row in store.rows("done") if self._has_changed(row)]
+        again += rebuilt_pages(store, self._plan)
         store.prepare_to_write()
         with store:
             store.mask_anew()
@@ -197,16 +196,6 @@ class Run:
         if plan.scope.crawl:
             state.listed_sites = sorted({*state.listed_sites, *sites})
             state.sitemaps_read = False
-
-    def _has_changed(self, row: Row) -> bool:
-        """Whether a file has been written since the run began, as by a new build."""
-        began_at = self._store.state.began_at
-        file = (
-            self._plan.named[row.id - 1].file if row.origin == "named" else self._plan.app and self._plan.app.index.file
-        )
-        if not (file and began_at and os.path.exists(file)):
-            return False
-        return os.path.getmtime(file) > datetime.fromisoformat(began_at).timestamp()
 
     def _is_worth_another_try(self, row: Row) -> bool:
         try:
@@ -280,7 +269,8 @@ class Run:
         A link promises less than a sitemap does. A server's error is never passed over.
         """
         page, response = audit.page, audit.capture.response
-        if self._session.is_gate and row.origin != "link" and _leaves_staging(page):
+        is_to_be_checked = self._session.is_gate and row.origin != "link" and page.outcome == "ok" and not page.file
+        if is_to_be_checked and leaves_preview(page.url, page.final_url):
             reason = f"It redirects to {page.final_url}, so another deployment would be checked in its place."
             return page.unaudited("inconclusive", "off-site", reason)
         if row.origin in ("named", "listed"):
@@ -333,16 +323,6 @@ class Run:
             "disallowed": page.code == "robots",
         }
         return [mark for mark in applies if applies[mark]]
-
-
-def _leaves_staging(page: PageResult) -> bool:
-    """Whether a page of a staging host or of this machine redirects to another host, which is not staging too."""
-    asked, landed = page.url, page.final_url
-    if page.outcome != "ok" or page.file or host_of(asked) == host_of(landed) or is_staging(landed):
-        return False
-    if is_loopback(asked) and is_loopback(landed):
-        return urlsplit(asked).port != urlsplit(landed).port
-    return is_staging(asked) or is_loopback(asked)
 
 
 def _links(capture: Capture) -> Links:

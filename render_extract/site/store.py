@@ -107,6 +107,10 @@ class Store:
         self._save_state()
         self._db.commit()
 
+    def has_masked_addresses(self) -> bool:
+        """Whether a secret occurs in any address in the queue."""
+        return bool(self._one("SELECT 1 FROM pages WHERE instr(url, '_redacted_')"))
+
     def has_unknown_masks(self) -> bool:
         """Whether an address in the queue is masked for a secret that the redactor lacks."""
         query = "SELECT unmasked(url) FROM pages WHERE instr(url, '_redacted_')"
@@ -156,7 +160,8 @@ class Store:
         yield
         changed = """SELECT key FROM (SELECT * FROM old_feed EXCEPT SELECT * FROM feed)
             UNION SELECT key FROM (SELECT * FROM feed EXCEPT SELECT * FROM old_feed)"""
-        self._db.execute(f"UPDATE pages SET state = 'queued' WHERE state = 'done' AND key IN ({changed})")
+        again = "CASE WHEN state IN ('done', 'queued') THEN 'queued' ELSE 'found' END"
+        self._db.execute(f"UPDATE pages SET state = {again} WHERE key IN ({changed})")
         self._db.execute("UPDATE pages SET origin = 'listed' WHERE origin != 'named' AND key IN (SELECT key FROM feed)")
         left = """origin = 'listed' AND id > ? AND key IN (SELECT key FROM old_feed EXCEPT SELECT key FROM feed)"""
         action = "UPDATE pages SET origin = 'link'" if is_site else "DELETE FROM pages"
@@ -284,6 +289,12 @@ class Store:
     def was_admitted(self, row: Row) -> bool:
         """Whether a discovered page has been let in to the queue."""
         return self._one("SELECT pattern FROM pages WHERE id = ?", row.id) is not None
+
+    def count_allowed(self) -> int:
+        """How many pages from links and sitemaps robots.txt has allowed, whether or not a limit left room for them."""
+        query = """SELECT count(*) FROM pages WHERE origin IN ('link', 'sitemap')
+            AND (pattern IS NOT NULL OR state IN ('unsampled', 'too deep', 'too many'))"""
+        return int(self._one(query))
 
     def admitted(self) -> dict[str, int]:
         """How many discovered pages of each URL pattern were let in."""

@@ -4,7 +4,7 @@ A poll is told by what it does: it asks one host again after time has been skipp
 of its request may differ each time. It is one as soon as any of these is so:
 
     the same path is asked for again                    /job?id=1, then /job?id=2
-    the same code asks that host for data again         /page/a8f3, then /page/90c1
+    the same code asks for data, or no file, again      /page/a8f3, then /page/90c1
     that host is asked after a skip for the third time  whatever asks, and for whatever
     data that is asked for after a skip is not ready    202 Accepted
 
@@ -13,6 +13,7 @@ Pages tell each other which paths are polled. A page that asks for one before an
 which spares it a second load.
 """
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
@@ -22,6 +23,7 @@ from render_extract.renderer.visit.traffic import DATA, Request
 _SHORTEST_SKIP_MS = 200
 _ROUNDS_OF_A_POLL = 3
 _KINDS = (*DATA, "script", "image", "document")  # Those whose replies a script can act on.
+_FILE_NAME = re.compile(r"\.(?:m?js|png|jpe?g|gif|svg|webp|avif)$")
 _ACCEPTED = 202
 _NOT_FOUND = 404
 _MOST_KNOWN = 10_000
@@ -82,7 +84,9 @@ class Polling:
 
 
 def _askers(request: Request) -> Iterator[Hashable]:
-    """What a poll's requests have in common. One function loads all of a site's scripts, so it tells only of data."""
+    """What a poll's requests have in common. One function loads all of a site's files, so of those it tells less."""
     yield "path", request.endpoint
-    if request.kind in DATA and request.callers:
+    if request.callers and request.kind in DATA:
         yield "caller", origin_of(request.url), request.callers[0]
+    elif request.callers and not (request.is_lasting or _FILE_NAME.search(request.endpoint)):
+        yield "caller", request.endpoint.rpartition("/")[0], request.callers[0]

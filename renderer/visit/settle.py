@@ -10,7 +10,7 @@ page again and again. After each look one of four things is so:
 
 No time is skipped in the first 0.6 s, nor for a page that polls a server. A page with no script is done at the first
 look, and one that lacks its `wait_for` element never is: the visit's deadline ends that wait from outside. Without
-`skip_time`, only the window's end ends the wait.
+`skip_time`, an idle page is waited for until the window's end, or until its deadline is near.
 
 For `setTimeout(() => fetch("/api").then(addMarkup), 8000)`: we wait for the load, skip to 8 s, wait for /api in real
 time, find nothing left, draw a frame, find nothing again, and are done, in about a second.
@@ -122,7 +122,7 @@ class Settler:
             elif self._needs_more_time(state):
                 quiet_at = None
                 move = await self._let_time_pass(state)
-            elif not self.options.skip_time:
+            elif not self.options.skip_time and self.seconds_left() > _LAST_SECONDS:
                 await asyncio.sleep(_PAUSE_SECONDS)
             else:
                 activity = _Activity(self.documents.commits, state.activity, self.traffic.count)

@@ -20,7 +20,7 @@ def files(here, site):
     (here / "README.md").write_text("## Structured data\n\nHow our shop writes it.\n")
     (here / "sitemap.xml").write_text('<?xml version="1.0"?><urlset/>')
     (here / "robots.txt").write_text("User-agent: *\nAllow: /\n")
-    (here / "stock.csv").write_text("url,sku,name\n/p,RK-1,Ridge Kettle\n")
+    (here / "stock.csv").write_text("url,name,sku,gtin,brand,price,currency,availability\n")
     (here / "urls.csv").write_text(site.serve("/", GOOD))
     (here / "link.csv").symlink_to("urls.csv")
     run("page.html", "--no-render", "--store", "old.db")

@@ -51,11 +51,13 @@ def test_a_lone_page_whose_data_we_cannot_give_it_is_not_said_to_have_no_markup(
 def test_one_side_that_redirects_to_the_other_is_not_compared(site, other):
     other.serve("/", GOOD)
     site.serve("*", lambda request: redirect(other.origin + request.path))
-    done = run("check", site.origin, "--crawl", "--no-render", "--compare", other.origin)
+    done = run(site.origin, "--crawl", "--no-render", "--compare", other.origin)
     assert (done.returncode, "compared with itself" in " ".join(done.stdout.split())) == (3, True)
 
 
-@pytest.mark.parametrize(("start", "status"), [("staging.shop.example", 3), ("shop.example", 0)])
+@pytest.mark.parametrize(
+    ("start", "status"), [("staging.shop.example", 3), ("deploy-preview-12--shop.netlify.app", 3), ("shop.example", 0)]
+)
 def test_staging_that_redirects_to_production_is_not_checked(site, start, status):
     site.routes |= {f"http://{start}/": redirect("http://www.shop.example/"), "http://www.shop.example/": GOOD}
     assert run("check", f"http://{start}/", "--no-render", "--proxy", site.origin).returncode == status
@@ -72,6 +74,12 @@ def test_a_crawl_that_robots_txt_shuts_out(site, robots, status):
     done = run("check", site.origin, "--crawl", "--no-render")
     assert done.returncode == status
     assert ("User-agent: render-extract" in " ".join(done.stdout.split())) == (status == 3)
+
+
+def test_a_limit_does_not_make_robots_txt_shut_a_crawl_out(site):
+    site.routes |= {"*": GOOD, "/": GOOD + "".join(f"<a href=/{path}>x</a>" for path in ("xa", "xb", "xc", "p"))}
+    site.serve("/robots.txt", Reply("User-agent: *\nDisallow: /x", "text/plain"))
+    assert run("check", site.origin, "--crawl", "--no-render", "--max-pages", 1).returncode == 0
 
 
 def test_a_crawl_that_was_shut_out_goes_on_once_it_is_let_in(site, here):
@@ -99,6 +107,30 @@ def test_a_resumed_run_has_the_feed_as_it_is_now(site, here):
     assert len(site.hits("/same")) == 1
     assert resumed["exit"] == 1
     assert resumed == report(*command)
+
+
+def test_a_resumed_run_audits_a_page_that_was_left_and_is_now_in_the_feed(site, here):
+    site.routes |= {"/a": GOOD + "<a href=/b rel=nofollow>x</a><a href=/c>x</a>", "/b": GOOD, "/c": Reply(status=500)}
+    command = ["check", "--feed", "feed.tsv", "--crawl", "--no-render", "--store", "a.db"]
+    feed(here, site, ("RK-1", "/a", 49))
+    run(*command)
+    site.serve("/c", GOOD)
+    feed(here, site, ("RK-1", "/a", 49), ("RK-1", "/b", 10))
+    assert run(*command).returncode == 1
+
+
+def test_a_resumed_run_renders_a_build_whose_script_has_changed(here):
+    write({here / "dist" / "index.html": html("", "load('app.js')"), here / "dist" / "app.js": "add()"})
+    command = ["dist", "missing.html", "--store", "a.db"]
+    run(*command)
+    write({here / "dist" / "app.js": ""})
+    assert report(*command)["pages"][0]["verdict"] == "none"
+
+
+def test_a_canonical_of_a_local_server_that_moves_to_another_domain(site, other):
+    for server, origin in ((other, other.origin), (site, "https://elsewhere.example.org")):
+        server.serve("/p", html(ld(KETTLE), head=f"<link rel=canonical href={origin}/p>"))
+    assert run("check", f"{site.origin}/p", "--no-render", "--compare", f"{other.origin}/p").returncode == 1
 
 
 def test_a_resumed_run_reads_a_file_that_was_built_anew(here):

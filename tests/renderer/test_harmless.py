@@ -83,9 +83,9 @@ def test_masking_hides_a_password_and_loses_nothing(password, words):
 
 
 def test_a_masked_path_is_known_for_its_own_and_no_other():
-    masked = Redactor(Keyring(Secrets(auth="ann:shop"))).mask("/shop/workshop/shop-2")
-    assert stands_for(masked, "/shop/workshop/shop-2")
-    assert not stands_for(masked, "/blog/workshop/blog-2")
+    masked = Redactor(Keyring(Secrets(auth="ann:shop"))).mask("/shop/workshop/shop-2/shop-by-shop")
+    assert stands_for(masked, "/shop/workshop/shop-2/shop-by-shop")
+    assert not stands_for(masked, "/blog/workshop/blog-2/blog-by-blog")
 
 
 def test_a_password_of_plain_letters_is_redacted_and_its_links_are_followed(site):

@@ -236,6 +236,11 @@ LATE = "setTimeout(add,7000);"
 IDLE = {
     "blank-frame": runs(LATE, "<iframe></iframe>"),
     "other-origins-frame": runs(LATE + "onmessage=()=>{}", "<iframe src=OTHER/frame></iframe>", files={"frame": "<p>"}),
+    "frame-that-listens-for-everything": runs(
+        LATE,
+        "<iframe src=frame></iframe>",
+        files={"frame": "<script>addEventListener('animationiteration',()=>{})</script>"},
+    ),
     "idle-worker": runs(LATE + "new Worker('w.js')", files={"w.js": js("onmessage=()=>{}")}),
     "ended-worker": runs(LATE + "new Worker(URL.createObjectURL(new Blob(['for(;;);']))).terminate()"),
     "failed-registration": runs(LATE + "navigator.serviceWorker.register('gone.js').catch(()=>{})"),

@@ -44,6 +44,7 @@ POLLS = {
     "request id": "let ask=()=>fetch('/job?id='+Math.random()).then(r=>r.ok?add():setTimeout(ask,1000));ask()",
     "cursor": "let ask=()=>fetch('/job/'+btoa(Math.random())).then(r=>r.ok?add():setTimeout(ask,1000));ask()",
     "script": "let ask=()=>load('/job?id='+Math.random());setInterval(()=>document.querySelector('[type]')||ask(),1000);ask()",
+    "script's path": "let ask=()=>load('/job/'+btoa(Math.random()));ask();setTimeout(ask,3000)",
     "one retry": "fetch('/job?a').then(()=>setTimeout(()=>fetch('/job?b').then(r=>r.ok&&add()),3000))",
 }
 
@@ -73,6 +74,10 @@ def test_one_pages_fruitless_poll_hides_nothing_on_the_next(site):
 def test_real_time_waits_out_the_window(site):
     page = audit(site.serve("/", html("", "")), Options(window=2, skip_time=False))
     assert page.settling.real_ms >= 2000
+
+
+def test_an_idle_page_is_not_waited_for_past_its_timeout(site):
+    assert audit(site.serve("/", html("", "")), Options(timeout=5, skip_time=False)).outcome == "ok"
 
 
 def test_a_timer_past_the_window_stays_unrun_while_a_late_reply_is_waited_for(site):

@@ -8,11 +8,12 @@ import sqlite3
 import threading
 import zlib
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 from support import KETTLE, Reply, html, js, ld, redirect, report, start, until, without_timings
 
-from render_extract.extract.model.masks import mask_of
+from render_extract.extract.model.masks import mask_of, without_masks
 
 FOLDERS = ["shop", "united-kingdom", "sale2026", "p"]
 THINGS = ["kettle", "mug", "tent", "stove", "torch", "blanket", "skillet", "lantern"]
@@ -191,3 +192,40 @@ def test_a_queue_that_release_0_2_masked_resumes(site, here):
         change = "UPDATE pages SET key = replace(key, ?1, ?2), url = replace(url, ?1, ?2) WHERE instr(url, ?1)"
         assert db.execute(change, (mask_of("shop"), by_name)).rowcount
     assert shop.audit(*options, "--store", "a.db") == shop.audit(*options)
+
+
+def test_a_store_that_release_0_2_redacted_is_still_compared_with(site, here):
+    site.routes |= {"/": html("<a href=/shop/kettle>x</a>"), "/shop/kettle": html(ld(KETTLE))}
+    command = ["check", site.origin, "--crawl", "--no-render"]
+    report(*command, "--auth", "ann:shop", "--store", "old.db")
+    with closing(sqlite3.connect("old.db")) as db, db:
+        db.create_function(
+            "redacted", 1, lambda row: zlib.compress(without_masks(zlib.decompress(row).decode()).encode())
+        )
+        db.execute("UPDATE results SET json = redacted(json)")
+    site.serve("/shop/kettle", html(ld({"@type": "Thing"})))
+    assert report(*command, "--auth", "ann:shop", "--compare", "old.db")["exit"] == 1
+    assert report(*command, "--auth", "ann:rotated-Xy81", "--compare", "old.db")["exit"] == 3
+
+
+def test_a_sessions_token_is_no_difference(site, other):
+    def page(_):
+        token = f"a1{os.urandom(15).hex()}"
+        return Reply(
+            html(ld(KETTLE | {"url": f"https://shop.example.com/?s={token}"})), headers={"Set-Cookie": f"s={token}"}
+        )
+
+    [result] = report(site.serve("/p", page), "--no-render", "--compare", other.serve("/p", page))["pages"]
+    assert result["compared"]["differences"] == []
+
+
+@pytest.mark.parametrize("password", ["Tr0ub4dor&3-horse!Battery", "marmaladejm"])
+def test_a_comparison_cuts_no_password_short(site, other, password):
+    echo = quote(password, safe="")
+    for server, word in ((site, "new"), (other, "old")):
+        markup = ld(
+            KETTLE | {f"https://example.com/{n}": f"{word} {'x' * n} {echo} and more" for n in range(20, 76, 4)}
+        )
+        server.serve("/p", html(markup))
+    result = report(f"{site.origin}/p", "--no-render", "--compare", f"{other.origin}/p", "--auth", f"ann:{password}")
+    assert password[:5] not in json.dumps(result)

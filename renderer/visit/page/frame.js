@@ -1,12 +1,13 @@
 // Runs in every frame, and links it to the page (see page.js for the other end).
 const NativeChannel = MessageChannel;
 
-// A frame's animations are not skipped, so one that ends is waited for.
+// A frame's animations are not skipped, so one that may set a script off is waited for.
 const awaitedAnimations = new WeakSet();
+let hearsIterations = false;
 function awaitAnimations() {
   for (const animation of document.getAnimations()) {
-    const ends = animation.effect?.getComputedTiming().endTime !== Infinity;
-    if (!ends || animation.playState !== "running" || awaitedAnimations.has(animation)) continue;
+    const matters = hearsIterations || animation.effect?.getComputedTiming().endTime !== Infinity;
+    if (!matters || animation.playState !== "running" || awaitedAnimations.has(animation)) continue;
     awaitedAnimations.add(animation);
     untilEvent("an animation in a frame", animation, "finish", "cancel");
   }
@@ -18,11 +19,11 @@ function watchAnimations() {
   onChange();
 }
 onListener = (_, name) => {
-  if (name === "animationiteration") readOtherClock();
-  else if (/^(?:animation|transition)/.test(name)) watchAnimations();
+  hearsIterations ||= name === "animationiteration";
+  if (/^(?:animation|transition)/.test(name)) watchAnimations();
 };
 watchAll({ Element: "animate getAnimations", HTMLElement: "onanimationstart= onanimationend= ontransitionend=" }, watchAnimations);
-watchAll({ HTMLElement: "onanimationiteration=" }, readOtherClock);
+watchAll({ HTMLElement: "onanimationiteration=" }, (element) => onListener(element, "animationiteration"));
 
 function sayGoodbye() {
   postToParent({ gone: true });
