@@ -16,7 +16,7 @@ from chains import Page, Server, disagreements, plain_answers
 from support import Site
 
 _BATCH = 100
-_AT_ONCE = 10
+_AT_ONCE = 4
 
 
 async def _compare(server: Server, seeds: range) -> int:

@@ -41,9 +41,12 @@ MARK = """const mark = name => put('script', {type: 'application/ld+json',
 
 @dataclass
 class Link:
+    """`doubt` is how much sooner or later it may rightly end, as a poll may by one round."""
+
     kind: str
     code: str
     seconds: float
+    doubt: float = 0
 
 
 @dataclass
@@ -63,7 +66,7 @@ class Page:
     def _chain(self, number):
         links = self._links(WINDOW - MARGIN, "page", start=0)
         if self.rng.random() < 0.4:
-            beyond = WINDOW + MARGIN - sum(link.seconds for link in links)
+            beyond = WINDOW + MARGIN - sum(link.seconds - link.doubt for link in links)
             links.append(Link("past the window", f"sleep({beyond * 1000})", beyond))
         self.chains.append([link.kind for link in links])
         steps = (f"mark('{number}.{step} '+(await {link.code}==='late'))" for step, link in enumerate(links))
@@ -73,9 +76,9 @@ class Page:
         links = []
         for _ in range(self.rng.randint(1, 5 - 2 * depth if depth < 2 else 1)):
             link = self._link(seconds, realm, start, depth)
-            if link.seconds <= seconds:
+            if link.seconds + link.doubt <= seconds:
                 links.append(link)
-                seconds, start = seconds - link.seconds, start + link.seconds
+                seconds, start = seconds - link.seconds - link.doubt, start + link.seconds
         return links
 
     def _link(self, room, realm, start, depth):
@@ -86,9 +89,9 @@ class Page:
         seconds = round(self.rng.uniform(0.2, max(min(room, 4), 0.2)), 1)
         return self.rng.choice(makers)(seconds=seconds, realm=realm, start=start, depth=depth)
 
-    def _pick(self, family, choices, seconds):
+    def _pick(self, family, choices, seconds, doubt=0):
         kind = self.rng.choice(sorted(choices))
-        return Link(f"{family}: {kind}", choices[kind], seconds)
+        return Link(f"{family}: {kind}", choices[kind], seconds, doubt)
 
     def _host(self):
         return self.rng.choice(["OWN", "OWN", "OTHER"])
@@ -146,7 +149,7 @@ class Page:
             f"(async()=>{{while(!await {ask.code})await sleep({period * 1000})}})()",
             f"new Promise(done=>{{const ask=()=>{ask.code}.then(ok=>ok&&done(clearInterval(id))),id=setInterval(ask,{period * 1000});ask()}})",
         ]
-        return Link(ask.kind, self.rng.choice(loops), ask.seconds)
+        return Link(ask.kind, self.rng.choice(loops), ask.seconds, doubt=period if clock.startswith("at") else 0)
 
     def _message(self, realm, **_):
         word = f"w{self.rng.randrange(10**6)}"
@@ -184,9 +187,10 @@ class Page:
 
     def _race(self, **given):
         link = self.rng.choice([self._timer, self._request, self._message, self._worker_or_timer])(**given)
-        deadline = link.seconds + self.rng.choice([MARGIN, -MARGIN] if link.seconds > MARGIN else [MARGIN])
+        gap = MARGIN + link.doubt
+        deadline = link.seconds + self.rng.choice([gap, -gap] if link.seconds > gap else [gap])
         code = f"Promise.race([{link.code},sleep({deadline * 1000}).then(()=>'late')])"
-        return Link(f"race({link.kind})", code, min(deadline, link.seconds))
+        return Link(f"race({link.kind})", code, min(deadline, link.seconds), link.doubt)
 
     def _worker_or_timer(self, **given):
         return (self._timer if given["realm"] == "worker" else self._worker)(**given)
@@ -194,7 +198,8 @@ class Page:
     def _inner(self, seconds, realm, start, depth, tell):
         links = self._links(seconds, realm, start, depth + 1)
         code = f"(async()=>{{{''.join(f'await {link.code};' for link in links)}{tell}}})()"
-        return Link(", ".join(link.kind for link in links), code, sum(link.seconds for link in links))
+        kinds = ", ".join(link.kind for link in links)
+        return Link(kinds, code, sum(link.seconds for link in links), sum(link.doubt for link in links))
 
     def _worker(self, seconds, realm, start, depth):
         inner = self._inner(seconds, "worker", start, depth, "postMessage(1)")
@@ -205,7 +210,7 @@ class Page:
             "file": f"once(new Worker('{file}'),'message')",
             "module": f"once(new Worker('{file}',{{type:'module'}}),'message')",
         }
-        return self._pick(f"worker({inner.kind})", choices, inner.seconds)
+        return self._pick(f"worker({inner.kind})", choices, inner.seconds, inner.doubt)
 
     def _frame(self, seconds, realm, start, depth):
         word = f"w{self.rng.randrange(10**6)}"
@@ -218,7 +223,7 @@ class Page:
             by_header = Reply("<p>", headers={"Refresh": f"{wait};url={url}"})
             kind, url = f"{kind} after a refresh", self._file(self.rng.choice([by_tag, by_header]), host)
         code = f"(put('iframe',{{src:'{url}'}}),told('{word}'))"
-        return Link(f"frame({inner.kind}): {kind}", code, wait + inner.seconds)
+        return Link(f"frame({inner.kind}): {kind}", code, wait + inner.seconds, inner.doubt)
 
 
 def _document(code):

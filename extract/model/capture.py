@@ -130,8 +130,8 @@ class Settling:
 
     `parsed` is false where the browser never got to the end of the HTML. `lost_ms` is the time that a busy machine
     took from the page, which did not count, and `cpu_ms` the time that the page itself ran for.
-    `changed_in_overtime` says that markup came after the window, in time that was added for a server which our other
-    pages may have slowed down.
+    `changed_in_overtime` says that markup came after the window, in time that was added because our other pages
+    may have slowed down a server or starved the page.
     """
 
     ended: Literal["idle", "window", "deadline"]

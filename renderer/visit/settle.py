@@ -41,6 +41,7 @@ from render_extract.renderer.visit.world import World
 _GRACE_MS = 600  # Real time at the start, for work that we have no hook on, such as decoding and first layout.
 _PAUSE_SECONDS = 0.1
 _SHORT_PAUSE_SECONDS = 0.02
+_REAL_TIME_PAUSE_SECONDS = 0.25
 _JUST_PARSED_MS = 100  # Until then work ends quickly, so we look again after a short pause.
 _NETWORK_PAUSE_SECONDS = 0.25
 _REFRESH_SLACK_MS = 2000
@@ -123,7 +124,7 @@ class Settler:
                 quiet_at = None
                 move = await self._let_time_pass(state)
             elif not self.options.skip_time and self.seconds_left() > _LAST_SECONDS:
-                await asyncio.sleep(_PAUSE_SECONDS)
+                await asyncio.sleep(_REAL_TIME_PAUSE_SECONDS)
             else:
                 activity = _Activity(self.documents.commits, state.activity, self.traffic.count)
                 if state.is_inert or (has_drawn and activity == quiet_at):
@@ -150,8 +151,12 @@ class Settler:
         )
 
     def _has_changed_in_overtime(self) -> bool:
-        last_write = self.state.last_write if self.state else None
-        return self.stopwatch.overtime > 0 and last_write is not None and last_write > self.options.window * 1000
+        """Animations and servers go on while time is lost, so a page that was starved may get ahead of its window."""
+        if self.state is None or self.state.last_write is None:
+            return False
+        starved_ms = self.stopwatch.starved * 1000
+        has_extra_time = self.stopwatch.overtime > 0 or starved_ms > 0
+        return has_extra_time and self.state.last_write + starved_ms > self.options.window * 1000
 
     def late_refresh(self) -> Hop | None:
         """A refresh that would come within the window, but too late to be followed."""
@@ -251,7 +256,7 @@ class Settler:
             await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))
             return "draw"
         if state.due is None or not self.options.skip_time or self.polling.url:
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await asyncio.sleep(_REAL_TIME_PAUSE_SECONDS)
             return "look"
         return "skip"
 

@@ -24,6 +24,8 @@ from render_extract.renderer.net.cdp import Line
 _SAMPLE_SECONDS = 0.5
 _SMALLEST_LOSS_SECONDS = 0.02
 _MOST_SLOWDOWN = 30  # A thread that gets less CPU than this is blocked, as by a dialog, and not crowded out.
+_STARVED_SLOWDOWN = 4
+_HARMLESS_LOSS_SECONDS = 1
 _LEAST_IDLE_SHARE = 0.1
 _USUAL_REPLY_SECONDS = 1
 _MOST_ENDPOINTS = 10_000
@@ -70,6 +72,11 @@ class Stopwatch:
         self._in_tasks = 0.0
         self._overtime_until = 0.0
         self._sampling = asyncio.Lock()
+
+    @property
+    def starved(self) -> float:
+        """The seconds lost, where they are many times what the page ran for. Otherwise 0."""
+        return self.crowded_out if self.crowded_out > max(_STARVED_SLOWDOWN * self.cpu, _HARMLESS_LOSS_SECONDS) else 0
 
     @property
     def owed_ms(self) -> float:

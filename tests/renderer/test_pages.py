@@ -54,6 +54,10 @@ TIMING = {
         "box.onanimationiteration=()=>{box.remove();add()}",
         "<style>@keyframes a{to{opacity:0}}</style><p id=box style='animation:a 3s infinite'>x",
     ),
+    "late-animation-repeats": runs(
+        "box.onanimationiteration=()=>{box.remove();add()};setTimeout(()=>box.style.animation='a 4s infinite',4000)",
+        "<style>@keyframes a{to{opacity:0}}</style><p id=box>x",
+    ),
     "animation-in-a-shadow-root": runs(
         "var root=box.attachShadow({mode:'closed'});root.innerHTML='<style>@keyframes a{to{opacity:0}}</style><p style=\"animation:a 20s 3s\">x';root.lastChild.onanimationstart=add",
         "<div id=box></div>",

@@ -3,6 +3,7 @@ const SLICE_MS = 300;
 const REPORT_WAIT_MS = 50;
 const FRAME_WAIT_MS = 1000;
 const hops = new MessageChannel();
+const drawnAnimations = new WeakSet();
 let isFrameLate = false;
 let wakeOnReport = () => {};
 hear("report", () => wakeOnReport());
@@ -97,6 +98,13 @@ const nextEventOf = (animations, time) => animations.reduce((first, each) => min
 async function skipOneSlice(known, limit) {
   const first = await stateAtRest(pageState().now + SLICE_MS);
   const animations = runningAnimations(first);
+  // An animation that is moved past an iteration before its first frame never tells of that iteration.
+  const undrawn = first.hearsIterations ? animations.filter((each) => each.pending && !drawnAnimations.has(each)) : [];
+  for (const animation of undrawn) drawnAnimations.add(animation);
+  if (undrawn.some((each) => each.effect?.getTiming().iterations > 1)) {
+    await nextFrame();
+    return;
+  }
   const animationEvent = nextEventOf(animations, first.now);
   // If a timer has run since the driver looked, it may have begun a request that only the driver can see.
   const start = first.fired === known.fired ? min(first.due ?? Infinity, animationEvent) : first.now;
