@@ -7,12 +7,14 @@ of its request may differ each time. It is one as soon as any of these is so:
     the same code asks for data, or no file, again      /page/a8f3, then /page/90c1
     that host is asked after a skip for the third time  whatever asks, and for whatever
     data that is asked for after a skip is not ready    202 Accepted
+    it asks again and again in real time, after a skip  the server's clock is behind by what was skipped
 
 A page that loads its files in stages is not polling: the third rule leaves out replies that state a lifetime.
 Pages tell each other which paths are polled. A page that asks for one before any time was skipped stays in real time,
 which spares it a second load.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -21,6 +23,7 @@ from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.visit.traffic import DATA, Request
 
 _SHORTEST_SKIP_MS = 200
+_SHORTEST_PERIOD_SECONDS = 0.3
 _ROUNDS_OF_A_POLL = 3
 _KINDS = (*DATA, "script", "image", "document")  # Those whose replies a script can act on.
 _FILE_NAME = re.compile(r"\.(?:m?js|png|jpe?g|gif|svg|webp|avif)$")
@@ -40,7 +43,8 @@ class Polling:
         self.was_hurried = False
         self._known = known
         self._skipped_at: dict[Hashable, float] = {}  # By path or caller, at first. By host, in its last round.
-        self._rounds: Counter[str] = Counter()
+        self._asked_at: dict[Hashable, float] = {}  # In real time.
+        self._rounds: Counter[Hashable] = Counter()
         self._lasting: set[str] = set()
         self._missing: set[str] = set()
 
@@ -63,7 +67,15 @@ class Polling:
             return True
         is_included_twice = request.url in self._missing  # Many pages do that with a file that is gone.
         is_asked_again = self._is_asked_again(request, skipped_ms) and not is_included_twice
-        return is_asked_again or self._is_third_round(request, skipped_ms)
+        is_kept_up = self._is_kept_up(request) if skipped_ms >= _SHORTEST_SKIP_MS else False
+        return is_asked_again or is_kept_up or self._is_third_round(request, skipped_ms)
+
+    def _is_kept_up(self, request: Request) -> bool:
+        for asker in _askers(request):
+            if request.started - self._asked_at.get(asker, -math.inf) >= _SHORTEST_PERIOD_SECONDS:
+                self._rounds[asker] += 1
+            self._asked_at[asker] = request.started
+        return any(self._rounds[asker] >= _ROUNDS_OF_A_POLL for asker in _askers(request))
 
     def _is_asked_again(self, request: Request, skipped_ms: float) -> bool:
         first_asked = [self._skipped_at.setdefault(asker, skipped_ms) for asker in _askers(request)]

@@ -5,14 +5,14 @@ import json
 import time
 
 import pytest
-from chains import Server, disagreements, plain_answers
+from chains import Page, Server, disagreements, our_answers
 from support import HELPERS, KETTLE, Reply, html, js, ld
 
 from render_extract import Options, Secrets, Session, audit, audit_many
 from render_extract.renderer.net.cdp import Line
 from render_extract.renderer.visit.stopwatch import Loss, Stopwatch
 
-SEEDS = [3, 13, 34, 46, 174, 212, 221, 299]
+SEEDS = [3, 13, 34, 46, 174, 212, 221, 1123]
 WINDOW = Options(window=4)
 
 
@@ -25,8 +25,9 @@ def test_generated_pages_get_a_plain_browsers_answer(site, other):
 
 
 def test_generated_pages_do_get_markup(site, other):
-    [names] = asyncio.run(plain_answers([Server(site, other).url(174)], at_once=1))
-    assert len(names) == 4
+    [names] = asyncio.run(our_answers([Server(site, other).url(1123)], at_once=1))
+    [links] = Page(1123).chains
+    assert len(names) == len(links)
 
 
 def ready_after(seconds, ready, waiting):
@@ -53,6 +54,18 @@ POLLS = {
 def test_a_poll_is_told_by_what_it_does(site, name):
     site.serve("*", ready_after(2.5, js("add()"), js("", status=404)))
     assert audit(site.serve("/", html("", POLLS[name])), WINDOW).verdict == "javascript-only"
+
+
+def test_a_poll_that_begins_after_a_skip_and_goes_on_in_real_time(site):
+    def page(_):
+        ready_at = time.monotonic() + 4.5
+        site.serve("/job", lambda _: Reply(status=200 if time.monotonic() > ready_at else 404))
+        script = (
+            "let ask=()=>fetch('/job').then(r=>r.ok?add():scheduler.postTask(ask,{delay:600}));setTimeout(ask,3500)"
+        )
+        return html("", script)
+
+    assert audit(site.serve("/", page), Options(window=6)).verdict == "javascript-only"
 
 
 def test_files_that_are_loaded_in_stages_are_no_poll(site):

@@ -101,7 +101,7 @@ async function skipOneSlice(known, limit) {
   // An animation that is moved past an iteration before its first frame never tells of that iteration.
   const undrawn = first.hearsIterations ? animations.filter((each) => each.pending && !drawnAnimations.has(each)) : [];
   for (const animation of undrawn) drawnAnimations.add(animation);
-  if (undrawn.some((each) => each.effect?.getTiming().iterations > 1)) {
+  if (undrawn.some((each) => Number(each.effect?.getTiming().iterations) > 1)) {
     await nextFrame();
     return;
   }
