@@ -11,6 +11,7 @@ from playwright.async_api import CDPSession, Error
 Message = dict[str, Any]
 Command = tuple[str, Message]
 
+_START_IN_BASE64 = 2800
 _log = logging.getLogger(__name__)
 _running: set[asyncio.Task[None]] = set()  # The event loop itself keeps no task alive.
 
@@ -81,13 +82,18 @@ class Paused:
         self.url: str = request["url"]
         self.fragment: str = request.get("urlFragment", "")
         self.method: str = request["method"]
-        self.post_data: str = request.get("postData", "")
+        self._posted: str = next(iter(request.get("postDataEntries", ())), {}).get("bytes", "")
         self.headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
         self.status: int | None = event.get("responseStatusCode")
         self.error: str | None = event.get("responseErrorReason")
         self.reply_lines: list[tuple[str, str]] = [
             (each["name"].lower(), each["value"]) for each in event.get("responseHeaders", ())
         ]
+
+    @property
+    def body_start(self) -> str:
+        """The first bytes that the request sends, a character for each."""
+        return base64.b64decode(self._posted[:_START_IN_BASE64]).decode("latin-1")
 
     @property
     def has_reply(self) -> bool:

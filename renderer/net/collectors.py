@@ -20,7 +20,9 @@ _MARK_OF_A_HIT = re.compile(r"(?:^|[?&\s\"])(?:tid|en|gtm|utmac|idsite|AQB)=")
 # Paths that any site may have. Each is a hit only with its vendor's mark.
 _COMMON_PATHS = {
     re.compile(r"/api/(?:send|collect)$"): re.compile(r'"payload":\s*\{.*"website":'),  # Umami
-    re.compile(r"/(?:e|s|batch)/$"): re.compile(r'[?&]compression=(?:gzip|base64)|"phc_'),  # PostHog
+    re.compile(r"/(?:e|s|batch)/$"): re.compile(
+        r'[?&]compression=(?:gzip|base64)|"phc_|^\S+ \x1f\x8b'
+    ),  # PostHog, or gzip
     re.compile(r"/api/\d+/(?:envelope|store)/$"): re.compile(r"[?&]sentry_key="),
     re.compile(r"/api/v2/(?:rum|replay|logs)$"): re.compile(r"[?&]ddsource="),  # Datadog
 }
@@ -55,7 +57,6 @@ _PIXELS = """
     s.pinimg.com/ct/core.js sc-static.net/scevent.min.js static.ads-twitter.com/uwt.js redditstatic.com/ads/pixel.js
 """
 _COUNTRY_GOOGLE = re.compile(r"(?:^|\.)google\.(?:com?\.)?[a-z]{2}$")
-_BODY_CHARACTERS = 2000
 _LIBRARY = re.compile(r"\.(?:m?js|css)$")
 
 
@@ -78,7 +79,7 @@ def may_be_data(url: str, body: str = "") -> bool:
 
 
 def _sent(url: str, body: str) -> str:
-    return f"{url} {body[:_BODY_CHARACTERS]}"
+    return f"{url} {body}"
 
 
 def is_pixel(url: str) -> bool:

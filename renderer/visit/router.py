@@ -126,13 +126,13 @@ class Router:
             await request.deliver()
 
     def _is_hit(self, request: Paused) -> bool:
-        if without_query(request.url) in self.real_data or not is_collector(request.url, request.post_data):
+        if without_query(request.url) in self.real_data or not is_collector(request.url, request.body_start):
             return False
         # Nothing shows whether a page uses a script or a frame, so one that may be its own is fetched.
-        return not (request.kind in ("Script", "Document") and may_be_data(request.url, request.post_data))
+        return not (request.kind in ("Script", "Document") and may_be_data(request.url, request.body_start))
 
     async def _make_up_reply(self, request: Paused) -> None:
-        if request.method != "OPTIONS" and may_be_data(request.url, request.post_data):
+        if request.method != "OPTIONS" and may_be_data(request.url, request.body_start):
             self._may_be_data.add(without_query(request.url))
         if request.kind == "Script" and _JSONP.search(request.url):
             self.made_up_and_used.add(request.url)

@@ -196,6 +196,16 @@ def test_a_hit_is_never_sent_and_is_named_if_the_page_reads_its_reply(site, then
     assert ["/g/collect" in each.message for each in page.findings if each.rule == "reply-made-up"] == [True] * notes
 
 
+def test_a_hit_is_told_by_its_body_where_its_path_is_a_common_one(site):
+    posts = {"/ingest/e/": "new Uint8Array([31,139,8])", "/search/s/": "'q=kettle'"}
+    audit(
+        site.serve(
+            "/", html("", ";".join(f"fetch('{path}',{{method:'POST',body:{body}}})" for path, body in posts.items()))
+        )
+    )
+    assert [len(site.hits(path)) for path in posts] == [0, 1]
+
+
 def test_klaviyos_reviews_are_fetched(site):
     reviews = "http://fast.a.klaviyo.com/reviews/api/client_reviews/7/"
     site.routes |= {
