@@ -67,7 +67,7 @@ class Loader:
         again = await self._alone(target, options, causes, had_company)
         if again is None and any(cause.is_vital and not cause.is_unanswered for cause in causes):
             again, _ = await self._with_retries(target.url, lambda: self._source(target, options))
-        return again if again and (again.rendered or not capture.rendered) else capture
+        return again if again and not _saw_less(again, capture) else capture
 
     async def fetch(self, url: str, get: Callable[[str], Awaitable[Capture]]) -> Capture:
         """Something that is no page, such as a sitemap, with the same pace and retries."""
@@ -102,15 +102,15 @@ class Loader:
             if not self._may_help(causes):  # Other pages have had their tries while this one waited.
                 return None
             # A server that we overloaded may still be working off our other pages' requests during the first try.
-            may_have_backlog = had_company and any(cause.is_vital and cause.is_unanswered for cause in causes)
-            for _ in range(2 if may_have_backlog else 1):
+            for _ in range(2 if had_company else 1):
                 _log.debug("%s is tried again, alone", target.name)
                 if target.url:
                     await self._pacer.turn(target.url)
                 capture = await self._source(target, options)
-                remaining = {cause.name for cause in _causes(capture, True)}
-                if not remaining or capture.steps:
+                left = _causes(capture, True)
+                if capture.steps or not any(cause.is_vital and cause.is_unanswered for cause in left):
                     break
+        remaining = {cause.name for cause in left}
         for cause in causes:
             self._in_vain[cause.name] = self._in_vain[cause.name] + 1 if cause.name in remaining else 0
         if had_company and any(cause.is_vital and cause.name not in remaining for cause in causes):
@@ -127,6 +127,14 @@ def _may_pass(capture: Capture) -> bool:
         return capture.passing
     is_wall = not CHALLENGE_HEADERS.isdisjoint(capture.response.headers)
     return not is_wall and (capture.passing or is_transient_status(capture.response.status))
+
+
+def _saw_less(again: Capture, first: Capture) -> bool:
+    """Whether a retry went worse. A page that only had too much time must not give way to one that lacks its data."""
+    if first.rendered and not again.rendered:
+        return True
+    was_whole = first.outcome == "ok" and not missing_requests(first.failed_requests)
+    return was_whole and (again.outcome != "ok" or bool(missing_requests(again.failed_requests)))
 
 
 def _lacked_time(capture: Capture) -> bool:

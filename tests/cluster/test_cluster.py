@@ -147,9 +147,10 @@ def test_celerys_own_variables_send_no_job_elsewhere(cluster, site):
 def test_two_audits_on_one_worker_share_no_script(cluster, site):
     cluster.add_worker()
     site.serve("/app.js", js("", headers={"Cache-Control": "public, max-age=600"}))
+    urls = [site.serve(f"/{number}", html("", "load('/app.js')")) for number in range(3)]
     for _ in range(2):
-        run(*[site.serve("/", html("", "load('/app.js')"))] * 3, "--broker", cluster.url)
-    assert len(site.hits("/app.js")) == 2
+        run(*urls, "--broker", cluster.url)
+    assert len(site.hits("/app.js")) == 4  # Each audit's first two pages.
 
 
 def test_a_tls_broker_is_verified_by_celery_too():

@@ -123,6 +123,17 @@ def test_a_slow_server_earns_no_more_window_beside_other_pages(site):
     assert audit_many([quick, slow], Options(window=4, concurrency=2))[1].verdict == "none"
 
 
+def test_a_retry_that_gets_no_reply_does_not_replace_a_whole_load(site):
+    def api(request):
+        is_first = sum("slow" in path for path, _ in site.requests if path.startswith("/api")) == 1
+        return Reply("{}", delay=0 if "slow" not in request.path else 3 if is_first else 90)
+
+    site.serve("/api", api)
+    slow = site.serve("/slow", html("", "fetch('/api?slow').then(()=>setTimeout(add,1500))"))
+    quick = site.serve("/quick", html("", "fetch('/api');scheduler.postTask(()=>{},{delay:3000})"))
+    assert audit_many([quick, slow], Options(window=4, concurrency=2))[1].verdict == "javascript-only"
+
+
 def test_a_timeout_covers_a_pages_second_load(site):
     site.serve("/job", Reply(status=404))
     url = site.serve("/", Reply(html("", POLLS["request id"]), delay=2.5))
