@@ -82,7 +82,8 @@ class Paused:
         self.url: str = request["url"]
         self.fragment: str = request.get("urlFragment", "")
         self.method: str = request["method"]
-        self._posted: str = next(iter(request.get("postDataEntries", ())), {}).get("bytes", "")
+        posted: list[Message] = request.get("postDataEntries") or [{}]
+        self._posted: str = posted[0].get("bytes", "")
         self.headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
         self.status: int | None = event.get("responseStatusCode")
         self.error: str | None = event.get("responseErrorReason")
