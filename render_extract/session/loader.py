@@ -26,13 +26,12 @@ from render_extract.renderer.options import Options
 from render_extract.renderer.targets.parse import Target
 
 from .pace import LONGEST_PAUSE, Pacer
-from .slots import Slots
+from .slots import HARMLESS_LOSS_MS, Slots
 
 _TRIES = 3
 _MOST_TRIES_IN_VAIN = 2
 _PAUSE_BEFORE_ALONE = 0.5
 _LONGEST_PAUSE_FOR_A_REQUEST = 30
-_HARMLESS_LOSS_MS = 2000
 _SATURATED = (429, 503)
 _log = logging.getLogger(__name__)
 
@@ -140,7 +139,7 @@ def _saw_less(again: Capture, first: Capture) -> bool:
 def _lacked_time(capture: Capture) -> bool:
     if capture.settling is None:
         return capture.code == "timeout"
-    was_starved = capture.code == "unsettled" and capture.settling.lost_ms > _HARMLESS_LOSS_MS
+    was_starved = capture.code == "unsettled" and capture.settling.lost_ms > HARMLESS_LOSS_MS
     return was_starved or capture.settling.changed_in_overtime
 
 

@@ -14,7 +14,7 @@ _MEMORY_A_PAGE = 300 * 2**20
 _MOST_PAGES = 32
 _BUSY_PERCENT = 75
 _WEIGHING_SECONDS = 1
-_HARMLESS_LOSS_MS = 2000
+HARMLESS_LOSS_MS = 2000
 _HEALTHY_PAGES_A_SLOT = 10  # After a site has been saturated, each slot is won back by this many.
 _log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Slots:
             self._for_site += 1 / _HEALTHY_PAGES_A_SLOT
         if settling is None or self._for_machine is None:
             return
-        self._is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, _HARMLESS_LOSS_MS)
+        self._is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, HARMLESS_LOSS_MS)
         if self._is_crowded:
             self._for_machine = max(self._for_machine - 1, cores())
 

@@ -79,9 +79,8 @@ def gone_from_builds(store: Store, plan: Plan, baseline: Baseline, base_url: str
         return []
 
     def is_gone(key: str) -> bool:
-        is_of_the_first_release = (
-            baseline.pages[baseline.recorded_as(key)].eligible is None
-        )  # Which left the base path out.
+        entry = baseline.pages[baseline.recorded_as(key)]
+        is_of_the_first_release = entry.eligible is None  # Which left the base path out.
         return REDACTED not in key and plan.would_have(key, None if is_of_the_first_release else base_url)
 
     return [not_in_the_build(key) for key in missed_keys(store, baseline) if is_gone(key)]

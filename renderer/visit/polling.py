@@ -4,7 +4,7 @@ A poll is told by what it does: it asks one host again after time has been skipp
 of its request may differ each time. It is one as soon as any of these is so:
 
     the same path is asked for again                    /job?id=1, then /job?id=2
-    the same code asks for data, or no file, again      /page/a8f3, then /page/90c1
+    the same code asks again, for no static file        /page/a8f3, then /page/90c1
     that host is asked after a skip for the third time  whatever asks, and for whatever
     data that is asked for after a skip is not ready    202 Accepted
     it asks again and again in real time, after a skip  the server's clock is behind by what was skipped
@@ -67,7 +67,7 @@ class Polling:
             return True
         is_included_twice = request.url in self._missing  # Many pages do that with a file that is gone.
         is_asked_again = self._is_asked_again(request, skipped_ms) and not is_included_twice
-        is_kept_up = self._is_kept_up(request) if skipped_ms >= _SHORTEST_SKIP_MS else False
+        is_kept_up = skipped_ms >= _SHORTEST_SKIP_MS and self._is_kept_up(request)
         return is_asked_again or is_kept_up or self._is_third_round(request, skipped_ms)
 
     def _is_kept_up(self, request: Request) -> bool:
