@@ -37,6 +37,7 @@ PLAIN = Options(render=False)
         ("https://www.facebook.com/trips", False),
         ("https://securepubads.g.doubleclick.net/tag/js/gpt.js", False),
         ("https://www.googletagmanager.com/gtm.js?id=GTM-AB12", False),
+        ("https://www.googletagmanager.com/a?id=GTM-AB12&v=3&e=gtm.dom", True),
         ("https://shop.example/collections/collect", False),
     ],
 )
