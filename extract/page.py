@@ -9,9 +9,9 @@ from render_extract.extract.compare.diff import diff
 from render_extract.extract.compare.feed import check_feed
 from render_extract.extract.load.completeness import why_incomplete
 from render_extract.extract.load.walls import find_wall
-from render_extract.extract.model.beside import FeedEntry
 from render_extract.extract.model.capture import Capture, Response
 from render_extract.extract.model.change import Change
+from render_extract.extract.model.feed import FeedEntry
 from render_extract.extract.model.limits import LimitError
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.tree import Tree
@@ -127,9 +127,8 @@ def _with_views(
     tree = Tree(snapshot.elements, url)
     rendered = read_view(tree)
     if extras and snapshot.html is not None:
-        rendered = replace(
-            rendered, extras=read_extras(snapshot.html, url, extras, lambda: listed(json_state(snapshot.state)))
-        )
+        found = read_extras(snapshot.html, url, extras, lambda: listed(json_state(snapshot.state)))
+        rendered = replace(rendered, extras=found)
     changes = attribute(diff(raw, rendered), raw, tree, capture.steps, url)
     if capture.settling and not capture.settling.parsed:
         changes = []  # What the parser never reached would look removed.

@@ -4,10 +4,11 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from render_extract.extract.model.beside import Compared, FeedCheck, OtherVisitor
 from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Settling, Visitor
 from render_extract.extract.model.change import Change, Source
+from render_extract.extract.model.comparison import Compared, OtherVisitor
 from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.feed import FeedCheck
 from render_extract.extract.records.statements import Product
 from render_extract.extract.shown.article import Article
 from render_extract.extract.shown.check import Check
@@ -27,7 +28,7 @@ class Finding:
     `subject` says what it is about without naming a value, such as `Product.offers.price`.
     `view` is where it holds. `line` is in the raw HTML. A `known` finding is in the baseline.
     `costs` names the rich results that it loses, and `fix` is JSON-LD to put in the server's HTML.
-    In a comparison, `on_other_side` says whether the other side has it too.
+    In a comparison, `on_other_side` says whether the old version has it too.
     """
 
     rule: str
@@ -45,7 +46,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class SiteFinding(Finding):
-    """A fault that shows only across pages. `url`, `path` and `file` name the page where there is one to mend."""
+    """A fault that shows only across pages. `url`, `path` and `file` name the page where there is one to fix."""
 
     url: str | None = None
     path: str | None = None
@@ -88,7 +89,8 @@ class PageResult:
     the page alone, without its markup. `headers` holds what HTTP headers say in place of head tags. `indexable` is
     false where Google is kept from the page. Where this page is dead, `linked_from` is one that links to it.
     `route` is the path within a build that is deployed under a base path. `compared`, `visitors` and `feed` hold what
-    the page was set beside. Where a comparison left this page out, `not_compared` says why.
+    the page was compared with. Where a comparison left this page out, `not_compared` says why. `rule_errors` says
+    what went wrong in each rule that raised on this page.
     """
 
     url: str
@@ -128,6 +130,7 @@ class PageResult:
     not_compared: str | None = None
     visitors: list[OtherVisitor] = field(default_factory=list)
     feed: list[FeedCheck] = field(default_factory=list)
+    rule_errors: dict[str, str] = field(default_factory=dict)
     html: str | None = field(default=None, repr=False)
 
     def to_json(self) -> str:

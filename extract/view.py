@@ -26,6 +26,11 @@ class View(Markup):
     parked: list[Parked] = field(default_factory=list)  # Looked for only in the raw HTML.
 
     @property
+    def main_product(self) -> Product | None:
+        """The product that the page is about, as against any that it only lists."""
+        return self.products[0] if self.products and not self.products[0].listed else None
+
+    @property
     def kinds_of_markup(self) -> list[str]:
         """The types of its items, and the kinds of preview tag that it has."""
         previews = [name for name, prefix in PREVIEWS.items() if any(key.startswith(prefix) for key in self.meta)]

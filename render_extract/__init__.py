@@ -1,124 +1,82 @@
 """Shows what JavaScript does to a page's structured data, and which script did it."""
 
 from .api import (
-    audit,
-    audit_async,
-    audit_many,
-    audit_many_async,
-    audit_page,
-    audit_page_async,
-    compare_html,
-    read_html,
+    audit as audit,
+    audit_async as audit_async,
+    audit_many as audit_many,
+    audit_many_async as audit_many_async,
+    audit_page as audit_page,
+    audit_page_async as audit_page_async,
+    compare_html as compare_html,
+    read_html as read_html,
 )
-from .config import load_policy
-from .errors import SetupError, UsageError
-from .extract.model.beside import Compared, FeedCheck, FeedEntry, OneSided, OtherVisitor
+from .errors import SetupError as SetupError, UsageError as UsageError
 from .extract.model.capture import (
-    Capture,
-    Code,
-    Device,
-    FailedRequest,
-    Hop,
-    Outcome,
-    Response,
-    Settling,
-    Snapshot,
-    Step,
-    Visitor,
+    Capture as Capture,
+    Code as Code,
+    Device as Device,
+    FailedRequest as FailedRequest,
+    Hop as Hop,
+    Outcome as Outcome,
+    Response as Response,
+    Settling as Settling,
+    Snapshot as Snapshot,
+    Step as Step,
+    Visitor as Visitor,
 )
-from .extract.model.change import Change, Difference, Source
-from .extract.model.items import Item
-from .extract.model.limits import LimitError
-from .extract.model.nodes import Node
-from .extract.model.tree import Element, StateProduct, Visible
-from .extract.records.offers import Offer
-from .extract.records.others import Crumb, Record
-from .extract.records.statements import Product
-from .extract.result import Eligibility, Finding, PageResult, Reach, Severity, Verdict
-from .extract.shown.article import Article
-from .extract.shown.check import Check
-from .extract.shown.kind import Kind
-from .extract.syntaxes.extras import Extra
-from .extract.syntaxes.jsonld import Block, Flaw
-from .extract.syntaxes.meta import Head
-from .extract.syntaxes.parked import Parked
-from .extract.view import View
-from .renderer.options import Options
-from .renderer.secrets import Secrets
-from .rules.baseline import Baseline
-from .rules.losses import Entry, OwnCanonical
-from .rules.policy import FailOn, Policy, Section
-from .session.core import AsyncSession, Location, audit_capture
-from .session.sync import Session
-from .version import VERSION as __version__
+from .extract.model.change import Change as Change, Difference as Difference, Source as Source
+from .extract.model.comparison import Compared as Compared, OneSided as OneSided, OtherVisitor as OtherVisitor
+from .extract.model.feed import FeedCheck as FeedCheck, FeedEntry as FeedEntry
+from .extract.model.items import Item as Item
+from .extract.model.limits import LimitError as LimitError
+from .extract.model.nodes import Node as Node
+from .extract.model.tree import Element as Element, StateProduct as StateProduct, Visible as Visible
+from .extract.records.offers import Offer as Offer
+from .extract.records.others import Crumb as Crumb, Record as Record
+from .extract.records.statements import Product as Product
+from .extract.result import (
+    Eligibility as Eligibility,
+    Finding as Finding,
+    PageResult as PageResult,
+    Reach as Reach,
+    Severity as Severity,
+    SiteFinding as SiteFinding,
+    Verdict as Verdict,
+)
+from .extract.shown.article import Article as Article
+from .extract.shown.check import Check as Check
+from .extract.shown.kind import Kind as Kind
+from .extract.syntaxes.extras import Extra as Extra
+from .extract.syntaxes.jsonld import Block as Block, Flaw as Flaw
+from .extract.syntaxes.meta import Head as Head
+from .extract.syntaxes.parked import Parked as Parked
+from .extract.view import View as View
+from .rates import Rate as Rate
+from .renderer.options import Options as Options
+from .renderer.secrets import Secrets as Secrets
+from .reports.report import Report as Report
+from .reports.summary import (
+    Cause as Cause,
+    Failure as Failure,
+    FeedCount as FeedCount,
+    Gate as Gate,
+    Pattern as Pattern,
+    RichResultCount as RichResultCount,
+    Summary as Summary,
+    TypeCount as TypeCount,
+    VisitorCount as VisitorCount,
+)
+from .rules.baseline import Baseline as Baseline
+from .rules.catalog import Rule as Rule
+from .rules.losses import Entry as Entry, OwnCanonical as OwnCanonical
+from .rules.policy import FailOn as FailOn, Policy as Policy, Section as Section
+from .rules.ruleset import RuleSet as RuleSet
+from .session.core import AsyncSession as AsyncSession, Location as Location, audit_capture as audit_capture
+from .session.sync import Session as Session
+from .settings import load_policy as load_policy
+from .site.api import audit_site as audit_site, audit_site_async as audit_site_async, load_report as load_report
+from .site.audit import SiteAudit as SiteAudit
+from .store.format import Comparison as Comparison, Group as Group, Named as Named, Shift as Shift
+from .version import VERSION
 
-__all__ = [
-    "Article",
-    "AsyncSession",
-    "Baseline",
-    "Block",
-    "Capture",
-    "Change",
-    "Check",
-    "Code",
-    "Compared",
-    "Crumb",
-    "Device",
-    "Difference",
-    "Element",
-    "Eligibility",
-    "Entry",
-    "Extra",
-    "FailOn",
-    "FailedRequest",
-    "FeedCheck",
-    "FeedEntry",
-    "Finding",
-    "Flaw",
-    "Head",
-    "Hop",
-    "Item",
-    "Kind",
-    "LimitError",
-    "Location",
-    "Node",
-    "Offer",
-    "OneSided",
-    "Options",
-    "OtherVisitor",
-    "Outcome",
-    "OwnCanonical",
-    "PageResult",
-    "Parked",
-    "Policy",
-    "Product",
-    "Reach",
-    "Record",
-    "Response",
-    "Secrets",
-    "Section",
-    "Session",
-    "Settling",
-    "SetupError",
-    "Severity",
-    "Snapshot",
-    "Source",
-    "StateProduct",
-    "Step",
-    "UsageError",
-    "Verdict",
-    "View",
-    "Visible",
-    "Visitor",
-    "__version__",
-    "audit",
-    "audit_async",
-    "audit_capture",
-    "audit_many",
-    "audit_many_async",
-    "audit_page",
-    "audit_page_async",
-    "compare_html",
-    "load_policy",
-    "read_html",
-]
+__version__ = VERSION

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -20,11 +19,11 @@ from .extract.view import View
 from .renderer.options import Options
 from .renderer.secrets import Secrets
 from .renderer.targets.parse import Target
-from .rules.doubts import with_doubts
+from .rules.apply import apply_policy
 from .rules.policy import Policy
 from .session.core import AsyncSession, Audit, Location, audit_capture, check_many, expect
 from .session.sync import Session
-from .session.tasks import as_done, each
+from .session.tasks import as_done, each, run_to_end
 
 if TYPE_CHECKING:
     import playwright.async_api
@@ -57,11 +56,7 @@ def audit_many(
 ) -> list[PageResult]:
     """Audit several targets, or build folders, in one browser. The results are in the order given."""
     check_many(targets)
-    work = audit_many_async(list(targets), options, secrets, policy)
-    if not _in_event_loop():
-        return asyncio.run(work)
-    with ThreadPoolExecutor(1) as thread:  # As in a notebook.
-        return thread.submit(asyncio.run, work).result()
+    return run_to_end(audit_many_async(list(targets), options, secrets, policy))
 
 
 async def audit_many_async(
@@ -84,7 +79,8 @@ async def audit_many_async(
             audits = {number: audit async for number, audit in done}
         # A later page may have shown that a script which an earlier one missed writes markup.
         in_order = (audits[number] for number in sorted(audits))
-        return [replace(audit, page=with_doubts(audit.page, session.writers)).redacted for audit in in_order]
+        pages = ((audit.redactor, apply_policy(audit.page, session.policy, session.writers)) for audit in in_order)
+        return [redactor.redact(page) if redactor.has_secrets else page for redactor, page in pages]
 
 
 def audit_page(
@@ -152,10 +148,3 @@ def _text(html: str | bytes) -> str:
     if isinstance(html, bytes):
         return decode(html)[1]
     raise UsageError(f"The HTML must be text or bytes, and not {type(html).__name__}.")
-
-
-def _in_event_loop() -> bool:
-    try:
-        return bool(asyncio.get_running_loop())
-    except RuntimeError:
-        return False

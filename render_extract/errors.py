@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class UsageError(ValueError):
@@ -24,3 +25,11 @@ def unknown(kind: str, word: str, known: Iterable[str]) -> UsageError:
     suggestion = closest(word, known)
     hint = f' Did you mean "{suggestion}"?' if suggestion else ""
     return UsageError(f'Unknown {kind} "{word}".{hint}')
+
+
+def choice(kind: str, written: object, known: tuple[str, ...]) -> Any:
+    """One of a few words, in any letter case. Raises UsageError for any other."""
+    word = str(written).strip().lower()
+    if word not in known:
+        raise UsageError(f"{unknown(kind, str(written), known)} It is one of: {', '.join(known)}.")
+    return word

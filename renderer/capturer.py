@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,14 +23,16 @@ from render_extract.renderer.net.refresh import first_refresh
 from render_extract.renderer.net.responses import check_body, check_size
 from render_extract.renderer.options import Options
 from render_extract.renderer.redact import map_text
+from render_extract.renderer.retry import Attempt, Crash, Retry
 from render_extract.renderer.secrets import Keyring
-from render_extract.renderer.targets.files import Mount, leaves_the_build
+from render_extract.renderer.targets.folder import Folder, base_path_of
 from render_extract.renderer.targets.parse import CAPTURE_START, Target
+from render_extract.renderer.transport import Network, Transport
 
 if TYPE_CHECKING:
-    from render_extract.renderer.browser.process import BrowserKeeper
+    from render_extract.renderer.browser.process import SharedBrowser
     from render_extract.renderer.net.http import Http
-    from render_extract.renderer.net.robots import Robots, RobotsFile
+    from render_extract.renderer.net.robots import Robots
     from render_extract.renderer.visit.rendering import Renderer
 
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
@@ -44,13 +46,14 @@ class Capturer:
     """Loads one audit's pages, once each. Its Captures are not redacted.
 
     The browser and the HTTP client are started, and even imported, only when a target first needs them.
-    A `keeper` lends a browser that other audits use too.
+    A `shared_browser` lends a browser that other audits use too.
     """
 
-    def __init__(self, options: Options, keyring: Keyring, keeper: "BrowserKeeper | None" = None) -> None:
+    def __init__(self, options: Options, keyring: Keyring, shared_browser: "SharedBrowser | None" = None) -> None:
         self.options, self.keyring = options, keyring
         self.guard = PrivateGuard(has_proxy=bool(keyring.secrets.proxy))
-        self._lent_keeper = keeper
+        self._network = Network(lambda: self.http, lambda: self.robots)
+        self._lent_browser = shared_browser
         self._renderers: dict[Visitor, Renderer] = {}
 
     async def close(self) -> None:
@@ -58,11 +61,11 @@ class Capturer:
         started = vars(self)
         if "robots" in started:
             self.robots.close()
-        if self._lent_keeper:
+        if self._lent_browser:
             for renderer in self._renderers.values():
                 await renderer.close()
         elif self._renderers:
-            await self._keeper.close()
+            await self._browser.close()
         if "http" in started:
             await self.http.close()
 
@@ -81,47 +84,46 @@ class Capturer:
         return Robots(self.http.get)
 
     @cached_property
-    def _keeper(self) -> "BrowserKeeper":
-        from render_extract.renderer.browser.process import BrowserKeeper
+    def _browser(self) -> "SharedBrowser":
+        from render_extract.renderer.browser.process import SharedBrowser
 
-        return self._lent_keeper or BrowserKeeper(self.options, self.keyring.secrets)
+        return self._lent_browser or SharedBrowser(self.options, self.keyring.secrets)
 
     def _renderer_for(self, visitor: Visitor) -> "Renderer":
         """Each visitor has tabs and a cache of its own, since a server may send each other scripts."""
         from render_extract.renderer.visit.rendering import Renderer
 
         if visitor not in self._renderers:
-            self._renderers[visitor] = Renderer(self._keeper, self.keyring, self.guard, self._fetch)
+            self._renderers[visitor] = Renderer(self._browser, self.keyring, self.guard)
         return self._renderers[visitor]
 
-    async def _fetch(self, url: str) -> Capture:
-        return await self.http.get(url, stays=True)
-
-    async def capture(self, target: Target, options: Options) -> Capture:
-        """Raises SetupError where there is no browser. Any other fault is in the Capture."""
+    async def capture(self, target: Target, attempt: Attempt) -> Capture:
+        """Load a page once. Raises Retry, Crash, or SetupError for want of a browser. The Capture has other faults."""
         try:
             if target.problem:
                 raise PageFault("bad-target", target.problem)
             if target.url:
-                return await self._from_url(without_password(target.url), options)
-            return await self._from_file(target, options)
-        except SetupError:
+                return await self._from_url(without_password(target.url), attempt)
+            return await self._from_file(target, attempt)
+        except (SetupError, Retry, Crash):
             raise
         except PageFault as raised:
             fault = raised
         except Exception as error:  # One page must never cost the whole audit.
             fault = own_fault(error)
-        return fault.applied_to(Capture(target.name, file=target.file and target.name))
+        return failed_capture(target, attempt.options, fault)
 
-    async def _from_url(self, url: str, options: Options) -> Capture:
-        capture = await (self._render(url, options) if options.render else self.http.page(url, options.visitor))
-        return await self._with_context(capture, options, None)
+    async def _from_url(self, url: str, attempt: Attempt) -> Capture:
+        options, network = attempt.options, self._network
+        load = self._render(url, attempt, network) if options.render else self.http.page(url, options.visitor)
+        capture = await load
+        return await _with_context(capture, options, network)
 
-    async def _render(self, url: str, options: Options, mount: Mount | None = None) -> Capture:
-        capture = await self._renderer_for(options.visitor).render(url, options, mount)
+    async def _render(self, url: str, attempt: Attempt, transport: Transport) -> Capture:
+        capture = await self._renderer_for(attempt.options.visitor).render(url, attempt, transport)
         response = capture.response
-        is_from_server = response is not None and not (mount and mount.serves(response.url))
-        if response and is_from_server and capture.rendered and await self._was_cut_off(response, options):
+        is_from_server = response is not None and transport.reply(response.url, "Document") is None
+        if response and is_from_server and capture.rendered and await self._was_cut_off(response, attempt.options):
             return network_fault("INCOMPLETE").applied_to(capture)
         return capture
 
@@ -134,37 +136,8 @@ class Capturer:
             return True
         return bool(again.response and again.response.status < 300 and _END_TAG.search(again.response.body))
 
-    async def _with_context(self, capture: Capture, options: Options, mount: Mount | None) -> Capture:
-        """The capture with its time and visitor, and with what robots.txt denies to Googlebot."""
-        capture = replace(capture, visitor=options.visitor, taken_at=datetime.now(UTC).isoformat(timespec="seconds"))
-        if capture.outcome != "ok" or capture.response is None or capture.response.status >= 300:
-            return capture
-        page = capture.response.url
-        needed = {url for step in capture.steps if step.source for url in step.source.depends_on}
-        denied = []
-        try:
-            async with asyncio.timeout(_ROBOTS_SECONDS):
-                for url in filter(origin_of, [page, *sorted(needed - {page})]):
-                    if not (await self._robots_for(url, mount)).allows(url, "Googlebot"):
-                        denied.append(url)
-        except TimeoutError:
-            _log.debug("%s: a robots.txt was too slow to wait for", capture.url)
-        return replace(capture, is_denied=page in denied, denied_scripts=[url for url in denied if url != page])
-
-    async def _robots_for(self, url: str, mount: Mount | None) -> "RobotsFile":
-        if mount is None or not mount.serves(url):
-            return await self.robots.of(url)
-        return self._folders_robots(mount.robots())
-
-    @staticmethod
-    @lru_cache(maxsize=4)
-    def _folders_robots(content: bytes) -> "RobotsFile":
-        from render_extract.renderer.net.robots import RobotsFile
-
-        return RobotsFile(content)
-
-    async def _from_file(self, target: Target, options: Options) -> Capture:
-        body = _read(target)
+    async def _from_file(self, target: Target, attempt: Attempt) -> Capture:
+        body, options = _read(target), attempt.options
         if CAPTURE_START.match(body):
             try:
                 return Capture.loads(body)
@@ -172,40 +145,76 @@ class Capturer:
                 raise PageFault("bad-target", str(error)) from None
         check_size(len(body))
         check_body(body, {})
-        mount = Mount(target, body, options.base_url, options.spa)
-        capture = await self._render(mount.url, options, mount) if options.render else _unrendered(mount, body, options)
-        capture = await self._with_context(capture, options, mount)
+        folder = Folder(target, body, options, self._network)
+        if options.render:
+            capture = await self._render(folder.url, attempt, folder)
+        else:
+            capture = _unrendered(folder, body, options)
+        capture = await _with_context(capture, options, folder)
 
-        base_url = None
         if not target.in_build and options.base_url:
             shown_origin = origin_of(options.base_url)
-            capture = map_text(capture, lambda text: text.replace(mount.origin, shown_origin))
+            capture = map_text(capture, lambda text: text.replace(folder.origin, shown_origin))
             has_moved = any(hop.followed for hop in capture.hops)
-            base_url = None if has_moved else options.base_url
-        path = mount.base_path + target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
-        route = target.route if mount.base_path else None
-        file = target.file and target.name
-        return replace(capture, url=target.name, file=file, path=path, route=route, base_url=base_url)
+            capture = replace(capture, base_url=None if has_moved else options.base_url)
+        return _named_as_file(capture, target, options)
 
 
-def _unrendered(mount: Mount, body: bytes, options: Options) -> Capture:
+def failed_capture(target: Target, options: Options, fault: PageFault) -> Capture:
+    """The Capture of a page of which nothing was seen. A file keeps its path, or it would count as gone."""
+    capture = fault.applied_to(Capture(target.name))
+    return _named_as_file(capture, target, options) if target.file or target.in_build else capture
+
+
+def _named_as_file(capture: Capture, target: Target, options: Options) -> Capture:
+    base_path = base_path_of(options.base_url) if target.in_build else ""
+    path = base_path + target.route if target.in_build else "/" + Path(target.name).as_posix().lstrip("/")
+    route = target.route if base_path else None
+    return replace(capture, url=target.name, file=target.file and target.name, path=path, route=route)
+
+
+async def _with_context(capture: Capture, options: Options, transport: Transport) -> Capture:
+    """The capture with its time and visitor, and with what robots.txt denies to Googlebot."""
+    capture = replace(capture, visitor=options.visitor, taken_at=datetime.now(UTC).isoformat(timespec="seconds"))
+    if capture.outcome != "ok" or capture.response is None or capture.response.status >= 300:
+        return capture
+    page = capture.response.url
+    needed = {url for step in capture.steps if step.source for url in step.source.depends_on}
+    denied = await _denied_to_googlebot([page, *sorted(needed - {page})], transport)
+    return replace(capture, is_denied=page in denied, denied_scripts=[url for url in denied if url != page])
+
+
+async def _denied_to_googlebot(urls: list[str], transport: Transport) -> list[str]:
+    denied = []
+    try:
+        async with asyncio.timeout(_ROBOTS_SECONDS):
+            for url in filter(origin_of, urls):
+                if not (await transport.robots(url)).allows(url, "Googlebot"):
+                    denied.append(url)
+    except TimeoutError:
+        _log.debug("%s: a robots.txt was too slow to wait for", urls[0])
+    return denied
+
+
+def _unrendered(folder: Folder, body: bytes, options: Options) -> Capture:
     """A file as it is. In a build, a refresh tag is how a redirect is written, so it is followed."""
-    capture = Capture(mount.url, response=Response(mount.url, 200, {}, body))
-    for _ in range(_MOST_STUBS):
-        response = capture.response
-        assert response is not None
-        if not (mount.is_build and _REFRESH_TAG.search(response.body)):
-            break
+    response = Response(folder.url, 200, {}, body)
+    capture = Capture(folder.url, response=response)
+    while folder.is_build and len(capture.hops) < _MOST_STUBS and _REFRESH_TAG.search(response.body):
         document = Document(html_of(response), response.url)
         refresh = first_refresh(document.refreshes)
         if refresh is None or not refresh.url or refresh.delay_ms > options.late_ms:
             break
         destination = resolve(document.tree.base, refresh.url)
         capture = replace(capture, hops=[*capture.hops, Hop(response.url, destination, "refresh")])
-        if not mount.holds(destination):
-            return leaves_the_build(destination).applied_to(capture)
-        file = mount.get(destination)
-        capture = replace(capture, response=Response(destination, file.status, {}, file.body))
+        try:
+            folder.check_navigation(destination)
+        except PageFault as fault:
+            return fault.applied_to(capture)
+        reply = folder.reply(destination, "Document")
+        assert reply is not None
+        response = Response(destination, reply.status, {}, reply.body)
+        capture = replace(capture, response=response)
     return capture
 
 

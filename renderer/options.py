@@ -7,78 +7,63 @@ from typing import Annotated
 
 from annotated_types import Ge, Gt, Le
 
-from render_extract.checked import check_fields
-from render_extract.errors import UsageError, unknown
+from render_extract.described import Topic, check_fields, described, option
+from render_extract.errors import UsageError, choice
 from render_extract.extract.model.capture import Device, Visitor
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.extract.syntaxes.extras import Extra
-from render_extract.renderer.net.agents import VISITORS, device_of
+from render_extract.renderer.net.agents import PRESETS, VISITORS, device_of
+from render_extract.renderer.targets.parse import web_address
 
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{2,8})*")
 _SECONDS_BEYOND_THE_WINDOW = 20
 
 
+def _one_agent(agents: list[str]) -> str | None:
+    if len(agents) > 1:
+        raise UsageError("There is one main visitor. To see what others get too, add --also-as VISITOR.")
+    return next(iter(agents), None)
+
+
+@described
 @dataclass(frozen=True)
 class Options:
     """How pages are loaded. Times are in seconds. Nothing here is secret, so it may be stored and sent to workers.
 
-    Attributes:
-        render: False reads the raw HTML only, with no browser.
-        base_url: What a saved page's relative URLs resolve against, or where a build folder is deployed.
-        timeout: The deadline for one page, by the wall clock. By default 20 s more than the window, and any time
-            that a busy machine takes from the page.
-        concurrency: Pages at once. By default it follows the machine, and backs off when that or the site is busy.
-        window: How long a page is left to itself. Its timers are run early, so most pages take far less.
-        skip_time: False runs no timer early, and waits out the window.
-        wait_for: A CSS selector. The wait goes on past the window until an element matches.
-        click: Selectors to click afterwards. What appears only then is reported apart.
-        scroll: Scroll to the end afterwards, likewise.
-        device: `desktop` or `mobile`. By default `mobile`, or whichever a given user agent is.
-        user_agent: Any text, or a preset such as `googlebot`.
-        locale: The browser's language, such as `de-DE`.
-        insecure: Accept a self-signed or expired certificate.
-        browser: The path of the Chromium to run.
-        sandbox: False turns Chromium's sandbox off.
-        extras: More to list in each view's `extras`.
-        links: Read each page's links, as a crawl does.
-        keep_html: Give each result its rendered HTML, as `page.html`.
-        pace: Pages a second for each host. By default 2, with no limit on this machine.
-        also_as: More visitors to load each page as: `desktop`, `mobile` or presets. See the page's `visitors`.
-        spa: A build folder answers unknown paths with its `index.html`.
-
-    Raises UsageError for a value that is of the wrong type or out of range.
+    With `links` each page's links are read, as in a crawl. With `keep_html` each result has its rendered HTML, as
+    `page.html`. Raises UsageError for a value that is of the wrong type or out of range.
     """
 
-    render: bool = True
-    base_url: str | None = None
-    timeout: Annotated[float, Gt(0), Le(86_400)] | None = None
-    concurrency: Annotated[int, Ge(1)] | None = None
-    window: Annotated[float, Ge(0), Le(3600)] = 10
-    skip_time: bool = True
-    wait_for: str | None = None
-    click: Sequence[str] = ()
-    scroll: bool = False
-    device: Device | None = None
-    user_agent: str | None = None
-    locale: str | None = None
-    insecure: bool = False
-    browser: str | None = None
-    sandbox: bool = True
-    extras: Sequence[Extra] = ()
+    # fmt: off
+    render: bool = option(True, "--no-render", Topic.WAITING, "Read the raw HTML only, with no browser.")
+    base_url: str | None = option(None, "--base-url URL", Topic.PAGES, "Where a build folder is deployed, or what a saved page's URLs resolve against.", read=web_address)
+    timeout: Annotated[float, Gt(0), Le(86_400)] | None = option(None, "--timeout SECONDS", Topic.WAITING, "The deadline for one page, by the wall clock. By default 20 s more than the window.", may_differ=True)
+    concurrency: Annotated[int, Ge(1)] | None = option(None, "--concurrency N", Topic.RUNNING, "Pages at once. By default it follows the machine and the site.", may_differ=True)
+    window: Annotated[float, Ge(0), Le(3600)] = option(10, "--window SECONDS", Topic.WAITING, "How long the page is left to itself. 10 by default. Timers run early, so most pages take far less.")
+    skip_time: bool = option(True, "--real-time", Topic.WAITING, "Run no timer early, and wait out the whole window.")
+    wait_for: str | None = option(None, "--wait-for SELECTOR", Topic.WAITING, "Also wait until an element matches this CSS selector.")
+    click: Sequence[str] = option((), "--click SELECTOR...", Topic.WAITING, "Afterwards click this, and report apart what appears.")
+    scroll: bool = option(False, "--scroll", Topic.WAITING, "Afterwards scroll to the end, and report apart what appears.")
+    device: Device | None = option(None, "--device KIND", Topic.VISITOR, "mobile or desktop. By default mobile, or whichever the user agent is.")
+    user_agent: str | None = option(None, "--user-agent AGENT...", Topic.VISITOR, f"Any text, or one of: {', '.join(PRESETS)}.", read=_one_agent)
+    locale: str | None = option(None, "--locale TAG", Topic.VISITOR, "The browser's language, such as de-DE.")
+    insecure: bool = option(False, "--insecure", Topic.SECRETS, "Accept a self-signed or expired certificate.")
+    browser: str | None = option(None, "--browser PATH", Topic.RUNNING, "The Chromium to run. Or RENDER_EXTRACT_BROWSER.", in_settings="own pages", may_differ=True)
+    sandbox: bool = option(True, "--no-sandbox", Topic.RUNNING, "Turn Chromium's sandbox off, where it cannot start.", may_differ=True)
+    extras: Sequence[Extra] = option((), "--extra NAME,...", Topic.REPORTS, "Also list microformats, dublincore, the whole rdfa graph, or the scripts' state.")
     links: bool = False
     keep_html: bool = False
-    pace: Annotated[float, Gt(0)] | None = None
-    also_as: Sequence[str] = ()
-    spa: bool = False
+    pace: Annotated[float, Gt(0)] | None = option(None, "--pace N", Topic.RUNNING, "Pages a second for each host. By default 2, and no limit on loopback.", may_differ=True)
+    also_as: Sequence[str] = option((), "--also-as VISITOR,...", Topic.COMPARING, "Also load each page as desktop, mobile or a crawler such as googlebot or gptbot.")
+    spa: bool = option(False, "--spa", Topic.PAGES, "The build folder is a single-page app: index.html answers any path, and its links lead to the pages.", in_settings="own pages")
+    # fmt: on
 
     def __post_init__(self) -> None:
         check_fields(self)
         if self.user_agent and not (self.user_agent.isascii() and self.user_agent.isprintable()):
             raise UsageError("A user agent is one line of ASCII text.")
-        object.__setattr__(self, "also_as", tuple(dict.fromkeys(name.strip().lower() for name in self.also_as)))
-        for name in self.also_as:
-            if name not in VISITORS:
-                raise UsageError(f"{unknown('visitor', name, VISITORS)} It is one of: {', '.join(VISITORS)}.")
+        visitors = (choice("visitor", name, tuple(VISITORS)) for name in self.also_as)
+        object.__setattr__(self, "also_as", tuple(dict.fromkeys(visitors)))
         if self.locale:
             if not _LANGUAGE_TAG.fullmatch(self.locale):
                 raise UsageError("A locale is a language tag, such as de-DE.")

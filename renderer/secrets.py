@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from render_extract.checked import check_fields
+from render_extract.described import check_fields
 from render_extract.errors import UsageError
 from render_extract.extract.model.urls import origin_of
 

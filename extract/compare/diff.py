@@ -20,7 +20,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, get_args
 
 from render_extract.extract.compare.pairing import Originals, pair, without_equals
-from render_extract.extract.model.change import Change, Kind
+from render_extract.extract.model.change import Change, ChangeKind
 from render_extract.extract.model.items import Data, Item, Syntax, label_of, type_of, walk
 from render_extract.extract.model.normalise import Normaliser, Term, identity
 from render_extract.extract.model.text import collapse
@@ -59,7 +59,7 @@ class _Place:
     member: str | None = None
     holder: Data | None = None
 
-    def change(self, kind: Kind, old: Any, new: Any, has_twin: bool = False) -> Change:
+    def change(self, kind: ChangeKind, old: Any, new: Any, has_twin: bool = False) -> Change:
         """A change at this place. Outside any item, the value is itself the item."""
         top = self.top
         if top is None:
@@ -149,7 +149,7 @@ def _contexts(items: list[Item]) -> set[tuple[str | None, str | None]]:
     return {(item.type, _CONTEXT_NAMES[item.vocabulary]) for item in items if item.syntax == "json-ld"}
 
 
-def _kind(had: bool, has: bool) -> Kind:
+def _kind(had: bool, has: bool) -> ChangeKind:
     if had and has:
         return "changed"
     return "removed" if had else "added"

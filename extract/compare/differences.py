@@ -40,9 +40,8 @@ class _Neutraliser:
             return markup
         items = [replace(item, data=_mapped(item.data, self._neutral)) for item in markup.items]
         head = Head(**_mapped(vars(markup.head), self._neutral))
-        return Markup(
-            items, _mapped(markup.meta, self._neutral), {}, head, [], self._pattern.sub(_EITHER_SIDE, markup.base)
-        )
+        base = self._pattern.sub(_EITHER_SIDE, markup.base)
+        return Markup(items, _mapped(markup.meta, self._neutral), {}, head, [], base)
 
     def written(self, value: Any) -> Any:
         """A value of that view, as the page has it."""

@@ -14,7 +14,7 @@ from decimal import Decimal
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from render_extract.extract.model.beside import FeedCheck, FeedEntry, FeedField
+from render_extract.extract.model.feed import FeedCheck, FeedEntry, FeedField
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.text import path_of, resolve
 from render_extract.extract.records.offers import NOT_FOR_SALE, Offer, decimal_text, read_availability
@@ -87,9 +87,8 @@ def check_feed(
     stated_by_all = _Stated(variants)
     is_readable = _is_readable(raw)
     offers = [variant.offer for variant in variants]
-    in_feed = (
-        Offer(decimal_text(read_amount(price, None))) for each in entries for price in _prices_in_force(each, now)
-    )
+    prices = (price for each in entries for price in _prices_in_force(each, now))
+    in_feed = (Offer(decimal_text(read_amount(price, None))) for price in prices)
     may_be_shown = list({each.price: each for each in [*offers, *in_feed]}.values())
     for entry in entries:
         named = (stated_by.get(each) for each in _identifiers(entry.id, entry.gtin, entry.link))
@@ -161,9 +160,8 @@ class _Match(NamedTuple):
         amounts = [read_amount(each, read_currency(None, each)) for each in written]
         if not amounts or None in amounts:
             return [FeedCheck(entry.id, "price", "invalid", written[0] if amounts else _sale_dates(entry))]
-        price = self._check(
-            "price", written[0], stated.prices, stated.price_verdicts({each for each in amounts if each is not None})
-        )
+        verdicts = stated.price_verdicts({each for each in amounts if each is not None})
+        price = self._check("price", written[0], stated.prices, verdicts)
         currency = read_currency(None, written[0].upper())
         if currency is None:
             return [price, FeedCheck(entry.id, "currency", "invalid", written[0])]
@@ -209,10 +207,8 @@ def _prices_in_force(entry: FeedEntry, now: datetime) -> list[str]:
     slack = timedelta(days=0 if start.tzinfo and end.tzinfo else 1)
     if ":" not in entry.sale_price_effective_date:
         end = end.replace(hour=23, minute=59)
-    since_start, until_end = (
-        now - start.replace(tzinfo=start.tzinfo or UTC),
-        end.replace(tzinfo=end.tzinfo or UTC) - now,
-    )
+    since_start = now - start.replace(tzinfo=start.tzinfo or UTC)
+    until_end = end.replace(tzinfo=end.tzinfo or UTC) - now
     margin = min(since_start, until_end)
     if abs(margin) < slack:
         return [entry.sale_price, entry.price]

@@ -1,6 +1,6 @@
 """Whether a page got all that it asked for. Markup that a missing script would have written cannot be told from none.
 
-a script or data request that may pass      whose it is                  the page is
+a script or data request, for now           whose it is                  the page is
 --------------------------------------      -------------------------    --------------------------------
 failed                                      vital: see `is_vital`        inconclusive
 still open, as a long poll would be         vital                        ok if it has markup, but proves no loss

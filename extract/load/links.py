@@ -1,4 +1,4 @@
-"""Which of a page's links a crawl may follow. One that acts, by logging out or filling a cart, is left alone."""
+"""Which of a page's links a crawl may follow. Log-out, add-to-cart and other action links are left alone."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 # Scripts turn a link with one of these into a request that changes something.
-ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-post", "hx-delete")
+ACTION_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-post", "hx-delete")
 
 _BASKETS = "cart|basket|bag|wishlist|watchlist|compare|favou?rites?"
 # Each is a whole word of an address, so `/blog/how-to-delete-cookies` is an ordinary page.
@@ -17,13 +17,13 @@ _ACTION = re.compile(
 )
 _BASKET_ACTION = re.compile(rf"(?:{_BASKETS})/(?:index/)?(?:add|change|update|clear|empty)(?:[/.]|$)")
 _ACTION_KEYS = ("action", "act", "do", "task", "op", "cmd", "mode", "route", "controller", "main_page")
-_ACTING_VALUES = ("add", "addproduct", "buynow", "trash", "cancel")
+_ACTION_VALUES = ("add", "addproduct", "buynow", "trash", "cancel")
 _NONCE_KEYS = ("wpnonce", "nonce", "csrf", "csrftoken", "formkey", "authenticitytoken", "sesskey")
-_ACTING_TEXT = re.compile(rf"(?:log|sign)(?:out|off)|abmelden|addto(?:{_BASKETS})|delete|remove|unsubscribe")
+_ACTION_TEXT = re.compile(rf"(?:log|sign)(?:out|off)|abmelden|addto(?:{_BASKETS})|delete|remove|unsubscribe")
 
 
 class Anchor(NamedTuple):
-    """A link as the page writes it. `method` is the value of the first acting attribute that it has."""
+    """A link as the page writes it. `method` is the value of the first action attribute that it has."""
 
     url: str
     rel: str
@@ -32,7 +32,7 @@ class Anchor(NamedTuple):
 
 
 class Links(NamedTuple):
-    """A page's links: those to follow, and those that are left because they act or are marked nofollow."""
+    """A page's links: those to follow, and those that are left: action links and nofollow ones."""
 
     followed: list[str]
     left: list[str]
@@ -43,20 +43,20 @@ def sort_links(anchors: Iterable[Anchor]) -> Links:
     followed: dict[str, None] = {}
     left: dict[str, None] = {}
     for anchor in anchors:
-        if "nofollow" in anchor.rel.lower() or _acts(anchor):
+        if "nofollow" in anchor.rel.lower() or _is_action_link(anchor):
             left[anchor.url] = None
         else:
             followed[anchor.url] = None
     return Links(list(followed), [url for url in left if url not in followed])
 
 
-def _acts(anchor: Anchor) -> bool:
+def _is_action_link(anchor: Anchor) -> bool:
     if anchor.method is not None and anchor.method.lower() != "get":
         return True
-    return bool(_ACTING_TEXT.fullmatch(_letters(anchor.text))) or address_acts(anchor.url)
+    return bool(_ACTION_TEXT.fullmatch(_letters(anchor.text))) or is_action_url(anchor.url)
 
 
-def address_acts(url: str) -> bool:
+def is_action_url(url: str) -> bool:
     """Whether asking for this address is likely to change something, as `/logout` and `/?add-to-cart=7` do."""
     address, _, query = url.partition("#")[0].lower().partition("?")
     path = unquote(address.partition("://")[2].partition("/")[2])
@@ -65,7 +65,7 @@ def address_acts(url: str) -> bool:
     for key, value in parse_qsl(query, keep_blank_values=True):
         if _ACTION.fullmatch(_letters(key)) or _letters(key) in _NONCE_KEYS:
             return True
-        if key in _ACTION_KEYS and (_names_an_action(value) or _letters(value) in _ACTING_VALUES):
+        if key in _ACTION_KEYS and (_names_an_action(value) or _letters(value) in _ACTION_VALUES):
             return True
     return False
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from render_extract.extract.model.items import Syntax
 
-Kind = Literal["added", "removed", "changed", "duplicated"]
+ChangeKind = Literal["added", "removed", "changed", "duplicated"]
 Effect = Literal["worse", "changed", "better"]
 
 
@@ -53,7 +53,7 @@ class Change:
     `within` is the type of the node that holds the property. `spare` marks a removed copy whose twin is still there.
     """
 
-    kind: Kind
+    kind: ChangeKind
     syntax: Syntax | Literal["meta", "head"]
     type: str | None
     path: str | None
@@ -78,12 +78,12 @@ class Change:
 
 @dataclass(frozen=True)
 class Difference:
-    """One difference between two loads of a page. `before` is the other side's value, or the main visitor's.
+    """One difference between two loads of a page. `before` is the old version's value, or the main visitor's.
 
     The other fields are as a Change's. A comparison of deployments also says whether it is for the worse.
     """
 
-    kind: Kind
+    kind: ChangeKind
     syntax: Syntax | Literal["meta", "head"]
     type: str | None
     item: str | None

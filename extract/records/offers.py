@@ -115,19 +115,15 @@ def _is_not_a_sale(specification: Node) -> bool:
 
 
 def _is_by_quantity(specification: Node) -> bool:
-    return (
-        "referenceQuantity" in specification.data
-        or (read_amount(specification.text("eligibleQuantity.minValue")) or 0) > 1
-    )
+    least = read_amount(specification.text("eligibleQuantity.minValue")) or 0
+    return "referenceQuantity" in specification.data or least > 1
 
 
 def is_active_price(specification: Node) -> bool:
     """Whether anyone can buy at this price, as against a list price, a members' price or a fee."""
-    return not (
-        _NOT_THE_PRICE.search(" ".join(specification.texts("priceType") + specification.texts("priceComponentType")))
-        or "validForMemberTier" in specification.data
-        or specification.is_a("DeliveryChargeSpecification", "PaymentChargeSpecification")
-    )
+    kinds = " ".join(specification.texts("priceType") + specification.texts("priceComponentType"))
+    is_a_fee = specification.is_a("DeliveryChargeSpecification", "PaymentChargeSpecification")
+    return not (is_a_fee or _NOT_THE_PRICE.search(kinds) or "validForMemberTier" in specification.data)
 
 
 def best_offer(offers: list[Offer]) -> Offer:

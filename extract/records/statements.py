@@ -151,9 +151,8 @@ class _Reader:
         titles = [markup.head.title, *markup.meta.get("og:title", [])[:1]]
         self._titles = [words(unescape(title)) for title in titles if title]
         self._main_entities = {node for holder in graph for node in holder.nodes("mainEntity")}
-        self._list_members = {
-            node for holder in graph for name in ("itemListElement", "item") for node in holder.nodes(name)
-        }
+        listing = ("itemListElement", "item")
+        self._list_members = {node for holder in graph for name in listing for node in holder.nodes(name)}
         self._rating_of = {node: each for each in graph.find("AggregateRating") for node in each.nodes("itemReviewed")}
         self._offers_read: dict[Node, list[Offer]] = {}
         self._offers_of = _offers_by_product(graph, products)

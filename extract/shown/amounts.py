@@ -95,9 +95,8 @@ def _unit_after(text: str, end: int) -> re.Match[str] | None:
 def _belongs_to_the_next(text: str, unit: re.Match[str]) -> bool:
     is_on_a_new_line = "\n" in unit[0] or " " in unit[0]
     follower = text[unit.end() : unit.end() + 2]
-    return is_on_a_new_line and (
-        follower[:1].isdigit() or ("\n" in unit[0] and follower[:1] == " " and follower[1:].isdigit())
-    )
+    is_before_a_spaced_number = "\n" in unit[0] and follower[:1] == " " and follower[1:].isdigit()
+    return is_on_a_new_line and (follower[:1].isdigit() or is_before_a_spaced_number)
 
 
 def _value(found: re.Match[str], unit: str | None) -> Decimal:

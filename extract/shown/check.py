@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from render_extract.extract.model.text import shorten, words
-from render_extract.extract.records.offers import NOT_FOR_SALE, decimal_text
+from render_extract.extract.records.offers import NOT_FOR_SALE
 from render_extract.extract.records.prices import read_count
 from render_extract.extract.records.statements import Product
 from render_extract.extract.shown.amounts import amounts_in
@@ -35,7 +35,7 @@ class Check:
 
 def check_visible(view: View, shown: Shown) -> list[Check]:
     """Hold the page's main item to an independent reading of the page."""
-    product = view.products[0] if view.products and not view.products[0].listed else None
+    product = view.main_product
     if product and (product.price or not view.records):
         checks = [*check_offer(product, shown), check_stock(product, shown), *_check_rating(product, view, shown)]
         # A title from the meta tags is the page's, and makes no claim about the product's name.
@@ -47,9 +47,8 @@ def check_visible(view: View, shown: Shown) -> list[Check]:
     kinds_by_title = {str(title): kind for title, kind in titles if title}
     if len(kinds_by_title) > 2:  # A listing.
         return []
-    named = [
-        _check_name("headline" if kind == "article" else "name", title, shown) for title, kind in kinds_by_title.items()
-    ]
+    fields: dict[str, Field] = {"article": "headline"}
+    named = [_check_name(fields.get(kind, "name"), title, shown) for title, kind in kinds_by_title.items()]
     return sorted(named, key=lambda check: check.result != "match")[:1]
 
 
@@ -141,9 +140,8 @@ def _check_rating(product: Product, view: View, shown: Shown) -> list[Check]:
         count = shown.product.reviews
         # A page may count only those with text, and a cached count lags a little.
         is_same = count is not None and any(abs(count - each) <= max(each / 10, 2) for each in counts)
-        checks.append(
-            _compared("reviews", str(product.reviews), decimal_text(None if count is None else Decimal(count)), is_same)
-        )
+        shown_count = None if count is None else str(count)
+        checks.append(_compared("reviews", str(product.reviews), shown_count, is_same))
     return checks
 
 

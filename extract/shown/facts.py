@@ -80,9 +80,8 @@ def is_own(box: Box, heading: Heading) -> bool:
 def read_stock(page: PageText, heading: Heading, buttons: list[Button], until: int) -> Stock | None:
     """From the labels between the heading and `until`, and the product's own buy buttons."""
     sold_out = next(_labels(page, heading, "sold_out", until), None)
-    in_stock = next(
-        (each for each in _labels(page, heading, "in_stock", until) if not says("sold_out").search(each.lower())), None
-    )
+    labels = _labels(page, heading, "in_stock", until)
+    in_stock = next((each for each in labels if not says("sold_out").search(each.lower())), None)
     can_be_bought = any(button.is_enabled for button in buttons)
     if sold_out and not can_be_bought and not in_stock:
         return Stock("OutOfStock", sold_out, is_sure=True)
@@ -123,11 +122,8 @@ def _labelled(page: PageText, heading: Heading, meaning: str) -> str | None:
     labelled_code = says(meaning, before=r"[\n(|,;·•] ?", after=_CODE)
     found = labelled_code.finditer(page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR)
     # A table of details is often folded away.
-    own = (
-        each
-        for each in found
-        if not any(box.is_card or box.is_outskirts for box in heading.apart_from(page.box_at(each.start("code"))))
-    )
+    surroundings = ((each, heading.apart_from(page.box_at(each.start("code")))) for each in found)
+    own = (each for each, boxes in surroundings if not any(box.is_card or box.is_outskirts for box in boxes))
     nearest = min(own, key=lambda each: heading.distance_to(each.start()), default=None)
     return page.text[nearest.start("code") : nearest.end("code")] if nearest else None
 

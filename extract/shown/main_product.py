@@ -21,7 +21,7 @@ def page_kind(view: View, shown: Shown) -> Kind | None:
     records = {record.kind for record in view.records}
     if "recipe" in records:
         return "recipe"
-    product = _in_markup(view)
+    product = view.main_product
     if product and (product.price or not (shown.kind or "article" in records)):
         return "product"
     return shown.kind or ("article" if "article" in records else None)
@@ -29,7 +29,7 @@ def page_kind(view: View, shown: Shown) -> Kind | None:
 
 def main_product(view: View, shown: Shown, checks: list[Check]) -> Product:
     """Each field is the markup's, unless the page contradicts it. Else it is the page's or the state's."""
-    in_markup = _in_markup(view) or Product()
+    in_markup = view.main_product or Product()
     from_page = ("page", shown.product)
     from_state = ("state", _as_record(shown))
     contradicted = _contradicted(in_markup, shown, checks)
@@ -65,10 +65,6 @@ def _is_page_surer_than_state(field: str, shown: Shown) -> bool:
     return True
 
 
-def _in_markup(view: View) -> Product | None:
-    return view.products[0] if view.products and not view.products[0].listed else None
-
-
 def _as_record(shown: Shown) -> Product:
     state = shown.in_state
     if state is None:
@@ -89,6 +85,5 @@ def _without_a_foreign_currency(product: Product, shown: Shown) -> Product:
         return product
     if product.currency in (None, *shown.price.amount.currencies):
         return product
-    return replace(
-        product, currency=None, sources={name: source for name, source in product.sources.items() if name != "currency"}
-    )
+    sources = {name: source for name, source in product.sources.items() if name != "currency"}
+    return replace(product, currency=None, sources=sources)

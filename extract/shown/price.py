@@ -118,12 +118,14 @@ def _is_card(box: Box) -> bool:
     if len(box.node.text(strip=True)) > _LONGEST_CARD:
         return False
     links = [box.node] if box.tag == "a" else box.node.css("a[href]")[:12]
-    leading_away = (
-        link for link in links if not (link.attributes.get("href") or "#").startswith(("#", "?", "javascript"))
-    )
+    leading_away = (link for link in links if _leads_away(link.attributes))
     return any(
         link.css_first("img, picture, h2, h3, h4, h5") or len(link.text(strip=True)) > 15 for link in leading_away
     )
+
+
+def _leads_away(link: dict[str, str | None]) -> bool:
+    return not (link.get("href") or "#").startswith(("#", "?", "javascript"))
 
 
 def _classify(price: Price, page: PageText) -> None:
@@ -169,9 +171,7 @@ def _score(price: Price, page: PageText, heading: Heading, buttons: list[int], i
     start, end = page.line_at(amount.start)
     is_in_a_sentence = (end - start) - (amount.end - amount.start) > 30
     is_before_a_button = any(0 < place - amount.end < 400 for place in buttons)
-    is_in_a_link = any(
-        box.tag == "a" and not (box.attributes.get("href") or "#").startswith(("#", "javascript")) for box in apart
-    )
+    is_in_a_link = any(box.tag == "a" and _leads_away(box.attributes) for box in apart)
     evidence = [
         (2.0, True),
         (2.0, _is_marked(price.box, "price", 3)),

@@ -212,9 +212,8 @@ def _product(fields: dict[str, Any], path: str, currency: str | None) -> StatePr
         may_be_cents=isinstance(fields.get("price"), int),
     )
     # Shopify gives whole cents.
-    is_shopifys = path.startswith(("meta.", "ShopifyAnalytics.")) or not fields.keys().isdisjoint(
-        ("publictitle", "compareatprice", "pricevaries")
-    )
+    has_shopifys_keys = not fields.keys().isdisjoint(("publictitle", "compareatprice", "pricevaries"))
+    is_shopifys = has_shopifys_keys or path.startswith(("meta.", "ShopifyAnalytics."))
     return in_units(product) if is_shopifys and product.may_be_cents else product
 
 

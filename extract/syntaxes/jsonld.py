@@ -125,9 +125,8 @@ class _Reader:
     def parse(self, text: str) -> tuple[Any, list[tuple[str, int]]]:
         """The block's value, and the repairs that it took."""
         try:
-            return json.loads(
-                text, parse_float=Decimal, parse_int=integer, parse_constant=_not_json, object_pairs_hook=self._object
-            ), []
+            numbers: dict[str, Any] = {"parse_float": Decimal, "parse_int": integer, "parse_constant": _not_json}
+            return json.loads(text, object_pairs_hook=self._object, **numbers), []
         except (ValueError, ArithmeticError, RecursionError):
             self.oddities.clear()
             return repair(text)

@@ -42,11 +42,8 @@ class Head:
     @property
     def alternates(self) -> list[tuple[str, str]]:
         """Every hreflang link, as its language and its address."""
-        return [
-            (code, each)
-            for code, url in self.hreflang.items()
-            for each in (url, *self.repeats.get(f"hreflang {code}", []))
-        ]
+        links = self.hreflang.items()
+        return [(code, each) for code, url in links for each in (url, *self.repeats.get(f"hreflang {code}", []))]
 
 
 def social_keys(element: Element) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
-from render_extract.extract.load.links import ACTING_ATTRIBUTES, Anchor, Links, sort_links
+from render_extract.extract.load.links import ACTION_ATTRIBUTES, Anchor, Links, sort_links
 from render_extract.extract.model.limits import MAX_BYTES, MAX_OPEN_ELEMENTS, TOO_LARGE, Budget, LimitError
 from render_extract.extract.model.text import resolve, well_formed
 from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS, Element, Tree
@@ -81,7 +81,7 @@ class Document:
         anchors = []
         for node in _select(self._root, "a[href], area[href]"):
             attributes = node.attributes
-            method = next((attributes[name] or "" for name in ACTING_ATTRIBUTES if name in attributes), None)
+            method = next((attributes[name] or "" for name in ACTION_ATTRIBUTES if name in attributes), None)
             url = resolve(self.tree.base, attributes["href"] or "")
             anchors.append(Anchor(url, attributes.get("rel") or "", method, node.text().strip()[:LINK_TEXT_LENGTH]))
         return sort_links(dict.fromkeys(anchors))

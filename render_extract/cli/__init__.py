@@ -3,6 +3,7 @@
 import gc
 import logging
 import sys
+from asyncio import CancelledError
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,7 @@ import typer
 from render_extract.errors import SetupError, UsageError
 
 from .audit import audit, check
-from .console import discard_stdout, say
+from .console import discard_stdout, say, show_log
 from .microdata import microdata
 from .report import report
 from .rules import rules
@@ -30,6 +31,7 @@ def main() -> None:
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     # On a full disk, a library's half-written file fails once more as it is dropped. The cause has been told by then.
     sys.unraisablehook = lambda fault: _log.debug("While tidying up", exc_info=fault.exc_value)
+    show_log()
     status = _run(sys.argv[1:])
     gc.freeze()  # Or Python would search all that is left for cycles as it exits.
     sys.exit(status)
@@ -60,7 +62,7 @@ def _run(arguments: list[str]) -> int:
     except SetupError as error:
         say(str(error))
         return 3
-    except (KeyboardInterrupt, typer.Abort):
+    except (KeyboardInterrupt, CancelledError, typer.Abort):
         return 130
     except BrokenPipeError:
         discard_stdout()

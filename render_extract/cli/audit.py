@@ -1,48 +1,47 @@
-"""`render-extract` and `render-extract check`: the same audit, as an answer and as a gate.
+"""`render-extract` and `render-extract check`: the same SiteAudit, as an answer and as a gate."""
 
-This module turns what the user wrote into a Job, and refuses every mistake before any page is loaded:
-
-    arguments and settings ─▶ options   how pages are loaded
-                              policy    what is asked of them
-                              plan      which pages
-                              outputs   where the reports go
-"""
-
-import re
-import sys
-from contextlib import ExitStack
-from dataclasses import replace
+import asyncio
+import os
+import shutil
+import signal
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any
 
-from typer import Context
+from typer import Exit, Option
 
-from render_extract.config import Settings, choice, load_settings
-from render_extract.errors import SetupError, UsageError
-from render_extract.extract.model.capture import Device
-from render_extract.extract.model.urls import origin_of, without_password
-from render_extract.extract.syntaxes.extras import Extra
+from render_extract.errors import UsageError
 from render_extract.renderer.options import Options
-from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets.parse import Target, parse_target, url_target
-from render_extract.reports.recognise import is_html_report
-from render_extract.rules.baseline import Baseline
-from render_extract.rules.policy import FAIL_ON, Policy
-from render_extract.site.lists import read_list
-from render_extract.site.plan import DEFAULT_DEPTH, App, Feed, Plan, Scope
+from render_extract.reports.report import Report
+from render_extract.session.core import Location
+from render_extract.session.readers import Readers, start_readers
+from render_extract.settings import OPTIONS, Command, Settings, Values, build, load_settings
+from render_extract.site.audit import SiteAudit
+from render_extract.store import Store
+from render_extract.version import VERSION
 
-from .arguments import SETTINGS_KEYS, Arguments, Many, takes_arguments, with_settings
-from .captures import CaptureSaver
-from .console import show_debug_log
-from .job import Job
-from .other_side import Reference
+from .console import say, show_debug_log
 from .outputs import Outputs
-from .overwriting import check_writable, must_spare
-from .secrets import from_environment, read_secrets, trusted_origins
+from .parameters import takes, values_of
+from .secrets import from_environment, read_secrets
+
+_LEAST_PAGES_FOR_READERS = 50  # Fewer are read before a new process has started.
 
 
-@takes_arguments
-def audit(context: Context, **given: Any) -> int:
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"render-extract {VERSION}")
+        raise Exit
+
+
+_VERSION = Option("--version", metavar=" ", callback=_show_version, is_eager=True, help="Show the version.")
+
+
+@takes(*OPTIONS)
+def audit(version: Annotated[bool, _VERSION] = False, **typed: Any) -> int:
     """Show what JavaScript does to a page's structured data, and which script did it.
 
     \b
@@ -60,11 +59,11 @@ def audit(context: Context, **given: Any) -> int:
       microdata  pass a document through and list its microdata
       worker     render pages for an audit that runs elsewhere
     """
-    return _carry_out(Arguments(**given), context, is_check=False)
+    return _carry_out(values_of(typed), is_check=False)
 
 
-@takes_arguments
-def check(context: Context, **given: Any) -> int:
+@takes(*OPTIONS)
+def check(version: Annotated[bool, _VERSION] = False, **typed: Any) -> int:
     """Audit pages as a CI gate. It exits 1 on a finding that fails the gate, and 3 if a page could not be audited.
 
     \b
@@ -73,227 +72,82 @@ def check(context: Context, **given: Any) -> int:
       render-extract check dist/ --baseline seo.json --update-baseline
       render-extract check dist/ --baseline seo.json --output junit.xml
     """
-    return _carry_out(Arguments(**given), context, is_check=True)
+    return _carry_out(values_of(typed), is_check=True)
 
 
-def _carry_out(given: Arguments, context: Context, is_check: bool) -> int:
-    settings = load_settings(given.config, SETTINGS_KEYS)
-    arguments = with_settings(given, settings, context)
-    if arguments.debug:
-        show_debug_log()
-    _check_targets(arguments)
-    reference = Reference.parse(arguments.compare) if arguments.compare else None
-    outputs = Outputs.plan(arguments.format, arguments.output, arguments.table, arguments.verbose)
-    options = _options(arguments)
-    policy = _policy(arguments, settings)
-    listed = [url_target(text) for text in _read_urls(arguments.urls)] if arguments.urls else []
-    sitemaps = [each if Path(each).is_file() else _address("--sitemap", each) for each in arguments.sitemap or ()]
-    plan = _plan(arguments, listed, sitemaps, options.base_url)
-    _protect_files(arguments, settings, plan, outputs, reference)
-    addresses = _addresses(arguments, plan, listed, sitemaps)
-    secrets = read_secrets(
-        arguments.header or (), arguments.cookie or (), arguments.auth, arguments.storage_state, arguments.proxy
-    )
-    captures = CaptureSaver(arguments.save_capture, plan) if arguments.save_capture else None
-
-    with ExitStack() as stack:
-        folder = settings.path.parent if settings.path and not given.serve else None
-        problem = _start_server(arguments, addresses, folder, stack)
-        if arguments.feed and not problem:
-            plan = replace(plan, feed=_open_feed(arguments.feed, addresses, options, secrets, stack))
-        return Job(
-            plan=plan,
-            options=options,
-            secrets=replace(secrets, origins=trusted_origins(secrets, addresses.named, addresses.others)),
-            urls_with_logins=[url for url in (*addresses.named, *addresses.others, *sitemaps) if "@" in url],
-            policy=policy,
-            is_gate=is_check and not arguments.update_baseline,
-            outputs=outputs,
-            store=arguments.store,
-            captures=captures,
-            new_baseline=arguments.baseline if arguments.update_baseline else None,
-            broker=arguments.broker,
-            reference=reference,
-            cannot_start=problem,
-        ).carry_out()
+def _carry_out(given: Values, is_check: bool) -> int:
+    settings = load_settings(given.get("config"))
+    values = settings.under({"broker": from_environment("BROKER"), **given})
+    command = build(Command, values)
+    outputs = Outputs(command)
+    site_audit = _site_audit(command, values, settings, is_check)
+    if settings.path and "serve" not in given:
+        site_audit.serve_in = settings.path.parent
+    state_file = command.storage_state or from_environment("STORAGE_STATE")
+    kept_baseline = None if command.update_baseline else command.baseline
+    site_audit.refuse_overwrite(command.output, [state_file, settings.path, kept_baseline])
+    if command.debug:
+        show_debug_log(site_audit.secrets, site_audit.addresses)
+    with _resumable(site_audit), _readers_for(site_audit) as readers, outputs.listening_to(site_audit):
+        report = asyncio.run(_run_until_terminated(site_audit, readers))
+        report.close()
+    return report.summary.exit_code
 
 
-def _check_targets(arguments: Arguments) -> None:
-    if not arguments.names_pages:
-        raise UsageError("Name a page to audit: a URL, a saved HTML file or a build folder. --help says more.")
-    if [*(arguments.targets or ()), arguments.urls].count("-") > 1:
-        raise UsageError("Standard input can be read only once.")
-
-
-class _Addresses(NamedTuple):
-    """The addresses that the user `named`, and `others` that came in a list or as a sitemap."""
-
-    named: list[str]
-    others: list[str]
-
-
-def _addresses(arguments: Arguments, plan: Plan, listed: list[Target], sitemaps: list[str]) -> _Addresses:
-    named = [target.url for target in plan.named if target.url]
-    named += [_address("--origin", each) for each in arguments.origin or ()]
-    others = [target.url for target in listed if target.url]
-    if arguments.sitemap_origin:
-        # The sitemaps' own origin is then production, which has no business with staging's secrets.
-        named.append(_address("--sitemap-origin", arguments.sitemap_origin))
-    else:
-        others += sitemaps
-    return _Addresses(named, others)
-
-
-def _start_server(arguments: Arguments, addresses: _Addresses, folder: Path | None, stack: ExitStack) -> str | None:
-    """Gives the problem if it does not come, and does not raise it, since CI still needs its reports."""
-    if not arguments.serve:
-        return None
-    from .serving import serving
-
-    try:
-        stack.enter_context(serving(arguments.serve, _first_address(arguments, addresses), folder, arguments.timeout))
-    except SetupError as error:
-        return str(error)
-    return None
-
-
-def _open_feed(location: str, addresses: _Addresses, options: Options, secrets: Secrets, stack: ExitStack) -> Feed:
-    """Its links' origins join the other `addresses`."""
-    from .feed import opened_feed
-
-    # A feed's own host is trusted as a named page's is, unless the user has said where secrets go.
-    for_the_feed = replace(secrets, origins=list(filter(origin_of, addresses.named or [location])))
-    feed, origins = stack.enter_context(opened_feed(location, options, for_the_feed))
-    addresses.others.extend(origins)
-    return feed
-
-
-def _first_address(arguments: Arguments, addresses: _Addresses) -> str:
-    """Where a server that we start has to answer."""
-    first = next(filter(origin_of, [*addresses.named, *addresses.others, arguments.feed or ""]), None)
-    if first is None:
-        raise UsageError("--serve needs a target that the server answers, such as http://localhost:3000/.")
-    return first
-
-
-def _options(arguments: Arguments) -> Options:
-    agents = arguments.user_agent or []
-    if len(agents) > 1:
-        raise UsageError("--user-agent is the one main visitor. To see what others get too, add --also-as VISITOR.")
-    return Options(
-        render=not arguments.no_render,
-        base_url=_address("--base-url", arguments.base_url) if arguments.base_url else None,
-        timeout=arguments.timeout,
-        concurrency=arguments.concurrency,
-        window=Options.window if arguments.window is None else arguments.window,
-        skip_time=not arguments.real_time,
-        wait_for=arguments.wait_for,
-        click=arguments.click or (),
-        scroll=arguments.scroll,
-        device=choice("device", arguments.device, get_args(Device)) if arguments.device else None,
-        user_agent=next(iter(agents), None),
-        locale=arguments.locale,
-        insecure=arguments.insecure,
-        browser=arguments.browser,
-        sandbox=not arguments.no_sandbox,
-        extras=[choice("extra", each, get_args(Extra)) for each in _split(arguments.extra)],
-        links=arguments.crawl or arguments.spa,
-        pace=arguments.pace,
-        also_as=_split(arguments.also_as),
-        spa=arguments.spa,
-    )
-
-
-def _policy(arguments: Arguments, settings: Settings) -> Policy:
-    path = arguments.baseline
-    if arguments.update_baseline and path is None:
+def _site_audit(command: Command, values: Values, settings: Settings, is_check: bool) -> SiteAudit:
+    baseline = command.baseline
+    if command.update_baseline and baseline is None:
         raise UsageError("--update-baseline needs --baseline FILE.")
-    is_new = arguments.update_baseline and path is not None and not path.exists()
-    return Policy(
-        ignore=_split(arguments.ignore),
-        require=_contracts(arguments.require),
-        require_raw=_contracts(arguments.require_raw),
-        pages=settings.sections,
-        fail_on=choice("level", arguments.fail_on or "error", FAIL_ON),
-        baseline=Baseline.load(path) if path and not is_new else Baseline(),
+    is_new_baseline = command.update_baseline and baseline and not baseline.exists()
+    return build(
+        SiteAudit,
+        values,
+        options=build(Options, values),
+        secrets=read_secrets(command),
+        policy=settings.policy(values, None if is_new_baseline else baseline),
+        gate=is_check and not command.update_baseline,
+        update_baseline=baseline if command.update_baseline else None,
     )
 
 
-def _plan(arguments: Arguments, listed: list[Target], sitemaps: list[str], base_url: str | None) -> Plan:
-    named = [target for text in arguments.targets or () for target in parse_target(text)]
-    has_a_start = (
-        listed or sitemaps or arguments.feed or any(target.url or target.problem or target.in_build for target in named)
-    )
-    if arguments.crawl and not has_a_start:
-        raise UsageError("--crawl needs a URL to start from. To audit saved pages, name their folder.")
-    scope = Scope(
-        crawl=arguments.crawl,
-        sitemaps=tuple(map(without_password, sitemaps)),
-        onto=origin_of(_address("--sitemap-origin", arguments.sitemap_origin)) if arguments.sitemap_origin else None,
-        include=tuple(arguments.include or ()),
-        exclude=tuple(arguments.exclude or ()),
-        depth=DEFAULT_DEPTH if arguments.depth is None else arguments.depth,
-        max_pages=arguments.max_pages,
-        sample=arguments.sample,
-    )
-
-    def is_wanted(target: Target) -> bool:
-        if not target.in_build:
-            return True
-        is_earlier_report = target.file is not None and is_html_report(Path(target.file))
-        return scope.wants_file(target, base_url) and not is_earlier_report
-
-    app = App.of(named, base_url) if arguments.spa else None
-    return Plan(list(filter(is_wanted, named)), [target.name for target in listed], scope, app)
+def _readers_for(site_audit: SiteAudit) -> AbstractContextManager[Readers | None]:
+    is_long = site_audit.finds_pages or len(site_audit.plan.named) >= _LEAST_PAGES_FOR_READERS
+    return start_readers() if is_long and site_audit.options and not site_audit.options.render else nullcontext()
 
 
-def _protect_files(
-    arguments: Arguments, settings: Settings, plan: Plan, outputs: Outputs, reference: Reference | None
-) -> None:
-    """Nothing that is written may replace something that is read, or anything else that is written."""
-    new_baseline = arguments.baseline if arguments.update_baseline else None
-    written = list(filter(None, [*outputs.files, arguments.save_capture, arguments.store, new_baseline]))
-    read = [
-        *(target.file for target in plan.named),
-        *plan.scope.sitemaps,
-        arguments.urls,
-        arguments.feed,
-        *([reference.store, *(target.file for target in reference.targets)] if reference else ()),
-        arguments.storage_state or from_environment("STORAGE_STATE"),
-        None if new_baseline else arguments.baseline,
-        settings.path,
-    ]
-    must_spare(written, read)
-    for path in filter(None, [arguments.store, new_baseline]):
-        check_writable(path)
+async def _run_until_terminated(site_audit: SiteAudit, readers: Readers | None) -> Report:
+    task = asyncio.current_task()
+    assert task is not None
+    with suppress(NotImplementedError):  # Windows has no such signal. A CI system that cancels a job sends it.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    return await site_audit.run_async(readers)
 
 
-def _split(values: Many) -> list[str]:
-    """An option that may repeat also takes a list with commas."""
-    return [each.strip() for value in values or () for each in value.rstrip(", ").split(",")]
-
-
-def _contracts(values: Many) -> list[str]:
-    """The same, but a value may itself hold a comma."""
-    contracts = []
-    for value in values or ():
-        paths, *value_part = re.split(r"(?==|[<>][\d.]+,\d)", value, maxsplit=1)
-        *first, last = _split([paths])
-        contracts += [*first, last + "".join(value_part)]
-    return contracts
-
-
-def _address(option: str, text: str) -> str:
-    url = url_target(text).url
-    if url is None:
-        raise UsageError(f"{option} takes a web address, such as https://shop.example.com/.")
-    return url
-
-
-def _read_urls(name: str) -> list[str]:
-    if name == "-":
-        return read_list(sys.stdin.buffer.read(), "Standard input")
+@contextmanager
+def _resumable(site_audit: SiteAudit) -> Iterator[None]:
+    """Say how a stopped audit is resumed. A long one with no store of its own gets one that outlives it."""
+    folder = tempfile.mkdtemp(prefix="render-extract-") if site_audit.finds_pages and not site_audit.store else None
+    if folder:
+        site_audit.store = Path(folder, "audit.db")
+    is_resumable = False
     try:
-        return read_list(Path(name).read_bytes(), name)
-    except OSError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
+        yield
+    except BaseException as error:
+        is_resumable = not isinstance(error, UsageError) and _has_pages_done(site_audit.store)
+        if is_resumable and (folder or not isinstance(error.__cause__, sqlite3.Error)):  # Which says so itself.
+            with_store = f" with --store {site_audit.store}" if folder else "."
+            say(f"To resume, repeat the command{with_store}")
+        raise
+    finally:
+        if folder and not is_resumable:
+            shutil.rmtree(folder)
+
+
+def _has_pages_done(path: Location | None) -> bool:
+    if not (path and os.path.isfile(path)):
+        return False
+    try:
+        with closing(Store(Path(path), writing=False)) as store:
+            return "done" in store.queue.counts()
+    except (UsageError, sqlite3.Error):  # As on a full disk.
+        return True

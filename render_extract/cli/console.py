@@ -3,40 +3,50 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from render_extract.extract.model.urls import without_password
+from render_extract.renderer.redact import Redactor
+from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.reports.safe import one_line
 
 
-class _DebugFormatter(logging.Formatter):
-    """A log holds addresses and messages from pages, so it is kept as safe as a report is."""
+class _Handler(logging.Handler):
+    """What the library has to tell is said. The rest is for --debug.
 
-    redact: Callable[[str], str] = str
+    A log holds addresses and messages from pages, so it is kept as safe as a report is.
+    """
 
-    def format(self, record: logging.LogRecord) -> str:
-        """One record, with its traceback if it has one."""
-        lines = self.redact(without_password(super().format(record))).splitlines()
-        return "\n    ".join(map(one_line, lines))
+    redactor = Redactor()
 
-
-_formatter = _DebugFormatter("%(asctime)s.%(msecs)03d %(module)s: %(message)s", "%H:%M:%S")
-
-
-def show_debug_log() -> None:
-    """Write all that our own loggers say to standard error."""
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_formatter)
-    logger = logging.getLogger("render_extract")
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)
-    logger.propagate = False
+    def emit(self, record: logging.LogRecord) -> None:
+        """Write one record, with its traceback if it has one."""
+        if record.levelno > logging.DEBUG:
+            say(record.getMessage())
+        else:
+            lines = self.redactor.redact(without_password(self.format(record))).splitlines()
+            print("\n    ".join(map(one_line, lines)), file=sys.stderr, flush=True)
 
 
-def redact_debug_log(redact: Callable[[str], str]) -> None:
-    """Keep the run's secrets out of the log."""
-    _formatter.redact = redact
+_handler = _Handler()
+_logger = logging.getLogger("render_extract")
+
+
+def show_log() -> None:
+    """Write what our own loggers have to tell to standard error."""
+    _handler.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d %(module)s: %(message)s", "%H:%M:%S"))
+    _logger.addHandler(_handler)
+    _logger.setLevel(logging.INFO)
+    _logger.propagate = False
+
+
+def show_debug_log(secrets: Secrets | None = None, addresses: Iterable[str] = ()) -> None:
+    """Write all that they say, without these secrets or the logins in these addresses."""
+    keyring = Keyring(secrets or Secrets())
+    keyring.trust(addresses)
+    _handler.redactor = Redactor(keyring)
+    _logger.setLevel(logging.DEBUG)
 
 
 def say(message: str) -> None:
@@ -68,14 +78,8 @@ def progress(wanted: bool) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
 
-    columns = (
-        SpinnerColumn(),
-        BarColumn(),
-        MofNCompleteColumn(),
-        "pages  {task.fields[rate]}",
-        TimeRemainingColumn(),
-        "left",
-    )
+    counts = (MofNCompleteColumn(), "pages  {task.fields[rate]}")
+    columns = (SpinnerColumn(), BarColumn(), *counts, TimeRemainingColumn(), "left")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None, rate="")
 

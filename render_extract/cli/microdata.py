@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from render_extract.errors import UsageError
 from render_extract.extract.model.limits import MAX_BYTES, TOO_LARGE, LimitError
@@ -14,13 +14,12 @@ from render_extract.extract.syntaxes.parse import Document, decode
 from render_extract.reports.flat import flatten
 from render_extract.reports.safe import one_line
 
-from .arguments import BaseUrl
 from .console import say, stdout_may_close
 
 
 def microdata(
     file: Annotated[str, Argument(metavar="[FILE]", help="Standard input by default.")] = "-",
-    base_url: BaseUrl = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="What the document's URLs resolve against.")] = None,
 ) -> int:
     """Pass a document through to standard output, byte for byte, and list its microdata on standard error.
 

@@ -1,32 +1,24 @@
 """`render-extract report`."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from render_extract.errors import UsageError
-from render_extract.site.comparing import Terms, compare_stores
-from render_extract.site.store import Store
+from render_extract.reports.overwriting import refuse_overwrite
+from render_extract.settings import Command, Settings, build, load_settings
+from render_extract.site.api import load_report
 
-from .arguments import CsvTable, Debug, Format, Output, Verbose
 from .console import show_debug_log
-from .outputs import Outputs, report_of
-from .overwriting import must_spare
+from .outputs import Outputs
+from .parameters import takes, values_of
 
 
+@takes("format", "output", "table", "verbose", "debug", "config")
 def report(
     store: Annotated[Path, Argument(metavar="STORE", help="A file made with --store.")],
-    wanted_format: Format = None,
-    output: Output = None,
-    table: CsvTable = None,
-    verbose: Verbose = False,
-    earlier: Annotated[
-        Path | None, Option("--compare", metavar="STORE", help="Say what changed since this earlier audit.")
-    ] = None,
-    debug: Debug = False,
+    compare: Annotated[Path | None, Option(metavar="STORE", help="Say what changed since this older audit.")] = None,
+    **typed: Any,
 ) -> int:
     """Write a stored audit in any format, with no browser.
 
@@ -35,24 +27,12 @@ def report(
       render-extract report shop.db --output report.html --output changes.csv
       render-extract report shop.db --compare last-month.db
     """
-    if debug:
+    command = build(Command, values_of(typed))
+    if command.debug:
         show_debug_log()
-    outputs = Outputs.plan(wanted_format, output, table, verbose)
-    must_spare(outputs.files, [store, earlier])
-    try:
-        with closing(Store(store, writing=False)) as stored:
-            if earlier:
-                _compare(stored, earlier)
-            report = report_of(stored)
-            return 0 if outputs.write(report) and report.summary.is_complete else 3
-    except sqlite3.Error as error:
-        raise UsageError(f"The store is damaged: {error}.") from None
-
-
-def _compare(store: Store, earlier: Path) -> None:
-    """A page that the earlier audit failed on is past mending, so it leaves this report complete."""
-    with closing(Store(earlier, writing=False)) as before:
-        compare_stores(store, before, Terms(str(earlier), is_one_pair=store.is_one_page() and before.is_one_page()))
-        comparison = store.state.comparison
-        if comparison and before.state.worked_through:
-            comparison.remarks, comparison.problems = comparison.remarks + comparison.problems, []
+    outputs = Outputs(command)
+    refuse_overwrite(command.output, [store, compare])
+    settings = load_settings(command.config) if compare else Settings()
+    stored = load_report(store, compare, settings.policy({}, None))
+    outputs.write(stored)
+    return 0 if stored.summary.is_complete else 3

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from render_extract.config import choice
+from render_extract.errors import choice
 from render_extract.extract.model.exact_json import dumps
 from render_extract.reports.terminal import SEVERITY_STYLES, Terminal
-from render_extract.rules.catalog import RULES, Rule, rule_named
+from render_extract.rules.catalog import Rule
+from render_extract.rules.ruleset import built_in_rules
 
 
 def rules(
@@ -16,7 +17,7 @@ def rules(
     wanted_format: Annotated[str, Option("--format", metavar="FORMAT", help="text, json or markdown.")] = "text",
 ) -> None:
     """List the rules, or explain one."""
-    chosen = [rule_named(name)] if name else list(RULES.values())
+    chosen = [built_in_rules().named(name)] if name else list(built_in_rules())
     wanted_format, out = choice("format", wanted_format, ("text", "json", "markdown")), Terminal(sys.stdout)
     if wanted_format == "json":
         print(dumps(chosen, indent=2))

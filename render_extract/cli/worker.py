@@ -1,22 +1,22 @@
 """`render-extract worker`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+from render_extract.cluster import need_celery
 from render_extract.errors import UsageError
 from render_extract.renderer.options import Options
-from render_extract.renderer.redact import Redactor
-from render_extract.renderer.secrets import Keyring
 from render_extract.session.slots import most_pages
+from render_extract.settings import Command, build
 
-from .arguments import Browser, Concurrency, Debug, NoSandbox
-from .console import redact_debug_log, say, show_debug_log
-from .job import need_cluster
+from .console import show_debug_log
+from .parameters import takes, values_of
 from .secrets import read_secrets
 
 
+@takes("concurrency", "browser", "no-sandbox", "debug")
 def worker(
     broker: Annotated[
         str, Option(metavar="URL", envvar="RENDER_EXTRACT_BROKER", help="The Redis that the audits use.")
@@ -25,10 +25,7 @@ def worker(
         list[str] | None,
         Option(metavar="URL", envvar="RENDER_EXTRACT_ORIGINS", help="An origin that may get the secrets. May repeat."),
     ] = None,
-    concurrency: Concurrency = None,
-    browser: Browser = None,
-    no_sandbox: NoSandbox = False,
-    debug: Debug = False,
+    **typed: Any,
 ) -> None:
     """Render pages for audits that run elsewhere.
 
@@ -39,17 +36,13 @@ def worker(
     Example:
       render-extract worker --broker redis://queue.internal:6379/0
     """
-    if debug:
-        show_debug_log()
-    secrets = replace(read_secrets(), origins=origin or ())
+    values = {"concurrency": most_pages(), **values_of(typed)}
+    secrets = replace(read_secrets(Command()), origins=origin or ())
     if secrets.are_for_sites and not origin:
         raise UsageError("There are secrets in the environment. Name the origins that may get them with --origin.")
-    need_cluster()
+    if values.get("debug"):
+        show_debug_log(secrets)
+    need_celery()
     from render_extract.cluster.worker import serve
 
-    keyring = Keyring(secrets)
-    keyring.trust(secrets.origins)
-    redact_debug_log(Redactor(keyring).redact)
-    serve(
-        broker, Options(concurrency=concurrency or most_pages(), browser=browser, sandbox=not no_sandbox), secrets, say
-    )
+    serve(broker, build(Options, values), secrets)

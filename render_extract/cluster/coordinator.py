@@ -6,7 +6,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -16,9 +16,9 @@ from redis import RedisError
 from render_extract.errors import SetupError
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.urls import without_password
-from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
 from render_extract.renderer.redact import Redactor
+from render_extract.renderer.retry import Crash
 from render_extract.renderer.secrets import Keyring
 from render_extract.version import VERSION
 
@@ -37,7 +37,6 @@ from .protocol import (
 
 _FIRST_WAIT_SECONDS = 10
 _LATER_WAIT_SECONDS = 90
-_TRIES = 3
 _log = logging.getLogger(__name__)
 
 
@@ -53,15 +52,14 @@ class _Job:
 class Coordinator:
     """A session's `remote`. `slots` is how many pages the workers can have open, all told."""
 
-    def __init__(self, broker: str, say: Callable[[str], None]) -> None:
+    def __init__(self, broker: str) -> None:
         self.slots = 0
-        self._broker, self._say = broker, say
+        self._broker = broker
         self._app = make_app(broker)
         self._redis = connect(broker)
         self._audit = uuid.uuid4().hex
         self._jobs: dict[int, _Job] = {}
         self._sent = self._last_started = 0
-        self._last_try = asyncio.Lock()
         self._loops: list[asyncio.Task[None]] = []
         self._trouble: asyncio.Future[SetupError]
 
@@ -71,9 +69,8 @@ class Coordinator:
         if self._trouble.done():
             await self._redis.aclose()
             raise self._trouble.result()
-        self._loops = [
-            asyncio.create_task(self._guarded(loop)) for loop in (self._listen, self._watch_workers, self._watch_jobs)
-        ]
+        loops = (self._listen, self._watch_workers, self._watch_jobs)
+        self._loops = [asyncio.create_task(self._guarded(loop)) for loop in loops]
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -86,24 +83,19 @@ class Coordinator:
         self._app.close()
 
     async def capture(self, url: str, options: Options, keyring: Keyring) -> Capture:
-        """Have a worker load a page once. The job says which kinds of secret it needs, and holds none."""
+        """Have a worker load a page once. Raises Crash. The job names the kinds of secret needed, and holds none."""
         job = {
             "url": Redactor(keyring).mask(without_password(url)),
             "options": vars(replace(options, browser=None)),
             "needs": keyring.needed_for(url),
         }
-        losses = 0
-        while losses < _TRIES:
-            # The last try is apart from the other suspects, of which one may be the cause.
-            async with self._last_try if losses == _TRIES - 1 else nullcontext():
-                sent = await self._send(job)
+        while True:
+            sent = await self._send(job)
             capture = sent.reply.result()
             if capture:
                 return capture
-            _log.debug("%s was lost with its worker, and is sent again", url)
-            losses += sent.started
-        fault = PageFault("crash", f"The worker died each of the {_TRIES} times that it had this page open.")
-        return fault.applied_to(Capture(without_password(url)))
+            if sent.started:
+                raise Crash("The worker died")
 
     async def _send(self, message: dict[str, Any]) -> _Job:
         self._sent = number = self._sent + 1
@@ -125,9 +117,8 @@ class Coordinator:
             await loop()
         except (RedisError, OSError, SetupError) as error:
             if not self._trouble.done():
-                self._trouble.set_result(
-                    error if isinstance(error, SetupError) else SetupError(no_broker(self._broker, error))
-                )
+                trouble = error if isinstance(error, SetupError) else SetupError(no_broker(self._broker, error))
+                self._trouble.set_result(trouble)
 
     async def _listen(self) -> None:
         while True:
@@ -175,12 +166,9 @@ class Coordinator:
                 self.slots = slots
                 return
             others = ", ".join(sorted({worker["version"] for worker in workers}))
-            problem = (
-                f"The workers on the broker have version {others}, and this audit has {VERSION}."
-                if others
-                else "No worker is on the broker."
-            )
+            of_other_versions = f"The workers on the broker have version {others}, and this audit has {VERSION}."
+            problem = of_other_versions if others else "No worker is on the broker."
             if waited == 1:
-                self._say(f"{problem} Waiting {seconds} s for one.")
+                _log.info("%s Waiting %s s for one.", problem, seconds)
             await asyncio.sleep(0.5)
         raise SetupError(f"{problem} Start one of this version with `render-extract worker --broker URL`.")

@@ -7,7 +7,6 @@ import os
 import signal
 import threading
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,7 @@ from render_extract.errors import SetupError
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.masks import has_mask
 from render_extract.renderer.browser.launch import NoBrowser
-from render_extract.renderer.browser.process import BrowserKeeper
+from render_extract.renderer.browser.process import SharedBrowser
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
@@ -39,7 +38,7 @@ class _Worker:
         self.failure: NoBrowser | None = None
         self._broker, self._own, self._secrets = broker, own, secrets
         self._redis = connect(broker)
-        self._keeper = BrowserKeeper(own, secrets)
+        self._browser = SharedBrowser(own, secrets)
         self._sessions: dict[str, AsyncSession] = {}
         self._open: list[tuple[str, int]] = []
         self._card = json.dumps({"id": uuid.uuid4().hex, "version": VERSION, "slots": own.concurrency})
@@ -51,7 +50,7 @@ class _Worker:
             await self._redis.ping()
         except (RedisError, OSError) as error:
             raise SetupError(no_broker(self._broker, error)) from None
-        await self._keeper.get()
+        await self._browser.get()
         self._beating = asyncio.create_task(self._beat())
 
     async def stop(self) -> None:
@@ -60,7 +59,7 @@ class _Worker:
             self._beating.cancel()
             with suppress(RedisError, OSError):  # Our card will then grow old by itself.
                 await self._redis.zrem(WORKERS, self._card)
-        await self._keeper.close()
+        await self._browser.close()
 
     async def job(self, audit: str, number: int, url: str, options: dict[str, Any], needs: list[str]) -> None:
         """Load one page, and answer on its audit's list."""
@@ -109,7 +108,7 @@ class _Worker:
         # Which program runs, and how safely, is never a message's to say. Nor can one name a file.
         options = replace(Options(**asked), browser=self._own.browser, sandbox=self._own.sandbox)
         if audit not in self._sessions:
-            self._sessions[audit] = AsyncSession(options, self._secrets, keeper=self._keeper)
+            self._sessions[audit] = AsyncSession(options, self._secrets, shared_browser=self._browser)
             self._sessions[audit].keyring.trust(self._secrets.origins)
         session = self._sessions[audit]
         missing = [each for each in needs if each not in session.keyring.needed_for(url)]
@@ -120,10 +119,10 @@ class _Worker:
         if has_mask(address):
             fault = PageFault("bad-target", "Its address holds a secret that the worker lacks, or may not send there.")
             return fault.applied_to(Capture(url)).dumps()
-        return session.masked(await session.load_once(url_target(address), options)).dumps()
+        return session.masked(await session.loader.load_once(url_target(address), options)).dumps()
 
 
-def serve(broker: str, own: Options, secrets: Secrets, say: Callable[[str], None]) -> None:
+def serve(broker: str, own: Options, secrets: Secrets) -> None:
     """Work until stopped. Celery's threads hand their jobs to one event loop, which owns the browser."""
     app, worker, loop = make_app(broker), _Worker(broker, own, secrets), asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -134,7 +133,7 @@ def serve(broker: str, own: Options, secrets: Secrets, say: Callable[[str], None
     app.task(capture, name=TASK)
     try:
         asyncio.run_coroutine_threadsafe(worker.start(), loop).result()
-        say(f"The worker is ready for {own.concurrency} pages at once.")
+        _log.info("The worker is ready for %s pages at once.", own.concurrency)
         alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         app.Worker(pool="threads", concurrency=own.concurrency, loglevel="ERROR", quiet=True, **alone).start()
     finally:

@@ -1,12 +1,11 @@
 """One module for each format. Each writes a page at a time, so memory does not grow with the site."""
 
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import TextIO
+from typing import Literal
 
-from .report import Report
+from render_extract.errors import UsageError
 
+Table = Literal["pages", "changes", "findings", "products", "differences", "visitors", "feed"]
 FORMATS = ("text", "json", "jsonl", "csv", "html", "markdown", "junit", "sarif", "github")
 EXTENSIONS = {
     ".sarif.json": "sarif",
@@ -24,12 +23,9 @@ EXTENSIONS = {
 }
 
 
-def format_of(path: Path) -> str | None:
-    """The format that a file's name asks for, if it names one."""
-    return next((name for extension, name in EXTENSIONS.items() if path.name.lower().endswith(extension)), None)
-
-
-def write(name: str, report: Report, out: TextIO) -> None:
-    """Write a report in the format of this name."""
-    writer: Callable[[Report, TextIO], None] = import_module(f"{__name__}.{name}").write
-    writer(report, out)
+def format_of(path: Path, otherwise: str | None = None) -> str:
+    """The format that a file's name asks for. Raises UsageError where it names none, and there is no other."""
+    name = next((name for ending, name in EXTENSIONS.items() if path.name.lower().endswith(ending)), otherwise)
+    if name is None:
+        raise UsageError(f"{path} names no format. End it in one of {' '.join(EXTENSIONS)}, or give a format.")
+    return name

@@ -8,7 +8,8 @@ from render_extract.extract.model.text import readable
 from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, Severity
 from render_extract.patterns import pattern_of
-from render_extract.rules.catalog import RULES, SEVERITIES, PageName, Rule
+from render_extract.rules.catalog import SEVERITIES, PageName, Rule
+from render_extract.rules.ruleset import RuleSet
 from render_extract.rules.wording import count, listing
 
 from .phrases import short_script_name
@@ -44,7 +45,8 @@ class CauseKey(NamedTuple):
 class Causes:
     """Collects findings. `left_out` counts those for whose causes there was no more room."""
 
-    def __init__(self) -> None:
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules = rules
         self._causes: dict[CauseKey, Cause] = {}
         self._last_page: dict[CauseKey, str] = {}
         self.left_out = 0
@@ -73,12 +75,14 @@ class Causes:
         """The causes, with notes last."""
         for cause in self._causes.values():
             cause.patterns = dict(Counter(cause.patterns).most_common(_MOST_PATTERNS))
-        return sorted(self._causes.values(), key=lambda each: (each.severity == "note", -_cost(each), each.rule))
+        return sorted(self._causes.values(), key=self._rank)
+
+    def _rank(self, cause: Cause) -> tuple[bool, float, str]:
+        return cause.severity == "note", -_cost(cause, self._rules[cause.rule]), cause.rule
 
 
-def _cost(cause: Cause) -> float:
+def _cost(cause: Cause, rule: Rule) -> float:
     """The harm counts for more than the number of pages, so one wrong price goes before a thousand missing pictures."""
-    rule = rule_of(cause.rule)
     is_milder_than_its_rule = SEVERITIES.index(cause.severity) > SEVERITIES.index(rule.severity)
     closed = 0 if rule.regression else cause.closed  # Being closed may be the very loss.
     reach = math.sqrt(max(cause.pages, 1) - closed) + math.sqrt(closed) / 100
@@ -96,25 +100,19 @@ def _weight(cause: Cause, rule: Rule) -> int:
     return min(rule.weight, _WEIGHT_OF_A_MODEST_FEATURE) if is_modest else rule.weight
 
 
-def rule_of(name: str) -> Rule:
-    """A rule from the catalog. A stored audit may name one that is no more."""
-    return RULES.get(name) or Rule(name, "warning", name, "", "", "", "template", 1)
-
-
 def key_of_cause(cause: Cause) -> CauseKey:
     """What a finding has to share with a cause to be one of its own."""
     return CauseKey(cause.rule, cause.severity, cause.subject, cause.script)
 
 
-def what_is_lost(cause: Cause) -> str:
+def what_is_lost(cause: Cause, rule: Rule) -> str:
     """The rule's reason, and the rich results that this cause costs."""
     lost = f" At stake: {listing(cause.costs)}." if cause.costs else ""
-    return rule_of(cause.rule).why + lost
+    return rule.why + lost
 
 
-def who_mends(cause: Cause) -> str:
+def who_fixes(cause: Cause, rule: Rule) -> str:
     """The owner of the script where that is to blame, else the rule's."""
-    rule = rule_of(cause.rule)
     if cause.script is None or rule.who == "server":
         return _WHO[rule.who]
     owner = f"whoever manages {short_script_name(cause.script)}"

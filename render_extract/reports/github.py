@@ -19,11 +19,8 @@ def _escaped(text: str) -> str:
 
 
 def _annotation(level: str, message: str, **properties: object) -> str:
-    given = (
-        f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
-        for name, value in properties.items()
-        if value
-    )
+    escaped = {name: _escaped(str(value)) for name, value in properties.items() if value}
+    given = (f"{name}={text.replace(':', '%3A').replace(',', '%2C')}" for name, text in escaped.items())
     return f"::{level} {','.join(given)}::{_escaped(shorten(message, 3000))}\n"
 
 
@@ -35,12 +32,11 @@ def write(report: Report, out: TextIO) -> None:
         pages_with[key] = pages_with.get(key, 0) + cause.pages
     crowded = {level for level in _LEVELS if report.summary.findings[level] > _SHOWN}
     told = set()
-    for page in report.pages() if report.summary.unaudited else ():
+    for page in report.pages if report.summary.unaudited else ():
         if page.is_unaudited:
-            out.write(
-                _annotation("error", f"{page.url}: {page.reason}", file=file_of(page), title="Could not be audited")
-            )
-    for place, finding in report.findings():
+            message = f"{page.url}: {page.reason}"
+            out.write(_annotation("error", message, file=file_of(page), title="Could not be audited"))
+    for place, finding in report.placed_findings():
         key = (finding.rule, finding.severity, finding.subject)
         if finding.known or key in told:
             continue

@@ -13,9 +13,9 @@ SCHEMA_VERSION = 1
 def write(report: Report, out: TextIO) -> None:
     """Write the pages, the site's own findings and the summary."""
     out.write(f'{{"schema_version": {SCHEMA_VERSION}, "pages": [')
-    for index, text in enumerate(report.texts()):
+    for index, text in enumerate(report.texts):
         out.write((",\n" if index else "\n") + safe_json(text))
     out.write('\n], "findings": [')
-    for index, finding in enumerate(report.site_findings()):
+    for index, finding in enumerate(report.findings):
         out.write((",\n" if index else "\n") + safe_json(dumps(finding)))
     out.write(f'\n], "summary": {safe_json(dumps(report.summary))}}}\n')

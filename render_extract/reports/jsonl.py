@@ -13,5 +13,5 @@ def write_line(text: str, out: TextIO) -> None:
 
 def write(report: Report, out: TextIO) -> None:
     """Write every page."""
-    for text in report.texts():
+    for text in report.texts:
         write_line(text, out)

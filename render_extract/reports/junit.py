@@ -34,11 +34,8 @@ def _body(page: PageResult, report: Report) -> str:
 def _findings(page: PageResult | PageName, findings: Sequence[Finding], report: Report) -> str:
     failing = [each for each in findings if report.fails(each)]
     others = [each for each in findings if not report.fails(each) and not each.known]
-    failure = (
-        f"<failure{_attributes(message=failing[0].message, type=failing[0].rule)}>{_lines(page, failing)}</failure>"
-        if failing
-        else ""
-    )
+    first = _attributes(message=failing[0].message, type=failing[0].rule) if failing else ""
+    failure = f"<failure{first}>{_lines(page, failing)}</failure>" if failing else ""
     return failure + (f"<system-out>{_lines(page, others)}</system-out>" if others else "")
 
 
@@ -47,17 +44,17 @@ def write(report: Report, out: TextIO) -> None:
     summary = report.summary
     # Jenkins takes a report with no case for a broken one.
     problems = summary.problems or ([] if summary.pages else [summary.answer])
-    of_site = [report.fails(finding) for finding in report.site_findings() if not finding.known]
+    of_site = [report.fails(finding) for finding in report.findings if not finding.known]
     totals = _attributes(
         name="render-extract",
         tests=summary.pages + len(problems) + len(of_site),
-        failures=sum(any(map(report.fails, page.findings)) for page in report.pages()) + sum(of_site),
+        failures=sum(any(map(report.fails, page.findings)) for page in report.pages) + sum(of_site),
         errors=summary.unaudited + len(problems),
         skipped=summary.outcomes["skipped"],
     )
     out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{totals}>\n<testsuite{totals}>\n')
     seen: Counter[str] = Counter()
-    for page in report.pages():
+    for page in report.pages:
         seen[page.url] += 1  # GitLab keeps only the first case of a name.
         name = page.url + (f" ({seen[page.url]})" if seen[page.url] > 1 else "")
         seconds = f"{page.settling.real_ms / 1000:.3f}" if page.settling else None
@@ -65,10 +62,9 @@ def write(report: Report, out: TextIO) -> None:
         out.write(f"<testcase{attributes}>{_body(page, report)}</testcase>\n")
     for number, problem in enumerate(problems, 1):
         error = f"<error{_attributes(message=problem)}>{escape(one_line(problem))}</error>"
-        out.write(
-            f"<testcase{_attributes(classname='render-extract', name=f'the audit ({number})')}>{error}</testcase>\n"
-        )
-    new_findings = (finding for finding in report.site_findings() if not finding.known)
+        attributes = _attributes(classname="render-extract", name=f"the audit ({number})")
+        out.write(f"<testcase{attributes}>{error}</testcase>\n")
+    new_findings = (finding for finding in report.findings if not finding.known)
     for number, finding in enumerate(new_findings, 1):
         name = f"{finding.url or 'the site'}: {finding.rule} ({number})"
         attributes = _attributes(classname="render-extract", name=name, file=finding.file)

@@ -7,9 +7,8 @@ from typing import TextIO
 
 from render_extract.extract.model.text import readable, shorten
 from render_extract.rates import RATE_LABELS
-from render_extract.sides.rollup import Comparison
+from render_extract.store.format import Comparison
 
-from .causes import rule_of
 from .phrases import SIGNS, VERDICT_LABELS, change_lines
 from .report import Report
 from .safe import one_line
@@ -32,16 +31,9 @@ def write(report: Report, out: TextIO) -> None:
     failures = ((each.reason, each.pages, ", ".join(map(readable, each.examples))) for each in summary.failures)
     _table(out, "Could not be audited", ("Reason", "Pages", "Such as"), failures)
 
-    losses = [cause for cause in summary.causes if rule_of(cause.rule).regression]
     if summary.comparison:
         _write_comparison(summary, summary.comparison, out)
-    _causes(out, "Lost since the other side" if summary.comparison else "Lost since the baseline", losses)
-    is_against_something = summary.findings["known"] or losses
-    _causes(
-        out,
-        "New findings" if is_against_something else "Findings",
-        [each for each in summary.causes if not rule_of(each.rule).regression],
-    )
+    _write_causes(report, out)
     _paragraphs(out, islice((gap for pattern in summary.patterns for gap in pattern.gaps), _MOST_ROWS))
     _paragraphs(out, map(visitor_sentence, summary.visitors))
     _paragraphs(out, [feed_sentence(summary.feed)] if summary.feed else [])
@@ -56,17 +48,23 @@ def write(report: Report, out: TextIO) -> None:
     _table(out, "Pages with each type", ("Type", "Raw HTML", "Rendered"), types)
 
 
-def _causes(out: TextIO, title: str, causes: list[Cause]) -> None:
+def _write_causes(report: Report, out: TextIO) -> None:
+    summary, rules = report.summary, report.rules
+
     def row(cause: Cause) -> Row:
         example = readable(cause.examples[0]) if cause.examples else ""
-        finding = f"{rule_of(cause.rule).summary} On the example: {cause.message}" if cause.pages > 1 else cause.message
+        finding = f"{rules[cause.rule].summary} On the example: {cause.message}" if cause.pages > 1 else cause.message
         return cause.severity, cause.rule, finding, cause.script or "", cause.pages or "the site", example
 
-    _table(out, title, ("Severity", "Rule", "Finding", "Script", "Pages", "Example"), map(row, causes))
+    headings = ("Severity", "Rule", "Finding", "Script", "Pages", "Example")
+    losses = [row(cause) for cause in summary.causes if rules[cause.rule].regression]
+    others = [row(cause) for cause in summary.causes if not rules[cause.rule].regression]
+    _table(out, "Lost since the old version" if summary.comparison else "Lost since the baseline", headings, losses)
+    _table(out, "New findings" if summary.findings["known"] or losses else "Findings", headings, others)
 
 
 def _changes(report: Report) -> Iterator[Row]:
-    for page in report.pages():
+    for page in report.pages:
         for line in change_lines(page):
             yield readable(page.url), f"{SIGNS[line.kind]} {line.subject}", line.detail, line.remark
 
@@ -76,11 +74,11 @@ def _write_comparison(summary: Summary, comparison: Comparison, out: TextIO) -> 
     groups = (
         (each.effect, group_sentence(each), readable(each.examples[0]), each.detail or "") for each in comparison.groups
     )
-    _table(out, "What differs from the other side", ("For the", "What", "Example", "There"), groups)
+    _table(out, "What differs from the old version", ("For the", "What", "Example", "On that page"), groups)
     lists = ((heading, named.count, first_of(named, 5)) for heading, named in page_lists(comparison).items())
-    _table(out, "Pages that are not on both sides", ("", "Pages", "Which"), lists)
+    _table(out, "Pages that are not in both versions", ("", "Pages", "Which"), lists)
     rates = ((RATE_LABELS[name], comparison.rates_before[name], rate) for name, rate in summary.rates.items())
-    _table(out, "Rates there and here", ("Rate", "There", "Here"), rates)
+    _table(out, "Rates, old and new", ("Rate", "Old", "New"), rates)
 
 
 def _text(value: object) -> str:

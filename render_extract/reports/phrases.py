@@ -116,9 +116,8 @@ def folded(changes: Iterable[Change]) -> list[list[Change]]:
     groups: dict[object, list[Change]] = defaultdict(list)
     for position, change in enumerate(changes):
         is_a_copy = change.kind == "duplicated"
-        groups[(change.syntax, change.subject, change.source and change.source.url) if is_a_copy else position].append(
-            change
-        )
+        key = (change.syntax, change.subject, change.source and change.source.url) if is_a_copy else position
+        groups[key].append(change)
     return list(groups.values())
 
 

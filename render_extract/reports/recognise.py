@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from .report import Table
+from . import Table
 from .tables import columns_of
 
 _SIGNATURE = "Written by render-extract"
@@ -50,9 +50,8 @@ def _is_our_table(head: bytes) -> bool:
     """One that has gained a column is the user's own by now. Those of the first release have fewer."""
     headings = head.splitlines()[0].decode(errors="replace").split(",")
     tables = map(columns_of, get_args(Table))
-    return len(headings) >= _FEWEST_COLUMNS and any(
-        headings[:2] == columns[:2] and headings == [name for name in columns if name in headings] for columns in tables
-    )
+    alike = (columns for columns in tables if headings[:2] == columns[:2] and len(headings) >= _FEWEST_COLUMNS)
+    return any(headings == [name for name in columns if name in headings] for columns in alike)
 
 
 def _is_our_workbook(path: Path) -> bool:

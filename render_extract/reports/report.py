@@ -1,38 +1,87 @@
-"""What every format is given."""
+"""A finished audit, as a program reads it and as every format is given it."""
 
 import datetime
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TextIO, get_args
 
+from render_extract.errors import choice
 from render_extract.extract.model.capture import Visitor
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.rules.catalog import PageName
 from render_extract.rules.policy import fails
+from render_extract.rules.ruleset import RuleSet, built_in_rules
+from render_extract.saving import replacing
 
+from . import FORMATS, Table, format_of
 from .summary import Summary
 
-Table = Literal["pages", "changes", "findings", "products", "differences", "visitors", "feed"]
 _MOST_IN_FULL = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
-    """One audit, ready to be written. `pages` and `texts` give the results anew on each call, parsed and as JSON.
+    """One audit's results, without any secret. The first three fields are those of the JSON report.
 
-    `title` says what was audited, `date` when and `visitor` as whom, as far as these are known.
+    Attributes:
+        pages: Every page, in the report's order. Each is read from the store when it is asked for, so going through
+            them takes little memory however large the site is.
+        findings: Those that show only across pages. A page's own are in its `findings`.
+        summary: The figures and the causes. Check `summary.is_complete` before you trust an audit with no findings.
+            `summary.exit_code` is the command's status.
+        rules: What is said about each rule, by its id.
+        texts: The pages as JSON.
+        title: What was audited. `date` says when and `visitor` as whom, as far as these are known.
+        close: Call this to close the store now. Otherwise it is closed once the report is dropped.
     """
 
-    pages: Callable[[], Iterator[PageResult]]
-    texts: Callable[[], Iterator[str]]
+    pages: Sequence[PageResult]
+    findings: Sequence[SiteFinding]
     summary: Summary
-    is_site: bool = False
-    verbose: bool = False
-    table: Table = "pages"
-    site_findings: Callable[[], Iterable[SiteFinding]] = tuple
+    rules: RuleSet = field(default_factory=built_in_rules)
+    texts: Iterable[str] = ()
     title: str = ""
     date: datetime.date | None = None
     visitor: Visitor | None = None
+    close: Callable[[], None] = lambda: None
+    is_site: bool = False
+    verbose: bool = False
+    table: Table = "pages"
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.title}: {self.summary.answer}>"
+
+    def write(
+        self, file: str | PathLike[str], format: str | None = None, table: Table | None = None, verbose: bool = False
+    ) -> None:
+        """Write the report to a file, in the format that its extension names, or else in `format`.
+
+        `table` says what a CSV file holds. So does a name such as `findings.csv`. The file is replaced whole or not
+        at all. Raises UsageError where it is there already and is no report of ours, and OSError if writing fails.
+        """
+        from .overwriting import check_replaceable
+        from .recognise import FIRST_LINES
+
+        path = Path(file)
+        name = format_of(path, format and choice("format", format, FORMATS))
+        check_replaceable(path)
+        named_tables = (each for each in get_args(Table) if each in re.split(r"[\W_]", path.stem.lower()))
+        # Excel needs the byte order mark to read UTF-8.
+        with replacing(path, "utf-8-sig" if name == "csv" else "utf-8") as out:
+            out.write(FIRST_LINES.get(name, ""))
+            self._write(name, out, table or next(named_tables, None), verbose)
+
+    def print(self, out: TextIO, format: str = "text", table: Table | None = None, verbose: bool = False) -> None:
+        """Write the report to an open text stream, such as `sys.stdout`."""
+        self._write(choice("format", format, FORMATS), out, table, verbose)
+
+    def _write(self, name: str, out: TextIO, table: Table | None, verbose: bool) -> None:
+        report = replace(self, table=choice("table", table or "pages", get_args(Table)), verbose=verbose)
+        import_module(f"{__package__}.{name}").write(report, out)
 
     @property
     def audited(self) -> str:
@@ -41,13 +90,13 @@ class Report:
         who = f" as {self.visitor.user_agent or f'a {self.visitor.device} visitor'}" if self.visitor else ""
         return f"{self.title}, audited{when}{who}" if when or who else self.title
 
-    def findings(self) -> Iterator[tuple[PageName, Finding]]:
+    def placed_findings(self) -> Iterator[tuple[PageName, Finding]]:
         """Every finding with its place: the site's, then each page's."""
-        for finding in self.site_findings():
+        for finding in self.findings:
             # CI systems need a location for everything, so the first page stands for the site.
-            about = finding if finding.url else next(self.pages())
+            about = finding if finding.url else self.pages[0]
             yield PageName(about.url or "", about.path or "/", about.file), finding
-        for page in self.pages():
+        for page in self.pages:
             for each in page.findings:
                 yield PageName(page.url, page.path, page.file), each
 

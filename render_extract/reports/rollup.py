@@ -11,6 +11,7 @@ from render_extract.patterns import pattern_of
 from render_extract.rates import count_rates
 from render_extract.rules.catalog import PageName
 from render_extract.rules.policy import fails
+from render_extract.rules.ruleset import Errors, RuleSet, built_in_rules
 from render_extract.rules.wording import count, listing
 
 from .causes import Causes
@@ -26,9 +27,16 @@ _EXAMPLES = 3
 _PATH_OF_A_URL = re.compile(r"(https?://[^/\s]+)/\S*[^\s.,]")
 
 
-def summarise(pages: Iterable[PageResult], summary: Summary, of_site: Iterable[SiteFinding] = ()) -> Summary:
+def summarise(
+    pages: Iterable[PageResult],
+    summary: Summary,
+    of_site: Iterable[SiteFinding] = (),
+    rules: RuleSet | None = None,
+    site_errors: Errors | None = None,
+) -> Summary:
     """Add a run's pages and its own findings to a summary that has only what is known of the run itself."""
-    counter = _Counter(summary)
+    counter = _Counter(summary, rules or built_in_rules())
+    counter.add_rule_errors(site_errors or {}, None)
     for finding in of_site:
         page = PageName(finding.url, finding.path or "/", finding.file) if finding.url else None
         counter.add_finding(finding, None, page)
@@ -44,9 +52,10 @@ def _kind_of_reason(page: PageResult) -> str:
 
 
 class _Counter:
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, rules: RuleSet) -> None:
         self._summary = summary
-        self._causes = Causes()
+        self._causes = Causes(rules)
+        self._rule_errors: dict[str, Failure] = {}
         self._types: dict[str, TypeCount] = {}
         self._patterns: dict[str, Pattern] = {}
         self._failures: dict[str, Failure] = {}
@@ -77,15 +86,23 @@ class _Counter:
         if not finding.known:
             self._causes.add(finding, script, page, is_closed)
 
+    def add_rule_errors(self, errors: Errors, url: str | None) -> None:
+        """Count the rules that raised on a page, or with None on the site."""
+        for rule, error in errors.items():
+            failure = self._rule_errors.setdefault(rule, Failure(error, examples=[url] if url else []))
+            failure.pages += 1
+
     def conclude(self) -> Summary:
         """Put everything in order, and say what it comes to."""
         summary, unverified = self._summary, self._first_unverified
         if unverified:
             example = f"{unverified.url} lacks {listing(unverified.unverified)}"
             doubt = "a request that may bring it was still open"
-            summary.problems.append(
-                f"On {count(self._unverified, 'page')} something is missing, but {doubt}: {example}."
-            )
+            pages = count(self._unverified, "page")
+            summary.problems.append(f"On {pages} something is missing, but {doubt}: {example}.")
+        for rule, failure in self._rule_errors.items():
+            where = f" on {count(failure.pages, 'page')}, first on {failure.examples[0]}" if failure.examples else ""
+            summary.problems.append(f"The rule {rule} failed{where}: {failure.reason}")
         for name in ("unavailable_hosts", "skipped", "scripts"):
             setattr(summary, name, dict(Counter(getattr(summary, name)).most_common()))
         summary.types = sorted(self._types.values(), key=lambda each: (-max(each.raw, each.rendered), each.type))
@@ -112,6 +129,7 @@ class _Counter:
         self._count_pattern(page)
         self._count_visitors(page)
         self._count_feed(page)
+        self.add_rule_errors(page.rule_errors, page.url)
         for finding in page.findings:
             name = PageName(page.url, page.path, page.file)
             self.add_finding(finding, script_name(finding.source, page), name, is_closed)

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from render_extract.extract.model.pages import key_of
 from render_extract.extract.result import Finding
-from render_extract.rules.catalog import RULES, SEVERITIES, PageName, Rule
+from render_extract.rules.catalog import SEVERITIES, PageName, Rule
 from render_extract.version import VERSION
 
 from .places import file_of
@@ -20,7 +20,6 @@ from .safe import one_line, safe_json
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 MAX_RESULTS = 25_000  # More gets the whole file rejected.
 _MOST_NOTIFICATIONS = 100
-_RULE_INDEX = {name: index for index, name in enumerate(RULES)}
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
@@ -29,7 +28,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": f"{rule.summary} {rule.why}"},
         "help": {"text": f"{rule.why} {rule.fix}"},
-        "helpUri": rule.source,
+        **({"helpUri": rule.source} if rule.source else {}),
         "defaultConfiguration": {"level": rule.severity},
     }
 
@@ -39,7 +38,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": re.sub(r"[\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")}
 
 
-def _result(page: PageName, finding: Finding) -> dict[str, Any]:
+def _result(page: PageName, finding: Finding, rule_index: int) -> dict[str, Any]:
     file = file_of(page)
     # GitHub rejects an upload that has an http location.
     uri = quote(file or page.url.rpartition("://")[2])
@@ -48,7 +47,7 @@ def _result(page: PageName, finding: Finding) -> dict[str, Any]:
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
     return {
         "ruleId": finding.rule,
-        "ruleIndex": _RULE_INDEX.get(finding.rule, -1),
+        "ruleIndex": rule_index,
         "level": finding.severity,
         "message": _message(f"{page.url}: {finding.message}"),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
@@ -66,16 +65,17 @@ def write(report: Report, out: TextIO) -> None:
     dropped = sum(report.summary.findings[severity] for severity in SEVERITIES) - room.total()
     if dropped:
         notices.append(f"The {dropped:,} least severe findings were left out, to stay within GitHub's limit.")
-    tool = {"driver": {"name": "render-extract", "version": VERSION, "rules": [_rule(rule) for rule in RULES.values()]}}
+    tool = {"driver": {"name": "render-extract", "version": VERSION, "rules": list(map(_rule, report.rules))}}
+    indexes = {rule.id: index for index, rule in enumerate(report.rules)}
     out.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"tool": {json.dumps(tool)}, "results": [')
     separator = "\n"
-    for page, finding in report.findings():
+    for page, finding in report.placed_findings():
         if not finding.known and room[finding.severity]:
             room[finding.severity] -= 1
-            out.write(separator + safe_json(json.dumps(_result(page, finding))))
+            out.write(separator + safe_json(json.dumps(_result(page, finding, indexes.get(finding.rule, -1)))))
             separator = ",\n"
     if report.summary.unaudited:
-        unaudited = (f"{page.url}: {page.reason}" for page in report.pages() if page.is_unaudited)
+        unaudited = (f"{page.url}: {page.reason}" for page in report.pages if page.is_unaudited)
         notices += islice(unaudited, _MOST_NOTIFICATIONS)
     invocation = {
         "executionSuccessful": report.summary.is_complete,

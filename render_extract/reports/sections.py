@@ -1,7 +1,7 @@
 """The words that the formats share about a comparison, other visitors and a feed."""
 
 from render_extract.rules.wording import count, listing
-from render_extract.sides.rollup import Comparison, Group, Named
+from render_extract.store.format import Comparison, Group, Named
 
 from .summary import FeedCount, VisitorCount
 
@@ -22,7 +22,7 @@ def group_sentence(group: Group) -> str:
 
 
 def page_lists(comparison: Comparison) -> dict[str, Named]:
-    """The pages that are not simply on both sides, under their headings."""
+    """The pages that are not simply in both versions, under their headings."""
     lists = {
         "Gone": comparison.gone,
         "Not compared": comparison.not_compared,

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from render_extract.extract.model.beside import FeedCheck
+from render_extract.extract.model.feed import FeedCheck
 from render_extract.extract.result import Severity
 from render_extract.rates import Rate, no_rates
 from render_extract.rules.catalog import SEVERITIES
 from render_extract.rules.policy import FailOn
 from render_extract.rules.wording import count, listing
-from render_extract.sides.rollup import Comparison
+from render_extract.store.format import Comparison
 
 from .phrases import VERDICT_LABELS
 
+_OUTCOMES = ("ok", "inconclusive", "failed", "skipped")
 _LEFT_OUT = {
     "too many": "The audit was cut off at its page limit, leaving {} unaudited. --max-pages raises it.",
     "too deep": "The crawl was cut off at its depth limit, leaving {} unaudited. --depth raises it.",
@@ -93,9 +94,8 @@ class Pattern:
         sentences = []
         for kind, lacking in self.unmarked.items():
             share = "none with" if lacking == self.kinds[kind] else f"{lacking:,} without"
-            sentences.append(
-                f"{self.pattern}: {count(self.kinds[kind], f'{kind} page')}, {share} {kind.title()} markup."
-            )
+            pages = count(self.kinds[kind], f"{kind} page")
+            sentences.append(f"{self.pattern}: {pages}, {share} {kind.title()} markup.")
         return sentences
 
 
@@ -147,9 +147,7 @@ class Summary:
 
     answer: str = ""
     pages: int = 0
-    outcomes: dict[str, int] = field(
-        default_factory=lambda: dict.fromkeys(("ok", "inconclusive", "failed", "skipped"), 0)
-    )
+    outcomes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_OUTCOMES, 0))
     verdicts: dict[str, int] = field(default_factory=dict)
     skipped: dict[str, int] = field(default_factory=dict)
     types: list[TypeCount] = field(default_factory=list)
@@ -225,7 +223,7 @@ class Summary:
     def gate_sentence(self) -> str:
         """`Passed: 0 errors, 2 warnings, 5 notes on 12 pages.`"""
         tally = ", ".join(count(self.findings[name], name) for name in SEVERITIES)
-        source = "already on the other side" if self.comparison else "known from the baseline"
+        source = "already in the old version" if self.comparison else "known from the baseline"
         known = f", {self.findings['known']:,} {source}" if self.findings["known"] else ""
         word = {0: "Passed", 1: "Failed", 3: "Incomplete"}[self.exit_code]
         rest = f" {count(self.unaudited, 'page')} could not be audited." if self.unaudited else ""

@@ -9,9 +9,10 @@ from render_extract.extract.model.change import Difference
 from render_extract.extract.records.statements import Product
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import types_in
+from render_extract.rules.ruleset import RuleSet
 
-from .causes import rule_of
-from .report import Report, Table
+from . import Table
+from .report import Report
 
 Rows = Iterator[list[Any]]
 _IN_MARKUP = ("name", "sku", "gtin", "brand", "price", "currency", "availability", "rating", "reviews")
@@ -22,7 +23,7 @@ _OF_A_DIFFERENCE = "kind syntax type item path member before after"
 
 class _Layout(NamedTuple):
     columns: str
-    rows: Callable[[PageResult], Rows]
+    rows: Callable[[PageResult], Rows] | None  # The findings' need the rules too.
 
 
 def columns_of(table: Table) -> list[str]:
@@ -32,20 +33,21 @@ def columns_of(table: Table) -> list[str]:
 
 def rows_of(table: Table, report: Report) -> Rows:
     """A table's rows. The site's own findings come after the pages'."""
-    for page in report.pages():
-        yield from rows_of_page(table, page)
+    for page in report.pages:
+        yield from rows_of_page(table, page, report.rules)
     yield from rows_of_site(table, report)
 
 
-def rows_of_page(table: Table, page: PageResult) -> Rows:
+def rows_of_page(table: Table, page: PageResult, rules: RuleSet) -> Rows:
     """One page's rows."""
-    return ([page.url, *row] for row in _LAYOUTS[table].rows(page))
+    rows = _LAYOUTS[table].rows
+    return ([page.url, *row] for row in (rows(page) if rows else _findings(page, rules)))
 
 
 def rows_of_site(table: Table, report: Report) -> Rows:
     """The rows that belong to no page's result."""
-    for finding in report.site_findings() if table == "findings" else ():
-        yield from rows_of_page(table, PageResult(finding.url or "", "", findings=[finding]))
+    for finding in report.findings if table == "findings" else ():
+        yield from rows_of_page(table, PageResult(finding.url or "", "", findings=[finding]), report.rules)
 
 
 def _pages(page: PageResult) -> Rows:
@@ -66,17 +68,16 @@ def _changes(page: PageResult) -> Rows:
         yield [each.kind, each.syntax, each.type, each.item, each.path, each.member, each.raw, each.rendered, *by]
 
 
-def _findings(page: PageResult) -> Rows:
+def _findings(page: PageResult, rules: RuleSet) -> Rows:
     for each in page.findings:
-        rule, script = rule_of(each.rule), each.source and each.source.url
+        rule, script = rules[each.rule], each.source and each.source.url
         found = [each.rule, each.severity, each.subject, each.message, each.view, each.line, script, each.known]
         yield [*found, rule.why, rule.fix, each.fix, each.on_other_side]
 
 
 def _products(page: PageResult) -> Rows:
     """One row for the page's main product: what its markup says, and then what it shows."""
-    first = next(iter(page.final.products), None) if page.final else None
-    in_markup = first if first and not first.listed else None
+    in_markup = page.final.main_product if page.final else None
     if in_markup or page.product:
         markup, shown = in_markup or Product(), page.shown or Product()
         mismatches = " ".join(check.field for check in page.visible if check.result == "mismatch")
@@ -121,7 +122,7 @@ _LAYOUTS: dict[Table, _Layout] = {
     "changes": _Layout(
         "kind syntax type item path member raw rendered script line script_name at_ms original", _changes
     ),
-    "findings": _Layout("rule severity subject message view line script known why how fix on_other_side", _findings),
+    "findings": _Layout("rule severity subject message view line script known why how fix on_other_side", None),
     "products": _Layout(
         f"main {' '.join(_IN_MARKUP)} product_url {' '.join(f'page_{name}' for name in _ON_THE_PAGE)} mismatches",
         _products,

@@ -46,9 +46,8 @@ class Terminal:
         self._out.write(safe_json(json) + "\n")
 
     def _wrapped(self, text: str, indent: int) -> list[str]:
-        return textwrap.wrap(
-            text, max(self.width - indent - 1, 30), break_long_words=False, break_on_hyphens=False
-        ) or [""]
+        width = max(self.width - indent - 1, 30)
+        return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
 
     def table(self, rows: Sequence[Sequence[Cell]], right: Sequence[int] = ()) -> None:
         """A blank line, then the rows. The last column wraps, or moves under its row where there is no room."""

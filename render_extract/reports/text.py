@@ -5,15 +5,15 @@ from typing import TextIO
 from render_extract.extract.model.text import readable
 from render_extract.rates import RATE_LABELS
 from render_extract.rules.wording import count, listing
-from render_extract.sides.rollup import Comparison
+from render_extract.store.format import Comparison
 
-from .causes import extent_of, rule_of, where_it_is
+from .causes import extent_of, where_it_is
 from .phrases import VERDICT_LABELS
 from .report import Report
 from .sections import comparison_sentence, feed_sentence, first_of, group_sentence, page_lists, visitor_sentence
 from .summary import Cause, Summary
 from .terminal import EFFECT_STYLES, SEVERITY_STYLES, Cell, Terminal
-from .text_page import write_page
+from .text_page import finding_row, write_page
 
 _MOST_ROWS = 15
 _MOST_ERRORS = 100
@@ -28,7 +28,7 @@ def write(report: Report, out: TextIO) -> None:
         terminal.paragraph(report.audited, "dim")
         terminal.paragraph(summary.answer, "bold")
     if report.shows_each_page:
-        for page in report.pages():
+        for page in report.pages:
             if has_headline:
                 terminal.line()
             write_page(page, terminal, report.verbose)
@@ -37,7 +37,7 @@ def write(report: Report, out: TextIO) -> None:
     else:
         _write_across_pages(report, terminal)
     if summary.findings["error"] or summary.findings["warning"]:
-        _apart(terminal, "`render-extract rules RULE` says why a finding matters and how to mend it.", "dim")
+        _apart(terminal, "`render-extract rules RULE` says why a finding matters and how to fix it.", "dim")
     for remark in summary.remarks:
         _apart(terminal, remark, "yellow")
     if summary.gate:
@@ -52,10 +52,8 @@ def _apart(out: Terminal, text: str, style: str = "") -> None:
 def _write_across_pages(report: Report, terminal: Terminal) -> None:
     """What belongs to no one page, in a report that has no roll-up."""
     summary = report.summary
-    findings = (finding for finding in report.site_findings() if not finding.known)
-    terminal.table(
-        [[(each.severity, SEVERITY_STYLES[each.severity]), (each.rule, "dim"), each.message] for each in findings]
-    )
+    findings = (finding for finding in report.findings if not finding.known)
+    terminal.table(list(map(finding_row, findings)))
     if summary.comparison and summary.pages > 1:
         _write_comparison(summary, summary.comparison, terminal, report.verbose)
 
@@ -102,9 +100,8 @@ def _write_types(summary: Summary, out: Terminal) -> None:
         rows.append([each.type, f"{each.raw:,}", f"{each.rendered:,}" if summary.rendered else "", ""])
     out.table(rows, right=[1, 2])
     if len(summary.types) > _MOST_ROWS:
-        out.paragraph(
-            f"and {count(len(summary.types) - _MOST_ROWS, 'rarer type')}, which an HTML report lists", "dim", 2
-        )
+        rest = count(len(summary.types) - _MOST_ROWS, "rarer type")
+        out.paragraph(f"and {rest}, which an HTML report lists", "dim", 2)
 
 
 def _write_causes(report: Report, out: Terminal) -> None:
@@ -112,20 +109,20 @@ def _write_causes(report: Report, out: Terminal) -> None:
     worth_telling = (cause for cause in causes if report.verbose or cause.severity != "note")
     shown = [cause for rank, cause in enumerate(worth_telling) if rank < _MOST_ROWS or cause.severity == "error"]
     for cause in shown[:_MOST_ERRORS]:
-        _write_cause(cause, out)
+        _write_cause(cause, report.rules[cause.rule].summary, out)
     rest = len(causes) - len(shown[:_MOST_ERRORS])
     if rest:
         out.line()
         out.paragraph(f"and {count(rest, 'lesser cause')}, such as notes, which an HTML or JSON report lists", "dim", 2)
 
 
-def _write_cause(cause: Cause, out: Terminal) -> None:
+def _write_cause(cause: Cause, in_general: str, out: Terminal) -> None:
     """What is said of several pages is general, and its example names its page."""
     script = [(cause.script, "cyan")] if cause.script else []
     out.line()
     out.line((f"  {cause.severity}", SEVERITY_STYLES[cause.severity]), (cause.rule, "bold"), extent_of(cause), *script)
     if cause.pages > 1:
-        out.paragraph(rule_of(cause.rule).summary, indent=4)
+        out.paragraph(in_general, indent=4)
         out.paragraph(f"On {readable(cause.examples[0])}: {cause.message}", indent=4)
     else:
         out.paragraph(cause.message, indent=4)

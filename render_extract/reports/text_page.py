@@ -41,11 +41,11 @@ def write_page(page: PageResult, out: Terminal, verbose: bool) -> None:
     if verbose or _does_not_reach_everyone(page):
         table(list(_reach(page)), ["Who sees it", *READERS.values()])
     table(list(_facts(page)))
-    for sentence, differences in _set_beside(page):
+    for sentence, differences in _comparisons(page):
         out.line()
         out.paragraph(sentence, "bold", 2)
         table(differences)
-    table([_finding_row(each) for each in page.findings if verbose or not each.known])
+    table([finding_row(each) for each in page.findings if verbose or not each.known])
     if verbose:
         _write_data(page, out)
     elif any(each.fix and not each.known for each in page.findings):
@@ -127,11 +127,11 @@ def _reach(page: PageResult) -> Iterator[Row]:
         yield [_short(row.what), *((each, _SEEN_STYLES[each]) if each else "" for each in seen)]
 
 
-def _set_beside(page: PageResult) -> Iterator[tuple[str, list[Row]]]:
-    """A sentence and the differences, for the other side and for each other visitor."""
+def _comparisons(page: PageResult) -> Iterator[tuple[str, list[Row]]]:
+    """A sentence and the differences, for the old version and for each other visitor."""
     if page.compared:
         lines = list(map(difference_line, page.compared.differences))
-        mended = f" Mended since: {listing(page.compared.mended)}." if page.compared.mended else ""
+        mended = f" Fixed since: {listing(page.compared.mended)}." if page.compared.mended else ""
         sentence = f"Compared with {readable(page.compared.url)}: {count(len(lines), 'difference')}.{mended}"
         yield sentence, [_change_row(line, EFFECT_STYLES[line.remark]) for line in lines]
     elif page.not_compared:
@@ -145,7 +145,8 @@ def _set_beside(page: PageResult) -> Iterator[tuple[str, list[Row]]]:
             yield f"{visitor.name} was not compared. {visitor.reason}", []
 
 
-def _finding_row(finding: Finding) -> Row:
+def finding_row(finding: Finding) -> Row:
+    """A finding as a table's row."""
     level = ("known", "dim") if finding.known else (finding.severity, SEVERITY_STYLES[finding.severity])
     line = f" [line {finding.line}]" if finding.line and finding.severity != "note" else ""
     novelty = {None: "", True: " [still there]", False: " [new]"}[finding.on_other_side]
@@ -171,9 +172,8 @@ def _facts(page: PageResult) -> Iterator[Row]:
     agreeing = list(dict.fromkeys(str(check.field) for check in page.feed if check.result == "match"))
     if agreeing and all(check.result != "mismatch" for check in page.feed):
         yield [("Feed", "dim"), f"has the same {listing(agreeing)}"]
-    eligible = [
-        each.feature + ("" if each.raw else " (only after JavaScript)") for each in page.rich_results if each.final
-    ]
+    earned = (each for each in page.rich_results if each.final)
+    eligible = [each.feature + ("" if each.raw else " (only after JavaScript)") for each in earned]
     if eligible:
         yield [("Eligible for", "dim"), ", ".join(eligible)]
     trouble = _trouble(page)

@@ -13,9 +13,10 @@ from xlsxwriter.exceptions import FileCreateError
 from render_extract.rates import RATE_LABELS
 from render_extract.rules.catalog import SEVERITIES
 
-from .causes import rule_of, what_is_lost, where_it_is, who_mends
+from . import Table
+from .causes import what_is_lost, where_it_is, who_fixes
 from .phrases import VERDICT_LABELS
-from .report import Report, Table
+from .report import Report
 from .safe import cell_text
 from .sections import comparison_sentence, feed_sentence, group_sentence, page_lists, visitor_sentence
 from .summary import Summary
@@ -37,22 +38,8 @@ def write(report: Report, out: TextIO) -> None:
     with _workbook(out) as book:
         book.set_properties({"title": "Structured data audit", "author": "render-extract"})
         _Sheet(book, "Summary", ["what", "result"], widths=[44, 110], wraps=True).add(_summary(report))
-        advice = [
-            "rank",
-            "severity",
-            "what",
-            "subject",
-            "pages",
-            "why",
-            "who",
-            "how",
-            "where",
-            "example",
-            "message",
-            "fix",
-            "rule",
-        ]
-        _Sheet(book, "Fix first", advice, wraps=True).add(_causes(summary))
+        advice = "rank severity what subject pages why who how where example message fix rule".split()  # noqa: SIM905
+        _Sheet(book, "Fix first", advice, wraps=True).add(_causes(report))
         results = ["url pattern", "pages", "rich result", "eligible", "only after JavaScript", "broken", "missing"]
         _Sheet(book, "Rich results", results).add(_rich_results(summary))
         if summary.comparison:
@@ -61,9 +48,9 @@ def write(report: Report, out: TextIO) -> None:
         is_run = {"differences": summary.comparison, "visitors": summary.visitors, "feed": summary.feed}
         tables = [table for table in get_args(Table) if table in _ALWAYS or is_run[table]]
         sheets = {table: _Sheet(book, table.title(), columns_of(table)) for table in tables}
-        for page in report.pages():
+        for page in report.pages:
             for table, sheet in sheets.items():
-                sheet.add(rows_of_page(table, page))
+                sheet.add(rows_of_page(table, page, report.rules))
         sheets["findings"].add(rows_of_site("findings", report))
 
 
@@ -161,22 +148,12 @@ def _summary(report: Report) -> Iterator[Sequence[Any]]:
         yield "Feed", feed_sentence(summary.feed)
 
 
-def _causes(summary: Summary) -> Iterator[Sequence[Any]]:
-    for rank, cause in enumerate(summary.causes, 1):
-        rule, example = rule_of(cause.rule), next(iter(cause.examples), None)
-        advice = what_is_lost(cause), who_mends(cause), rule.fix, where_it_is(cause)
-        yield (
-            rank,
-            cause.severity,
-            rule.summary,
-            cause.subject,
-            cause.pages,
-            *advice,
-            example,
-            cause.message,
-            cause.fix,
-            rule.id,
-        )
+def _causes(report: Report) -> Iterator[Sequence[Any]]:
+    for rank, cause in enumerate(report.summary.causes, 1):
+        rule, example = report.rules[cause.rule], next(iter(cause.examples), None)
+        advice = what_is_lost(cause, rule), who_fixes(cause, rule), rule.fix, where_it_is(cause)
+        what = rule.summary, cause.subject, cause.pages
+        yield rank, cause.severity, *what, *advice, example, cause.message, cause.fix, rule.id
 
 
 def _rich_results(summary: Summary) -> Iterator[Sequence[Any]]:
@@ -192,9 +169,5 @@ def _comparison(summary: Summary) -> Iterator[Sequence[Any]]:
     for heading, named in page_lists(summary.comparison).items():
         yield from ((heading.lower(), name, 1, None) for name in named.first)
         if named.count > len(named.first):
-            yield (
-                heading.lower(),
-                "more, which the sheets Pages and Findings name",
-                named.count - len(named.first),
-                None,
-            )
+            rest = named.count - len(named.first)
+            yield heading.lower(), "more, which the sheets Pages and Findings name", rest, None

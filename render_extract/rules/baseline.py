@@ -18,9 +18,10 @@ from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.saving import locked, replacing
 from render_extract.version import VERSION
 
-from .catalog import RULES, PageName
+from .catalog import PageName
 from .features.assess import assess
 from .losses import GUARDED_TAGS, Entry, OwnCanonical, faulty_rows, name_of
+from .ruleset import RuleSet
 
 BASELINE_VERSION = 1
 
@@ -108,6 +109,7 @@ def update_baseline(
     gone: Iterable[PageResult],
     of_site: Iterable[SiteFinding],
     mask: Callable[[str], str],
+    rules: RuleSet,
 ) -> int:
     """Record the pages that were audited, and drop those that are gone, moved or closed. Gives the number recorded.
 
@@ -120,32 +122,38 @@ def update_baseline(
     seen: dict[str, _Seen] = {}
     dropped = {key_of(page.path) for page in gone}
     for page in pages:
-        key = key_of(page.path)
         if _is_no_page_any_more(page):
-            dropped.add(key)
+            dropped.add(key_of(page.path))
         elif page.outcome == "ok":
-            entry = _entry(page, found_across.get(page.url, []))
-            if key in seen and _markup_of(seen[key].entry) != _markup_of(entry):
-                raise UsageError(
-                    without_masks(mask(f"No baseline was written: {page.url} differs from another page at {key}."))
-                )
-            findings = sorted({*entry.findings, *(seen[key].entry.findings if key in seen else ())})
-            name = PageName(page.url, page.path, page.file, page.route)
-            seen[key] = _Seen(name, replace(entry, findings=findings), _saw_all(page))
-
+            findings = (each for each in page.findings + found_across[page.url] if not rules[each.rule].regression)
+            _add_seen(seen, page, _entry(page, findings), mask)
     with locked(path):
-        old = Baseline.load(path) if path.exists() else Baseline()
-        old = replace(old, redact=lambda key: without_masks(mask(key)))
-        dropped = {*map(old.recorded_as, [*dropped, *seen]), *_superseded(old, seen)}
-        entries = {key: entry for key, entry in old.pages.items() if key not in dropped}
-        for key, (name, entry, saw_all) in seen.items():
-            recorded = old.entry_of(name)
-            masked = entry.masked(mask)
-            entries[mask(key)] = masked if saw_all or recorded is None else _with_the_unseen(masked, recorded)
-        saved = {"baseline_version": BASELINE_VERSION, "pages": entries}
-        with replacing(path) as file:
-            file.write(json.dumps(saved, default=as_saved, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
+        _rewrite(path, seen, dropped, mask)
     return len(seen)
+
+
+def _add_seen(seen: dict[str, "_Seen"], page: PageResult, entry: Entry, mask: Callable[[str], str]) -> None:
+    key = key_of(page.path)
+    twin = seen[key].entry if key in seen else entry
+    if _markup_of(twin) != _markup_of(entry):
+        problem = f"No baseline was written: {page.url} differs from another page at {key}."
+        raise UsageError(without_masks(mask(problem)))
+    entry = replace(entry, findings=sorted({*entry.findings, *twin.findings}))
+    seen[key] = _Seen(PageName(page.url, page.path, page.file, page.route), entry, _saw_all(page))
+
+
+def _rewrite(path: Path, seen: dict[str, "_Seen"], dropped: set[str], mask: Callable[[str], str]) -> None:
+    old = Baseline.load(path) if path.exists() else Baseline()
+    old = replace(old, redact=lambda key: without_masks(mask(key)))
+    dropped = {*map(old.recorded_as, [*dropped, *seen]), *_superseded(old, seen)}
+    entries = {key: entry for key, entry in old.pages.items() if key not in dropped}
+    for key, (name, entry, saw_all) in seen.items():
+        recorded = old.entry_of(name)
+        masked = entry.masked(mask)
+        entries[mask(key)] = masked if saw_all or recorded is None else _with_the_unseen(masked, recorded)
+    saved = {"baseline_version": BASELINE_VERSION, "pages": entries}
+    with replacing(path) as file:
+        file.write(json.dumps(saved, default=as_saved, indent=2, sort_keys=True, ensure_ascii=False) + "\n")
 
 
 def as_saved(entry: Entry | OwnCanonical) -> dict[str, Any]:
@@ -174,14 +182,11 @@ def _superseded(old: Baseline, seen: dict[str, _Seen]) -> set[str]:
     return {key for key in keys if len(keys) == len(old.pages) or old.pages[key].eligible is None}
 
 
-def _entry(page: PageResult, found_across: list[Finding]) -> Entry:
+def _entry(page: PageResult, findings: Iterable[Finding]) -> Entry:
     assert page.final is not None
-    required = assess(page.final, Graph(page.final.items)).has
-    findings = {name_of(each) for each in (*page.findings, *found_across) if not RULES[each.rule].regression}
-    entry = Entry.of(page, [*required, *GUARDED_TAGS])
-    return replace(
-        entry, findings=sorted(findings), feed=faulty_rows(page.feed) if page.feed else None, made_by=VERSION
-    )
+    entry = Entry.of(page, [*assess(page.final, Graph(page.final.items)).has, *GUARDED_TAGS])
+    feed = faulty_rows(page.feed) if page.feed else None
+    return replace(entry, findings=list(map(name_of, findings)), feed=feed, made_by=VERSION)
 
 
 def _saw_all(page: PageResult) -> bool:

@@ -1,11 +1,12 @@
 """What is said about each rule, from `catalog.toml`, and what a rule's function gives."""
 
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
+from urllib.parse import urljoin
 
-from render_extract.errors import unknown
 from render_extract.extract.model.change import Source
 from render_extract.extract.result import PageResult, Severity
 
@@ -16,16 +17,16 @@ Who = Literal["template", "script", "server", "content", "feed"]
 
 @dataclass(frozen=True)
 class Rule:
-    """One entry of the catalog. The head of `catalog.toml` explains the fields."""
+    """What is said about one rule. The head of `catalog.toml` explains the fields."""
 
     id: str
     severity: Severity
     summary: str
-    why: str
-    fix: str
-    source: str
-    who: Who
-    weight: int
+    why: str = ""
+    fix: str = ""
+    source: str = ""
+    who: Who = "template"
+    weight: int = 1
     milder: str = ""
     absence: bool = False
     loss: bool = False
@@ -50,8 +51,8 @@ class Issue:
 
     `subject` names what it is about and no value, so that one fault on many pages is one cause.
     A `soft` issue is at most a warning: the harm is likely, not certain. One may also have a `severity` of its own,
-    in place of its rule's. `costs` names the rich results that it loses, and `fix` is JSON-LD that mends it.
-    A site rule gives the `page` that is to be mended, where there is one.
+    in place of its rule's. `costs` names the rich results that it loses, and `fix` is JSON-LD that fixes it.
+    A site rule gives the `page` that is to be fixed, where there is one.
     """
 
     rule: str
@@ -65,31 +66,8 @@ class Issue:
     costs: list[str] = field(default_factory=list)
     fix: str | None = None
 
-    @property
-    def level(self) -> Severity:
-        """How severe it is, where the settings say nothing."""
-        level = self.severity or RULES[self.rule].severity
-        return "warning" if self.soft and level == "error" else level
 
-
-def _load() -> dict[str, Rule]:
-    rules = {}
+def read_catalog() -> Iterator[Rule]:
+    """The built-in rules, in order."""
     for name, entry in tomllib.loads(Path(__file__).with_name("catalog.toml").read_text("utf-8")).items():
-        if "://" not in entry["source"]:
-            entry["source"] = GOOGLE_DOCS + entry["source"]
-        try:
-            rules[name] = Rule(name, **entry)
-        except TypeError as error:
-            raise TypeError(f"[{name}] in catalog.toml: {error}") from None
-    return rules
-
-
-RULES = _load()
-
-
-def rule_named(name: str) -> Rule:
-    """The rule with this id. Raises UsageError, with a suggestion, where there is none."""
-    rule = RULES.get(name.strip().lower())
-    if rule is None:
-        raise unknown("rule", name, RULES)
-    return rule
+        yield Rule(name, **entry | {"source": urljoin(GOOGLE_DOCS, entry["source"])})

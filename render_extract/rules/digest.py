@@ -133,25 +133,25 @@ def _links(page: PageResult, graph: Graph) -> list[Link]:
 def _language(page: PageResult) -> str:
     """Whatever tells a page from its translations."""
     own = page_key(page.final_url)
-    codes = [
-        code for head in page.heads for code, url in head.alternates if page_key(url) == own and code != "x-default"
-    ]
+    alternates = (each for head in page.heads for each in head.alternates)
+    codes = [code for code, url in alternates if page_key(url) == own and code != "x-default"]
     in_path = _LOCALE.match(path_of(page.final_url))
     return " ".join(filter(None, [*codes[:1], page.language, in_path and in_path[1].lower()]))
 
 
 def _topic(view: View) -> str:
     """What a page is about: its product's name, or its title without the site's."""
-    name = view.products[0].name if view.products and not view.products[0].listed else None
+    name = view.main_product and view.main_product.name
     return shorten(name or re.split(r" [|–—·:-] ", view.head.title or "")[0], 200)
 
 
 def _names(view: View, graph: Graph, family: str) -> Iterator[Name]:
     """Those of the main product's identifiers, and of each node's id."""
-    for product in view.products[:1]:
+    product = view.main_product
+    if product:
         name = (product.name or "").replace(product.brand or "\0", " ").strip()
         for kind, identifier in (("sku", product.sku), ("GTIN", product.gtin)):
-            if identifier and words(name) and not product.listed:
+            if identifier and words(name):
                 yield Name(kind, identifier, shorten(name, 200), product.group_id or family)
     for node in graph:
         if not node.data.get("@id", "_:").startswith("_:"):

@@ -17,9 +17,8 @@ def without_ignored_changes(page: PageResult, paths: Collection[str]) -> PageRes
         return is_under(change.subject, paths) or is_under(innermost, paths)
 
     if paths and page.visitors:
-        page = replace(
-            page, visitors=[replace(each, differences=unignored(each.differences, paths)) for each in page.visitors]
-        )
+        visitors = [replace(each, differences=unignored(each.differences, paths)) for each in page.visitors]
+        page = replace(page, visitors=visitors)
     if not (paths and page.raw and page.rendered):
         return page
     changes = [change for change in page.changes if not is_ignored(change)]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from render_extract.extract.model.beside import FeedCheck, OneSided
+from render_extract.extract.model.comparison import OneSided
+from render_extract.extract.model.feed import FeedCheck
 from render_extract.extract.model.items import walk
 from render_extract.extract.model.masks import MaskedTexts, stands_for
 from render_extract.extract.model.pages import key_of, normal

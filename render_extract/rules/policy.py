@@ -1,42 +1,62 @@
 """What a team asks of its pages, and what fails its build."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-from render_extract.checked import check_fields
+from render_extract.described import Topic, check_fields, described, option
 from render_extract.errors import UsageError
 from render_extract.extract.result import Finding, PageResult, Severity
 from render_extract.patterns import matches
 
+from .apply import apply_policy
 from .baseline import Baseline
-from .catalog import SEVERITIES, PageName, rule_named
-from .contracts import Contract, broken_contracts, checked_path
+from .catalog import SEVERITIES, PageName
+from .contracts import Contract, checked_path
+from .ruleset import RuleSet, built_in_rules
 
 FailOn = Literal["error", "warning", "note", "never"]
-FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
 _LISTS = ("ignore", "ignore_paths", "require", "require_raw")
+
+
+def _split_contracts(values: list[str]) -> list[str]:
+    """One argument may hold several contracts with commas between them, but a value may itself hold a comma."""
+    contracts = []
+    for value in values:
+        paths, *value_part = re.split(r"(?==|[<>][\d.]+,\d)", value, maxsplit=1)
+        *first, last = paths.rstrip(", ").split(",")
+        contracts += [*first, last + "".join(value_part)]
+    return contracts
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Demands:
-    ignore: Sequence[str] = ()
+    # fmt: off
+    ignore: Sequence[str] = option((), "--ignore RULE,...", Topic.GATE, "Drop a rule's findings.")
+    require: Sequence[str] = option((), "--require CONTRACT...", Topic.GATE, "Every page must meet this, such as og:image, 'Product.offers.price>0' or 'Product.gtin or Product.mpn'.", read=_split_contracts)
+    require_raw: Sequence[str] = option((), "--require-raw CONTRACT...", Topic.GATE, "The same, in the HTML that the server sends.", read=_split_contracts)
+    # fmt: on
     ignore_paths: Sequence[str] = ()
-    require: Sequence[str] = ()
-    require_raw: Sequence[str] = ()
     severity: Mapping[str, Severity] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_fields(self)
         checked = {
-            "ignore": tuple(rule_named(name).id for name in self.ignore),
+            "ignore": tuple(name.strip().lower() for name in self.ignore),
             "ignore_paths": tuple(map(checked_path, self.ignore_paths)),
             "require": tuple(str(Contract.parse(each)) for each in self.require),
             "require_raw": tuple(str(Contract.parse(each)) for each in self.require_raw),
-            "severity": {rule_named(name).id: level for name, level in self.severity.items()},
+            "severity": {name.strip().lower(): level for name, level in self.severity.items()},
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def rule_names(self) -> list[str]:
+        """The rules that it makes a choice about."""
+        return [*self.ignore, *self.severity]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,49 +66,47 @@ class Section(_Demands):
     match: Sequence[str] = ("*",)
 
 
+@described
 @dataclass(frozen=True, kw_only=True)
 class Policy(_Demands):
     """Contracts and choices about rules, as the command's settings hold them.
 
+    Raises UsageError for a rule, type or property that does not exist.
+
     Attributes:
-        require: Paths that every page must have after rendering, such as `og:image` or `Product.offers.price>0`.
-        require_raw: The same, in the HTML that the server sends.
-        ignore: Rules whose findings are dropped.
         ignore_paths: Paths whose changes are dropped.
         severity: Another severity for some rules.
         pages: More of the same, for some pages. Lists add up, and a later severity wins.
-        fail_on: The least severity that `failures` counts.
         baseline: Known findings, and markup that must not be lost. From `Baseline.load`.
-
-    Raises UsageError for a rule, type or property that does not exist.
     """
 
     pages: Sequence[Section] = ()
-    fail_on: FailOn = "error"
+    fail_on: FailOn = option(
+        "error", "--fail-on LEVEL", Topic.GATE, "What fails the gate: error, warning, note or never."
+    )
     baseline: Baseline = field(default_factory=Baseline)
     _merged: dict[tuple[int, ...], Section] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in (name for demands in (self, *self.pages) for name in demands.rule_names):
+            self.rules.named(name)
+
+    @cached_property
+    def rules(self) -> RuleSet:
+        """The rules that pages are judged by."""
+        return built_in_rules()
 
     def failures(self, page: PageResult) -> list[Finding]:
         """The page's findings that fail the gate. A page that was not audited has none, so check its `outcome` too.
 
-        Give the policy to the audit as well. Otherwise only its contracts and `fail_on` count.
+        A rule that raised on the page counts as an error.
         """
         if not isinstance(page, PageResult):
             raise UsageError("failures takes a PageResult.")
-        findings = page.findings + self._contracts_not_yet_judged(page)
-        return [finding for finding in findings if fails(finding, self.fail_on)]
-
-    def _contracts_not_yet_judged(self, page: PageResult) -> list[Finding]:
-        settings = self.settings_for(page)
-        judged = {(finding.rule, finding.subject) for finding in page.findings}
-        broken = broken_contracts(page, settings.require, settings.require_raw) if page.outcome == "ok" else ()
-        return [
-            Finding(issue.rule, settings.severity.get(issue.rule, issue.level), issue.message, issue.subject)
-            for issue in broken
-            if (issue.rule, issue.subject) not in judged
-            and issue.subject not in page.unverified
-            and issue.rule not in settings.ignore
-        ]
+        page = apply_policy(page, self)
+        raised = [Finding(rule, "error", f"The rule failed: {error}") for rule, error in page.rule_errors.items()]
+        return [finding for finding in page.findings + raised if fails(finding, self.fail_on)]
 
     def settings_for(self, page: PageResult | PageName | None) -> Section:
         """All that applies to one page, or with None to the site as a whole."""

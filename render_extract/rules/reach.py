@@ -11,12 +11,10 @@ whose server sends a Product, and whose script changes its price and adds a Brea
 from dataclasses import replace
 from typing import NamedTuple
 
-from render_extract.extract.model.beside import OtherVisitor
+from render_extract.extract.model.comparison import OtherVisitor
 from render_extract.extract.model.vocabulary import lineage
 from render_extract.extract.result import Finding, PageResult, Reach, Seen
 from render_extract.extract.view import PREVIEWS, View
-
-from .catalog import RULES
 
 # The visitors that stand for each reader, where they were among those of the run.
 _MEASURED_BY = {
@@ -33,15 +31,15 @@ class _Types(NamedTuple):
     sound: set[str]
 
 
-def reach(page: PageResult, findings: list[Finding]) -> list[Reach]:
-    """A row for each type of item, and for each kind of preview tag."""
-    rows = _item_rows(page, findings) + _preview_rows(page)
+def reach(page: PageResult, hiding: list[Finding]) -> list[Reach]:
+    """A row for each type of item, and for each kind of preview tag. The findings in `hiding` keep some from Google."""
+    rows = _item_rows(page, hiding) + _preview_rows(page)
     if not page.visitors:
         return rows
     known = {row.what for row in rows}
     for kind in dict.fromkeys(kind for visitor in page.visitors for kind in visitor.has if kind not in known):
         rows.append(Reach(kind, None, None, "no", "no") if kind in PREVIEWS else Reach(kind, "no", None, "no", None))
-    hidden = {finding.subject for finding in findings if RULES[finding.rule].hides}
+    hidden = {finding.subject for finding in hiding}
     return [_as_measured(row, page, is_hidden=row.what in hidden or not page.indexable) for row in rows]
 
 
@@ -76,11 +74,11 @@ def _seen_by(visitor: OtherVisitor, kind: str, inferred: Seen | None) -> Seen:
     return "differs" if differs else inferred or "yes"
 
 
-def _item_rows(page: PageResult, findings: list[Finding]) -> list[Reach]:
+def _item_rows(page: PageResult, hiding: list[Finding]) -> list[Reach]:
     raw, rendered = _types(page.raw), _types(page.rendered)
     changed = {change.type for change in page.changes if change.kind != "duplicated"}
     with_products = _types_that_hold_products(page)
-    out_of_reach = {finding.subject: finding.view for finding in findings if RULES[finding.rule].hides}
+    out_of_reach = {finding.subject: finding.view for finding in hiding}
 
     rows = []
     for kind in dict.fromkeys(raw.every + rendered.every):

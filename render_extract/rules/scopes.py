@@ -1,27 +1,28 @@
 """The scopes that a rule can have, and what a rule of each is given.
 
-    @view_rule("unknown-type")         one view at a time. It runs on both, to tell what JavaScript broke or mended
+    @view_rule("unknown-type")         one view at a time. It runs on both, to tell what JavaScript broke or fixed
     @page_rule("javascript-only")      a whole page: both views, the changes and the capture
+    @result_rule("required")           a page's result alone, so it can run again on a stored one
     @site_rule("page-gone")            all pages, once the run is over
-    @pair_rule("vanished")             a page beside another deployment's
+    @pair_rule("vanished")             a page and its old version
 
 The decorator names every rule that the function may yield an Issue for.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from render_extract.extract.model.beside import OneSided
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.comparison import OneSided
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.text import path_of
 from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
 
-from .catalog import RULES, Issue
+from .catalog import Issue
 
 if TYPE_CHECKING:
     from .features.assess import Assessment
@@ -52,28 +53,33 @@ class Reading:
 
 @dataclass(frozen=True)
 class AuditedPage:
-    """One page that was audited. `settings` are those of the policy that apply to it.
-
-    `final` is the rendered view, or the raw one where the page was not rendered.
-    """
+    """One page that was audited. `final` is the rendered view, or the raw one where the page was not rendered."""
 
     page: PageResult
     capture: Capture
-    settings: "Section"
     policy: "Policy"
     raw: Reading
     final: Reading
 
 
 @dataclass(frozen=True)
+class Result:
+    """One page that was audited, without its capture. `settings` are those of the policy that apply to it."""
+
+    page: PageResult
+    policy: "Policy"
+    settings: "Section"
+
+
+@dataclass(frozen=True)
 class Site:
-    """A finished run. `pages` reads its results anew on each call, so keep only what you need of each.
+    """A finished run. Its `pages` are read anew each time, so keep only what you need of each.
 
     `index` answers questions across pages. `gone` are the baseline's pages that no longer exist. `is_gate` is true
     of a run of `check`, and `is_whole` of one that saw every page of a site.
     """
 
-    pages: Callable[[], Iterator[PageResult]]
+    pages: Iterable[PageResult]
     policy: "Policy"
     index: "SiteIndex"
     is_gate: bool = False
@@ -83,7 +89,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Pair:
-    """The other side's page `before`, and ours `after`, with what it has `lost`. One that is not `ok` is gone."""
+    """The old version's page `before`, and ours `after`, with what it has `lost`. One that is not `ok` is gone."""
 
     before: PageResult
     after: PageResult
@@ -105,37 +111,29 @@ class Pair:
         return f'another product, "{new.name}"' if len(agreements) > 1 and not any(agreements) else None
 
 
+Scope = Literal["view", "page", "result", "site", "pair"]
 Given = TypeVar("Given")
-Check = Callable[[Given], Iterable[Issue]]
 
 
-class Scope(Generic[Given]):
-    """The functions of one scope. Called with rule ids, it gives the decorator that adds one."""
+@dataclass(frozen=True)
+class RuleFunction:
+    """A function that is given what its `scope` says, and yields Issues for the rules with these `ids`."""
 
-    def __init__(self) -> None:
-        self.checks: list[tuple[Check[Given], tuple[str, ...]]] = []
-
-    def __call__(self, *rules: str) -> Callable[[Check[Given]], Check[Given]]:
-        unlisted = [rule for rule in rules if rule not in RULES]
-        if unlisted or not rules:
-            raise LookupError(f"A rule needs an entry in catalog.toml, and there is none for {unlisted}.")
-
-        def register(check: Check[Given]) -> Check[Given]:
-            self.checks.append((check, rules))
-            return check
-
-        return register
-
-    def issues(self, given: Given) -> Iterator[Issue]:
-        """Run every function of this scope."""
-        for check, rules in self.checks:
-            for issue in check(given):
-                if issue.rule not in rules:
-                    raise LookupError(f"{check.__name__} yields {issue.rule}, which it does not declare.")
-                yield issue
+    scope: Scope
+    ids: tuple[str, ...]
+    issues: Callable[[Any], Iterable[Issue]]
 
 
-view_rule: Scope[Reading] = Scope()
-page_rule: Scope[AuditedPage] = Scope()
-site_rule: Scope[Site] = Scope()
-pair_rule: Scope[Pair] = Scope()
+class _Decorator(Generic[Given]):
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __call__(self, *ids: str) -> Callable[[Callable[[Given], Iterable[Issue]]], RuleFunction]:
+        return partial(RuleFunction, self._scope, ids)
+
+
+view_rule = _Decorator[Reading]("view")
+page_rule = _Decorator[AuditedPage]("page")
+result_rule = _Decorator[Result]("result")
+site_rule = _Decorator[Site]("site")
+pair_rule = _Decorator[Pair]("pair")

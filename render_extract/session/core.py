@@ -2,17 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Coroutine, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from render_extract.errors import UsageError
 from render_extract.extract.load.completeness import writers_of
-from render_extract.extract.model.beside import FeedEntry, OtherVisitor
 from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.comparison import OtherVisitor
+from render_extract.extract.model.feed import FeedEntry
 from render_extract.extract.page import read_page
 from render_extract.extract.result import PageResult
 from render_extract.extract.syntaxes.extras import Extra
@@ -20,12 +21,11 @@ from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.net.faults import own_fault
 from render_extract.renderer.options import Options
 from render_extract.renderer.redact import Redactor, tokens_in
+from render_extract.renderer.retry import Attempt
 from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.targets.parse import Target, parse_target
-from render_extract.rules.catalog import RULES
-from render_extract.rules.doubts import with_doubts
 from render_extract.rules.judge import judge
-from render_extract.rules.policy import Policy
+from render_extract.rules.policy import Policy, fails
 
 from .loader import Loader
 from .pace import Pacer
@@ -34,7 +34,7 @@ from .tasks import Result, as_done, each
 from .visitors import other_visitors
 
 if TYPE_CHECKING:
-    from render_extract.renderer.browser.process import BrowserKeeper
+    from render_extract.renderer.browser.process import SharedBrowser
 
     from .readers import Readers
 
@@ -73,7 +73,7 @@ class AsyncSession:
 
     `policy` holds contracts and choices about rules. With `gate`, a page that would fail it for something missing is
     first loaded again in real time, as `render-extract check` does. `remote` is where URLs are rendered if not here,
-    and `keeper` lends a browser that other sessions use too. `readers` are other processes to read the pages in.
+    and `shared_browser` is one that other sessions use too. `readers` are other processes to read the pages in.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class AsyncSession:
         *,
         gate: bool = False,
         remote: Remote | None = None,
-        keeper: "BrowserKeeper | None" = None,
+        shared_browser: "SharedBrowser | None" = None,
         readers: "Readers | None" = None,
     ) -> None:
         self.options = expect(options, Options, "options")
@@ -94,17 +94,17 @@ class AsyncSession:
         self.policy = replace(policy, baseline=baseline)
         self.is_gate = gate
         self.readers = readers
-        self.capturer = Capturer(self.options, self.keyring, keeper)
+        self.capturer = Capturer(self.options, self.keyring, shared_browser)
         self.pacer = Pacer(self.options.pace)
         self.writers: set[str] = set()  # The scripts and hosts that have written markup so far.
-        self._remote = remote
+        self.remote = remote
         self._most_here = cache(most_pages if self.options.render else most_fetches)
         self._slots = Slots(
             most=lambda: self.most_at_once,
             adapts=self.options.concurrency is None,
             renders_here=self.options.render and remote is None,
         )
-        self._loader = Loader(self.load_once, self._slots, self.pacer)
+        self.loader = Loader(self._attempt, self._slots, self.pacer)
         self._redactors: dict[object, Redactor] = {}
         self._has_seen_items = False
         self._is_closed = False
@@ -127,7 +127,7 @@ class AsyncSession:
 
     async def capture(self, target: Location) -> Capture:
         """Load a page and give all that was seen, to be saved with `dumps` and audited later with `audit_capture`."""
-        capture = await self._loader.load(self.one_target(target), self.options)
+        capture = await self.loader.load(self.one_target(target), self.options)
         return self.redacted(capture)
 
     def stream(self, targets: Iterable[Location] | AsyncIterable[Location]) -> AsyncIterator[PageResult]:
@@ -140,7 +140,7 @@ class AsyncSession:
         """The most pages that are ever open at once."""
         if self.options.concurrency:
             return self.options.concurrency
-        return 2 * self._remote.slots if self._remote else self._most_here()
+        return 2 * self.remote.slots if self.remote else self._most_here()
 
     @property
     def most_under_way(self) -> int:
@@ -173,35 +173,31 @@ class AsyncSession:
     async def audit_target(self, target: Target, feed: Sequence[FeedEntry] = ()) -> Audit:
         """Load and judge one page. `feed` has a product feed's entries that link to it."""
         capture, page = await self._load_and_judge(target, self.options, feed)
-        was_hurried = capture.settling is not None and capture.settling.skipped_ms > 0 and not target.is_capture
-        if self.is_gate and was_hurried and self._fails_for_absence(page):
+        if self.is_gate and not target.is_capture and self._fails_for_absence(page):
             capture, page = await self._load_and_judge(target, replace(self.options, skip_time=False), feed)
         if self.options.also_as and page.outcome == "ok":
             capture, page = await self._with_other_visitors(target, capture, page)
         self._has_seen_items |= page.has_items
-        if len(self.writers) < _MOST_WRITERS:
-            self.writers |= writers_of(page.changes)
         if self.options.keep_html and capture.rendered:
             page = replace(page, html=capture.rendered.html)
-        page = with_doubts(page, self.writers)
         redactor = self.redactor_for(capture, lambda: page.to_json() + (page.html or ""))
         return Audit(redactor.mask_tokens(page), capture, redactor)
 
-    async def load_once(self, target: Target, options: Options) -> Capture:
-        """One load, with no pace and no retry, wherever this session renders. Only this machine has its files."""
+    async def _attempt(self, target: Target, attempt: Attempt) -> Capture:
+        """One load, wherever this session renders. Only this machine has its files."""
         if self._is_closed:
             raise UsageError("This session is closed.")
-        if self._remote and target.url:
-            return self.redactor.unmask(await self._remote.capture(target.url, options, self.keyring))
-        return await self.capturer.capture(target, options)
+        if self.remote and target.url:
+            return self.redactor.unmask(await self.remote.capture(target.url, attempt.options, self.keyring))
+        return await self.capturer.capture(target, attempt)
 
     async def fetch(self, url: str) -> Capture:
         """Fetch something that is no page, such as a sitemap, at its host's pace."""
-        return await self._loader.fetch(url, self.capturer.http.get)
+        return await self.loader.fetch(url, self.capturer.http.get)
 
     async def ask(self, url: str, with_body: bool) -> Capture:
         """Find how an address answers, at its host's pace. No redirect is followed to another site."""
-        return await self._loader.fetch(url, lambda each: self.capturer.http.ask(each, with_body))
+        return await self.loader.fetch(url, lambda each: self.capturer.http.ask(each, with_body))
 
     def redacted(self, capture: Capture) -> Capture:
         """A capture that may be saved."""
@@ -222,15 +218,14 @@ class AsyncSession:
     async def _load_and_judge(
         self, target: Target, options: Options, feed: Sequence[FeedEntry] = ()
     ) -> tuple[Capture, PageResult]:
-        capture = await self._loader.load(target, options)
-        return capture, await self._judged(capture, tuple(options.extras), feed)
-
-    async def _judged(self, capture: Capture, extras: tuple[Extra, ...], feed: Sequence[FeedEntry]) -> PageResult:
-        read = await self.readers.run(read_page, capture, extras, feed) if self.readers else None
-        if not self.options.render:
-            return _audited(capture, self.policy, extras, feed, read)
+        capture = await self.loader.load(target, options)
+        read = await self.readers.run(read_page, capture, tuple(options.extras), feed) if self.readers else None
+        audit = partial(_audited, capture, self.policy, options.extras, feed, read, self.writers)
         # The open pages need the event loop to answer their requests.
-        return await asyncio.to_thread(_audited, capture, self.policy, extras, feed, read)
+        page = await asyncio.to_thread(audit) if self.options.render else audit()
+        if len(self.writers) < _MOST_WRITERS:
+            self.writers |= writers_of(page.changes)
+        return capture, page
 
     async def _with_other_visitors(
         self, target: Target, capture: Capture, page: PageResult
@@ -241,22 +236,26 @@ class AsyncSession:
         async def read(options: Options) -> PageResult:
             theirs, their_page = await self._load_and_judge(target, options)
             tokens.extend(theirs.server_tokens)
-            return with_doubts(their_page, self.writers | writers_of(page.changes))
+            return their_page
 
         if target.is_capture:
             visitors = [OtherVisitor(name, "skipped", "A capture cannot be visited.") for name in self.options.also_as]
         else:
             robots = await self.capturer.robots.of(page.final_url) if target.url else None
             visitors = await other_visitors(page, self.options, read, robots)
-        judged = await asyncio.to_thread(judge, replace(page, visitors=visitors), capture, self.policy)
+        page = replace(page, visitors=visitors, unverified=[])
+        judged = await asyncio.to_thread(judge, page, capture, self.policy, self.writers)
         return replace(capture, server_tokens=tokens), judged
 
     def _fails_for_absence(self, page: PageResult) -> bool:
-        if page.outcome != "ok" or self.policy.fail_on == "never":
+        """Whether a page whose time was skipped would fail the gate for something that real time may bring."""
+        was_hurried = page.settling is not None and page.settling.skipped_ms > 0
+        if not was_hurried or page.outcome != "ok" or self.policy.fail_on == "never":
             return False
         if not (page.has_items or self._has_seen_items or self.policy.baseline.knows_as_empty(page)):
             return True  # The whole site may turn out to have none.
-        return any(RULES[finding.rule].absence and finding.view != "raw" for finding in self.policy.failures(page))
+        failing = (finding for finding in page.findings if fails(finding, self.policy.fail_on))
+        return any(self.policy.rules[finding.rule].absence and finding.view != "raw" for finding in failing)
 
     async def _stream(self, locations: Iterable[Location] | AsyncIterable[Location]) -> AsyncIterator[PageResult]:
         async def audits() -> AsyncIterator[Coroutine[Any, Any, Audit]]:
@@ -279,12 +278,17 @@ def audit_capture(
 
 
 def _audited(
-    capture: Capture, policy: Policy, extras: Iterable[Extra], feed: Sequence[FeedEntry], read: PageResult | None = None
+    capture: Capture,
+    policy: Policy,
+    extras: Iterable[Extra],
+    feed: Sequence[FeedEntry],
+    read: PageResult | None = None,
+    writers: Collection[str] = (),
 ) -> PageResult:
     """`read` is what `read_page` gave, where another process has run that already."""
     try:
         page = read or read_page(capture, tuple(extras), feed)
-        return with_doubts(judge(page, capture, policy), ())
+        return judge(page, capture, policy, writers)
     except Exception as error:  # One page must never cost the whole audit.
         return read_page(own_fault(error).applied_to(capture))
 

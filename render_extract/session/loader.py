@@ -1,8 +1,12 @@
-"""Loads a page until the load is worth judging: at its host's pace, and again where a fault may pass.
+"""Loads a page at its host's pace, and is the one place that retries a load.
 
-    the page itself fails in a way that may pass       two more tries, after a pause
-    a script or data request of its does, or hangs     another try with no other page open
-    it runs out of time while other pages are open     the same
+    reason                                             retry
+    -----------------------------------------------    ---------------------------------------------------------
+    a short cut was unsafe, as for a poll (`Retry`)    at once, without it
+    the browser or the worker died (`Crash`)           twice more, the last time apart from the other suspects
+    a temporary error of the page itself               twice more, after a pause
+    a script or data request failed or hung            once with no other page open
+    it ran out of time while other pages were open     the same
 
 A try alone holds up the whole run. So once it has twice been in vain for one cause, such as a third party that is
 down or a long poll, that cause earns no more.
@@ -13,6 +17,8 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from render_extract.extract.load.completeness import missing_requests
@@ -20,9 +26,11 @@ from render_extract.extract.load.walls import CHALLENGE_HEADERS
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.urls import host_of, same_site, without_query
 from render_extract.extract.model.vendors import known_vendor
-from render_extract.renderer.net.faults import is_transient_status
+from render_extract.renderer.capturer import failed_capture
+from render_extract.renderer.net.faults import PageFault, is_transient_status
 from render_extract.renderer.net.responses import retry_after
 from render_extract.renderer.options import Options
+from render_extract.renderer.retry import Attempt, Crash, Retry
 from render_extract.renderer.targets.parse import Target
 
 from .pace import LONGEST_PAUSE, Pacer
@@ -47,13 +55,15 @@ class _Cause(NamedTuple):
 class Loader:
     """Gets Captures from a `source`, which may be this machine's browser or workers elsewhere."""
 
-    def __init__(self, source: Callable[[Target, Options], Awaitable[Capture]], slots: Slots, pacer: Pacer) -> None:
+    def __init__(self, source: Callable[[Target, Attempt], Awaitable[Capture]], slots: Slots, pacer: Pacer) -> None:
         self._source, self._slots, self._pacer = source, slots, pacer
         self._in_vain: Counter[str] = Counter()
+        self._last_suspect = asyncio.Lock()
 
     async def load(self, target: Target, options: Options) -> Capture:
         """The best Capture that can be had."""
-        capture, had_company = await self._with_retries(target.url, lambda: self._source(target, options))
+        load = partial(self.load_once, target, options)
+        capture, had_company = await self._with_retries(target.url, load)
         causes = [] if target.is_capture else _causes(capture, had_company)
         if not causes:
             if capture.outcome == "ok":
@@ -61,12 +71,28 @@ class Loader:
             return capture
 
         _log.debug("%s is incomplete for: %s", target.name, ", ".join(cause.name for cause in causes))
-        pauses = [request.retry_after or 0 for request in missing_requests(capture.failed_requests)]
-        await asyncio.sleep(min(max([_PAUSE_BEFORE_ALONE, *pauses]), _LONGEST_PAUSE_FOR_A_REQUEST))
+        await asyncio.sleep(_pause_after(capture))
         again = await self._alone(target, options, causes, had_company)
         if again is None and any(cause.is_vital and not cause.is_unanswered for cause in causes):
-            again, _ = await self._with_retries(target.url, lambda: self._source(target, options))
-        return again if again and not _saw_less(again, capture) else capture
+            again, _ = await self._with_retries(target.url, load)
+        return _better_of(capture, again) if again else capture
+
+    async def load_once(self, target: Target, options: Options) -> Capture:
+        """One load that comes to its end, with no pace. This much is a worker's job."""
+        attempt, crashes = Attempt(options), 0
+        while True:
+            try:
+                async with self._last_suspect if crashes == _TRIES - 1 else nullcontext():
+                    return await self._source(target, attempt)
+            except Retry as retry:
+                _log.debug("%s is loaded again: %s", target.name, retry)
+                attempt = retry.attempt
+            except Crash as crash:
+                _log.debug("%s is tried again: %s", target.name, crash)
+                attempt, crashes = Attempt(options), crashes + 1
+                if crashes == _TRIES:
+                    reason = f"{crash} each of the {_TRIES} times that it had this page open."
+                    return failed_capture(target, options, PageFault("crash", reason))
 
     async def fetch(self, url: str, get: Callable[[str], Awaitable[Capture]]) -> Capture:
         """Something that is no page, such as a sitemap, with the same pace and retries."""
@@ -79,7 +105,7 @@ class Loader:
                 if url:
                     await self._pacer.turn(url)
                 capture = await load()
-            if url is None or not _may_pass(capture):
+            if url is None or not _is_transient(capture):
                 break
             pause = 0.25 * 2**attempt
             if capture.response and capture.response.status in _SATURATED:
@@ -105,35 +131,45 @@ class Loader:
                 _log.debug("%s is tried again, alone", target.name)
                 if target.url:
                     await self._pacer.turn(target.url)
-                capture = await self._source(target, options)
+                capture = await self.load_once(target, options)
                 left = _causes(capture, True)
                 if capture.steps or not any(cause.is_vital and cause.is_unanswered for cause in left):
                     break
-        remaining = {cause.name for cause in left}
+        self._learn(causes, {cause.name for cause in left}, had_company)
+        return capture
+
+    def _learn(self, causes: list[_Cause], remaining: set[str], had_company: bool) -> None:
+        """Count the causes that a try alone did not remove. Where it removed a vital one, we overloaded the site."""
         for cause in causes:
             self._in_vain[cause.name] = self._in_vain[cause.name] + 1 if cause.name in remaining else 0
         if had_company and any(cause.is_vital and cause.name not in remaining for cause in causes):
             self._slots.note_saturated_site()
-        return capture
 
     def _may_help(self, causes: list[_Cause]) -> bool:
         return any(self._in_vain[cause.name] < _MOST_TRIES_IN_VAIN for cause in causes)
 
 
-def _may_pass(capture: Capture) -> bool:
-    """Whether the page itself failed in a way that may be gone on another try. A bot wall will not be."""
+def _is_transient(capture: Capture) -> bool:
+    """Whether the page itself had a temporary error. A bot wall is none."""
     if capture.response is None:
         return capture.passing
     is_wall = not CHALLENGE_HEADERS.isdisjoint(capture.response.headers)
     return not is_wall and (capture.passing or is_transient_status(capture.response.status))
 
 
-def _saw_less(again: Capture, first: Capture) -> bool:
-    """Whether a retry went worse. A page that only had too much time must not give way to one that lacks its data."""
-    if first.rendered and not again.rendered:
-        return True
-    was_whole = first.outcome == "ok" and not missing_requests(first.failed_requests)
-    return was_whole and (again.outcome != "ok" or bool(missing_requests(again.failed_requests)))
+def _pause_after(capture: Capture) -> float:
+    pauses = [request.retry_after or 0 for request in missing_requests(capture.failed_requests)]
+    return min(max([_PAUSE_BEFORE_ALONE, *pauses]), _LONGEST_PAUSE_FOR_A_REQUEST)
+
+
+def _better_of(first: Capture, again: Capture) -> Capture:
+    """A page that only had too much time must not give way to a retry that lacks its data."""
+    saw_less = (first.rendered and not again.rendered) or (_is_whole(first) and not _is_whole(again))
+    return first if saw_less else again
+
+
+def _is_whole(capture: Capture) -> bool:
+    return capture.outcome == "ok" and not missing_requests(capture.failed_requests)
 
 
 def _lacked_time(capture: Capture) -> bool:
@@ -144,7 +180,7 @@ def _lacked_time(capture: Capture) -> bool:
 
 
 def _causes(capture: Capture, had_company: bool) -> list[_Cause]:
-    """All that another try, alone, might mend."""
+    """All that another try, alone, might fix."""
     page_url = capture.response.url if capture.response else capture.url
     if had_company and _lacked_time(capture):
         return [_Cause(f"time at {host_of(page_url)}", is_vital=False, is_unanswered=True)]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -48,3 +49,18 @@ async def each(items: Iterable[Result] | AsyncIterable[Result]) -> AsyncIterator
     else:
         for item in items:
             yield item
+
+
+def run_to_end(work: Coroutine[Any, Any, Result]) -> Result:
+    """`asyncio.run`, even where an event loop is running already, as in a notebook."""
+    if not _in_event_loop():
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()
+
+
+def _in_event_loop() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False

@@ -11,9 +11,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from render_extract.extract.compare.differences import differences
-from render_extract.extract.model.beside import OtherVisitor
 from render_extract.extract.model.capture import Outcome
 from render_extract.extract.model.change import Difference
+from render_extract.extract.model.comparison import OtherVisitor
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult

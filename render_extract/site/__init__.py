@@ -1,1 +1,1 @@
-"""A run over many pages: finding them, the store, and what is concluded across them."""
+"""A whole audit, from what was asked to its report. Every front end calls this."""

@@ -59,9 +59,8 @@ async def launch(playwright: Playwright, options: Options, has_cookies: bool) ->
         if await _download():
             return await _start(playwright, options, flags, None)
         if len(failures) == 1:
-            raise NoBrowser(
-                "No browser could be fetched. Install Chromium, Chrome or Edge, or name one with --browser."
-            )
+            advice = "Install Chromium, Chrome or Edge, or name one with --browser."
+            raise NoBrowser(f"No browser could be fetched. {advice}")
     raise next((each for each in failures if isinstance(each, _NoSandbox)), failures[0])
 
 

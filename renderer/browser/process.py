@@ -113,7 +113,7 @@ class RunningBrowser:
                     process.kill()
 
 
-class BrowserKeeper:
+class SharedBrowser:
     """Starts a browser when one is first needed, and another whenever that one is lost or has done its share."""
 
     def __init__(self, options: Options, secrets: Secrets) -> None:

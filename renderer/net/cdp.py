@@ -16,8 +16,8 @@ _log = logging.getLogger(__name__)
 _running: set[asyncio.Task[None]] = set()  # The event loop itself keeps no task alive.
 
 
-class Line:
-    """One visit's use of its tab's DevTools session, which outlives it. Hanging up removes the visit's listeners."""
+class VisitSession:
+    """A tab's DevTools session as one visit uses it. The session outlives the visit, and the listeners must not."""
 
     def __init__(self, session: CDPSession) -> None:
         self._session = session
@@ -28,11 +28,11 @@ class Line:
         return await self._session.send(method, parameters)
 
     def on(self, event: str, handle: Callable[[Message], object]) -> None:
-        """Call `handle` with each such event, until we hang up."""
+        """Call `handle` with each such event, until `remove_listeners`."""
         self._session.on(event, handle)  # type: ignore[arg-type]
         self._listeners.append((event, handle))
 
-    def hang_up(self) -> None:
+    def remove_listeners(self) -> None:
         """Stop listening."""
         for event, handle in self._listeners:
             self._session.remove_listener(event, handle)
@@ -57,7 +57,7 @@ def on(session: CDPSession, event: str, handle: Callable[[Message], Awaitable[No
     session.on(event, start)
 
 
-async def read_stream(session: CDPSession | Line, handle: str, most: int) -> bytes:
+async def read_stream(session: CDPSession | VisitSession, handle: str, most: int) -> bytes:
     """A stream's bytes. It stops at the first piece that takes it past `most`."""
     body = bytearray()
     while len(body) <= most:
@@ -87,9 +87,8 @@ class Paused:
         self.headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
         self.status: int | None = event.get("responseStatusCode")
         self.error: str | None = event.get("responseErrorReason")
-        self.reply_lines: list[tuple[str, str]] = [
-            (each["name"].lower(), each["value"]) for each in event.get("responseHeaders", ())
-        ]
+        lines = event.get("responseHeaders", ())
+        self.reply_lines: list[tuple[str, str]] = [(each["name"].lower(), each["value"]) for each in lines]
 
     @property
     def body_start(self) -> str:

@@ -31,7 +31,8 @@ _PLACES = """
     google-analytics.com/collect google-analytics.com/batch google-analytics.com/mp/collect
     google.com/pagead/ google.com/rmkt/collect google.com/ads/measurement/ googleadservices.com/pagead/conversion/
     doubleclick.net/ googlesyndication.com/pagead/ googlesyndication.com/pcs/ googlesyndication.com/gampad/
-    googletagmanager.com/a? googletagmanager.com/td? adtrafficquality.google/ adnxs.com/ amazon-adsystem.com/ criteo.com/
+    googletagmanager.com/a? googletagmanager.com/td? adtrafficquality.google/
+    adnxs.com/ amazon-adsystem.com/ criteo.com/
     facebook.com/tr/ facebook.com/tr? bat.bing.com/action bat.bing.net/action clarity.ms/collect px.ads.linkedin.com/
     ct.pinterest.com/ analytics.tiktok.com/api/ analytics.twitter.com/ t.co/i/adsct tr.snapchat.com/p
     api.segment.io/v1/ segmentapis.com/v1/ mixpanel.com/track mixpanel.com/engage mixpanel.com/groups

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from render_extract.errors import UsageError
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.urls import origin_of, without_password
@@ -79,12 +80,19 @@ def url_target(text: str) -> Target:
     name = without_password(url)
     if not origin_of(url) and "@" in url:
         name = re.sub(r"(?s)(?<=/)[^/].*@", "", url, count=1)
-        return Target(
-            name, problem="This is not a web address. Percent-encode a # or / in its password, or use --auth."
-        )
+        advice = "Percent-encode a # or / in its password, or use --auth."
+        return Target(name, problem=f"This is not a web address. {advice}")
     if not origin_of(url):
         return Target(name, problem="This is not a web address. One looks like https://shop.example.com/page.")
     return Target(name, url=url)
+
+
+def web_address(text: str) -> str:
+    """What the user typed for an address, in full. Raises UsageError where it is none."""
+    target = url_target(str(text))
+    if target.url is None:
+        raise UsageError(f"{target.name}: {target.problem}")
+    return target.url
 
 
 def _folder(folder: Path) -> list[Target]:
@@ -122,8 +130,5 @@ def _start_of(path: Path) -> bytes:
 def is_inside(path: Path, folder: Path) -> bool:
     """A file in the folder, with links followed, and no dotfile."""
     real, root = path.resolve(), folder.resolve()
-    return (
-        real.is_relative_to(root)
-        and real.is_file()
-        and not any(part[0] == "." for part in real.relative_to(root).parts)
-    )
+    is_within = real.is_relative_to(root) and real.is_file()
+    return is_within and not any(part[0] == "." for part in real.relative_to(root).parts)

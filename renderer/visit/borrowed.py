@@ -61,9 +61,8 @@ async def capture_page_async(
 
 def _check(page: Any, response: object, page_type: type, response_type: type, other_function: str) -> None:
     if not isinstance(page, page_type):
-        raise UsageError(
-            f"The page must be a {page_type.__module__.partition('._')[0]}.Page. Is {other_function} meant?"
-        )
+        module = page_type.__module__.partition("._")[0]
+        raise UsageError(f"The page must be a {module}.Page. Is {other_function} meant?")
     if not isinstance(response, response_type):
         raise UsageError("The response must be the one that page.goto() gave.")
     browser = page.context.browser  # type: ignore[attr-defined]

@@ -14,7 +14,7 @@ from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import is_loopback, origin_of, without_password
 from render_extract.extract.page import status_sentence
 from render_extract.renderer.browser.tabs import Tab
-from render_extract.renderer.net.cdp import Line, Message, Paused
+from render_extract.renderer.net.cdp import Message, Paused, VisitSession
 from render_extract.renderer.net.faults import PageFault, network_fault
 from render_extract.renderer.net.responses import (
     REDIRECTS,
@@ -24,7 +24,7 @@ from render_extract.renderer.net.responses import (
     kept_headers,
     media_type,
 )
-from render_extract.renderer.targets.files import File
+from render_extract.renderer.transport import Reply
 
 _MAX_DOCUMENTS = 8
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Documents:
     `response` is the latest document's. `ready` is clear while the next one is on its way.
     """
 
-    def __init__(self, session: Line, tab: Tab, frame: str, fail: Callable[[PageFault], None]) -> None:
+    def __init__(self, session: VisitSession, tab: Tab, frame: str, fail: Callable[[PageFault], None]) -> None:
         self.response: Response | None = None
         self.hops: list[Hop] = []
         self.commits = 0
@@ -80,10 +80,10 @@ class Documents:
         if self.response is response:
             await self._show(request, replace(response, body=body), request.reply_lines)
 
-    async def take_file(self, request: Paused, file: File) -> None:
-        """Show a page from the folder."""
-        headers = {"content-type": file.content_type}
-        response = Response(request.url, file.status, headers, file.body)
+    async def show_reply(self, request: Paused, reply: Reply) -> None:
+        """Show a page that the transport has."""
+        headers = {"content-type": reply.content_type}
+        response = Response(request.url, reply.status, headers, reply.body)
         if await self._accept(request, response):
             await self._show(request, response, list(headers.items()))
 

@@ -4,7 +4,7 @@ import asyncio
 
 from playwright.async_api import Error, Page
 
-from render_extract.renderer.net.cdp import Line
+from render_extract.renderer.net.cdp import VisitSession
 from render_extract.renderer.options import Options
 from render_extract.renderer.visit.emulation import viewport_command
 
@@ -12,7 +12,7 @@ _SCREEN_HEIGHT = 900
 _MOST_SCREENS = 40
 
 
-async def interact(page: Page, session: Line, options: Options) -> list[str]:
+async def interact(page: Page, session: VisitSession, options: Options) -> list[str]:
     """Click and scroll as the options ask. Gives a note for each thing that could not be done."""
     notes = []
     await session.send(*viewport_command(options.visitor, drawn=True))

@@ -1,9 +1,9 @@
 """The one place that decides what happens to each of a page's requests. The first row that fits decides.
 
-the main document        refused if it leaves a build or goes to a private address; else from the folder or server
+the main document        refused if it leaves a build or goes to a private address; else from the transport or server
 a hit, pixel or prefetch answered here, with nothing, unless an earlier load read data from that address
 an image, font or video  a stand-in, unless a script is watching it
-a file of the folder     answered from the folder
+what the transport has   answered from there, as a file of a build folder is
 a script or a style      from the run's cache, or from the server and then kept if it may be
 anything else            passed to the server, with the secrets if it is their origin
 """
@@ -16,7 +16,6 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from render_extract.extract.load.completeness import is_hosts_own
 from render_extract.extract.model.capture import Visitor
 from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.renderer.browser.tabs import Tab
@@ -26,7 +25,7 @@ from render_extract.renderer.net.collectors import is_collector, is_pixel, may_b
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.secrets import Keyring
-from render_extract.renderer.targets.files import Mount, leaves_the_build
+from render_extract.renderer.transport import Reply, Transport
 from render_extract.renderer.visit import standins
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.scripts import CHANNEL, WORKER_MODULE_PATH, with_clock, worker_script
@@ -63,7 +62,7 @@ class Router:
     guard: PrivateGuard
     cache: ScriptCache
     source_maps: SourceMaps
-    mount: Mount | None
+    transport: Transport
     documents: Documents
     traffic: Traffic
     real_data: frozenset[str]
@@ -101,8 +100,8 @@ class Router:
             await request.answer_anyone("text/javascript", worker_script().encode())
         elif self.standins and request.kind in standins.KINDS and not await self.standins.is_watched(request):
             await self.standins.answer(request)
-        elif self.mount and self.mount.serves(request.url):
-            await self._from_folder(request, self.mount)
+        elif reply := self.transport.reply(request.url, "Worker" if _is_workers_script(request) else request.kind):
+            await self._answer(request, reply)
         elif self._may_be_shared(request):
             await self._from_cache_or_server(request)
         else:
@@ -151,41 +150,32 @@ class Router:
 
     async def _navigate(self, request: Paused) -> None:
         try:
-            if self.mount and self.mount.is_build and not self.mount.holds(request.url):
-                raise leaves_the_build(request.url)
+            self.transport.check_navigation(request.url)
             await self.guard.check(self.url, request.url)
         except PageFault as fault:
             self.documents.fail(fault)
             await request.abort()
             return
         self.origin = origin_of(request.url)
-        if self.mount and self.mount.serves(request.url):
+        reply = self.transport.reply(request.url, "Document")
+        if reply:
             self.traffic.note_document()
-            await self.documents.take_file(request, self.mount.get(request.url))
+            await self.documents.show_reply(request, reply)
         else:
             await self._pass(request)
 
-    async def _from_folder(self, request: Paused, mount: Mount) -> None:
-        file = mount.get(request.url, "Worker" if _is_workers_script(request) else request.kind)
-        if file.status == 404:
-            self._note_missing_file(request, mount)
-        lines = [("content-type", file.content_type), ("cache-control", "no-store")]
-        if file.status == 200:
-            await _answer_script(request, lines, base64.b64encode(file.body).decode())
-        else:
-            await request.answer(file.status, lines, file.body)
-
-    def _note_missing_file(self, request: Paused, mount: Mount) -> None:
-        """The page's own server may well have had it."""
-        if is_hosts_own(request.url):
-            return
-        if request.kind == "Script" or _is_workers_script(request):
-            self.documents.fail(mount.missing_script(request.url))
-        elif request.kind in ("XHR", "Fetch") and mount.is_build:
+    async def _answer(self, request: Paused, reply: Reply) -> None:
+        if reply.fault:
+            self.documents.fail(reply.fault)
+        if reply.problem:
+            self.traffic.note_failure(Request(request.url, "fetch"), reply.problem, transient=True, still_open=True)
+        if reply.is_made_up:
             self.made_up_and_used.add(request.url)
-        elif request.kind in ("XHR", "Fetch"):
-            problem = "a lone saved page cannot get it: audit its folder or its address"
-            self.traffic.note_failure(Request(request.url, "fetch"), problem, transient=True, still_open=True)
+        lines = [("content-type", reply.content_type), ("cache-control", "no-store")]
+        if reply.status == 200:
+            await _answer_script(request, lines, base64.b64encode(reply.body).decode())
+        else:
+            await request.answer(reply.status, lines, reply.body)
 
     @property
     def _page(self) -> str:
@@ -230,9 +220,8 @@ class Router:
             lifetime = None
         may_be_anyones_own = lifetime is not None or site_of(request.url) == site_of(self.origin)
         if request.kind == "Script" and may_be_anyones_own and not self.source_maps.knows(request.url):
-            self.source_maps.note_script(
-                request.url, request.reply_headers, base64.b64decode(await request.read_reply())
-            )
+            script = base64.b64decode(await request.read_reply())
+            self.source_maps.note_script(request.url, request.reply_headers, script)
         lines = with_lifetime(request.reply_lines, 0)  # Or the tab itself would keep it for the next page.
         if lifetime is None and not _is_workers_script(request):
             await request.deliver(lines)

@@ -14,7 +14,7 @@ import secrets
 from functools import cache, lru_cache
 from pathlib import Path
 
-from render_extract.extract.load.links import ACTING_ATTRIBUTES
+from render_extract.extract.load.links import ACTION_ATTRIBUTES
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.tree import ATTRIBUTES, MARKUP, NOT_TEXT, TEXT_HOLDERS
 from render_extract.extract.shown.state import GLOBALS, MOST_OBJECTS
@@ -81,7 +81,7 @@ def _reading(options: Options) -> dict[str, object]:
         "textHolders": TEXT_HOLDERS,
         "notText": NOT_TEXT,
         "attributes": sorted(ATTRIBUTES),
-        "actingAttributes": ACTING_ATTRIBUTES,
+        "actingAttributes": ACTION_ATTRIBUTES,
         "linkTextLength": LINK_TEXT_LENGTH,
         "maxCharacters": 2 * MAX_BYTES,
         "links": options.links,

@@ -29,7 +29,7 @@ from playwright.async_api import Error
 from render_extract.extract.model.capture import Hop, Settling
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import without_password
-from render_extract.renderer.net.cdp import Line, Message
+from render_extract.renderer.net.cdp import Message, VisitSession
 from render_extract.renderer.net.refresh import Refresh, first_refresh
 from render_extract.renderer.options import Options
 from render_extract.renderer.visit.documents import Documents
@@ -53,7 +53,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class State:
+class PageState:
     """How the page stands, from `visitor.look`. Times are in milliseconds since its HTML was parsed."""
 
     age: float  # On the page's own clock: with skipped time, and without lost time.
@@ -84,7 +84,7 @@ class _Activity(NamedTuple):
 class Settler:
     """Waits for one page. `on_look` sees each state, and may end the wait by raising."""
 
-    session: Line
+    session: VisitSession
     world: World
     documents: Documents
     traffic: Traffic
@@ -92,8 +92,8 @@ class Settler:
     stopwatch: Stopwatch
     options: Options
     seconds_left: Callable[[], float]
-    on_look: Callable[[State], None]
-    state: State | None = None
+    on_look: Callable[[PageState], None]
+    state: PageState | None = None
     window_ended: float | None = None  # In real time.
     _waited_for: tuple[str, ...] = ()
     _has_frame_elsewhere: bool = False
@@ -170,14 +170,14 @@ class Settler:
     def _window_ms(self) -> float:
         return (self.options.window + self.stopwatch.overtime) * 1000
 
-    async def _look(self, move: Move) -> State | None:
+    async def _look(self, move: Move) -> PageState | None:
         """Make a move and look. None where there is no parsed document to look at just now."""
         await self.documents.ready.wait()
         commits = self.documents.commits
         orders = {
             "move": move,
             "waitFor": self.options.wait_for,
-            "losses": [vars(loss) for loss in self.stopwatch.take_losses()],
+            "losses": [vars(loss) for loss in self.stopwatch.pop_lost_time()],
             "windowMs": self._window_ms,
             "deadScripts": self.traffic.dead_scripts(self.state.loading_scripts) if self.state else [],
         }
@@ -192,12 +192,12 @@ class Settler:
             return None
         if reported is None or commits != self.documents.commits or not self.documents.ready.is_set():
             return None
-        self.state = State(**reported)
+        self.state = PageState(**reported)
         self.polling.update(self.traffic.pop_answered(), self.state.skipped)
         self.on_look(self.state)
         return self.state
 
-    def _note_open_work(self, state: State) -> tuple[str, ...]:
+    def _note_open_work(self, state: PageState) -> tuple[str, ...]:
         """All that takes real time and is under way. The last answer is kept, to tell how the wait ended."""
         waiting = list(state.work)
         if not self.traffic.is_idle:
@@ -215,13 +215,13 @@ class Settler:
         self._waited_for = tuple(waiting)
         return self._waited_for
 
-    def _awaits_a_frames_refresh(self, state: State) -> bool:
+    def _awaits_a_frames_refresh(self, state: PageState) -> bool:
         """The browser keeps that timer, so it cannot be run early."""
         seconds_left = (self._window_ms - state.age) / 1000 if state.is_found else math.inf
         waits = (due - time.monotonic() for due in self._frame_refreshes.values())
         return any(-_REFRESH_SLACK_MS / 1000 < wait <= seconds_left for wait in waits)
 
-    async def _window_is_over(self, state: State) -> bool:
+    async def _window_is_over(self, state: PageState) -> bool:
         """The page has had its time, the timers that fell due in it have run, and its requests have had theirs."""
         is_last_chance = self.seconds_left() < _LAST_SECONDS
         window_ms = self.options.window * 1000 if is_last_chance else self._window_ms
@@ -238,11 +238,11 @@ class Settler:
         await self.stopwatch.sample()
         return state.age - self.stopwatch.owed_ms >= self._window_ms
 
-    def _needs_more_time(self, state: State) -> bool:
+    def _needs_more_time(self, state: PageState) -> bool:
         """Whether a timer is due within the window, or the element that is waited for has yet to come."""
         return not state.is_found or (state.due is not None and state.due <= self._window_ms)
 
-    async def _pause(self, state: State) -> None:
+    async def _pause(self, state: PageState) -> None:
         if not self.traffic.is_idle:
             await self.traffic.wait(_NETWORK_PAUSE_SECONDS)
         elif state.real < _JUST_PARSED_MS or state.skipped:
@@ -250,7 +250,7 @@ class Settler:
         else:
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _let_time_pass(self, state: State) -> Move:
+    async def _let_time_pass(self, state: PageState) -> Move:
         """The next move for a page that only waits for its timers."""
         if state.real < _GRACE_MS:
             await asyncio.sleep(max((_GRACE_MS - state.real) / 1000, _PAUSE_SECONDS))

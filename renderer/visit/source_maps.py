@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +13,8 @@ from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.net.source_map import SourceMap
-from render_extract.renderer.targets.files import Mount
+from render_extract.renderer.transport import Transport
 
-Fetch = Callable[[str], Awaitable[Capture]]
 Stack = list[Message]
 _SECONDS = 5
 _MOST_MAPS = 100
@@ -31,11 +29,9 @@ class SourceMaps:
     A script is searched for its map's address as it passes. A debugger would tell, but empties the tab's code cache.
     """
 
-    def __init__(self, fetch: Fetch) -> None:
-        self._fetch = fetch
-        # Both by the script's address.
-        self._addresses: dict[str, str] = {}
-        self._maps: dict[str, asyncio.Task[SourceMap | None]] = {}
+    def __init__(self) -> None:
+        self._addresses: dict[str, str] = {}  # By the script's address.
+        self._maps: dict[tuple[str, str], asyncio.Task[SourceMap | None]] = {}  # By the transport's name too.
 
     def close(self) -> None:
         """Stop the fetches that are under way."""
@@ -51,42 +47,45 @@ class SourceMaps:
         self._addresses[script] = headers.get("sourcemap") or _named_map(body)
         _keep_latest(self._addresses, _MOST_SCRIPTS)
 
-    async def add_to(self, capture: Capture, stacks: list[Stack], mount: Mount | None) -> Capture:
+    async def add_to(self, capture: Capture, stacks: list[Stack], transport: Transport) -> Capture:
         """The capture with `original` in its sources. `stacks` holds each step's call stack."""
         assert capture.response is not None
         callers = {frame["url"] for stack in stacks for frame in stack}
-        tasks = {url: self._map_of(url, mount) for url in callers if site_of(url) == site_of(capture.response.url)}
+        tasks = {url: self._map_of(url, transport) for url in callers if site_of(url) == site_of(capture.response.url)}
         maps = {url: await asyncio.shield(task) for url, task in tasks.items() if task}
         steps = [_with_original(step, stack, maps) for step, stack in zip(capture.steps, stacks, strict=True)]
         return replace(capture, steps=steps)
 
-    def _map_of(self, script: str, mount: Mount | None) -> asyncio.Task[SourceMap | None] | None:
-        is_in_a_build = mount is not None and mount.is_build and mount.serves(script)
-        if script not in self._maps and (is_in_a_build or self._addresses.get(script)):
-            self._maps[script] = asyncio.create_task(self._read(script, mount))
+    def _map_of(self, script: str, transport: Transport) -> asyncio.Task[SourceMap | None] | None:
+        key = (transport.name, script)
+        address = self._address_of_map(script, transport) if key not in self._maps else None
+        if address:
+            self._maps[key] = asyncio.create_task(_read(script, address, transport))
             _keep_latest(self._maps, _MOST_MAPS)
-        return self._maps.get(script)
+        return self._maps.get(key)
 
-    async def _read(self, script: str, mount: Mount | None) -> SourceMap | None:
-        try:
-            text = await asyncio.wait_for(self._text_of(script, mount), _SECONDS)
-            return await asyncio.to_thread(SourceMap, text) if text else None
-        except (ValueError, OSError) as error:
-            _log.debug("The source map of %s cannot be read: %r", script, error)
-            return None
+    def _address_of_map(self, script: str, transport: Transport) -> str | None:
+        reply = transport.reply(script, "Script")
+        if reply is None:
+            return self._addresses.get(script)
+        # A build often has maps that its scripts do not name, so that visitors do not find them.
+        return _named_map(reply.body) or f"{without_query(script)}.map"
 
-    async def _text_of(self, script: str, mount: Mount | None) -> bytes:
-        address = self._addresses.get(script, "")
-        if mount and mount.serves(script):
-            # A build often has maps that its scripts do not name, so that visitors do not find them.
-            address = _named_map(mount.get(script, "Script").body) or f"{without_query(script)}.map"
-        if address.startswith("data:"):
-            return parse_data_uri(address).data
-        url = resolve(script, address)
-        if origin_of(url) != origin_of(script):
-            return b""
-        reply = mount.get(url, "Other") if mount and mount.serves(url) else (await self._fetch(url)).response
-        return reply.body if reply and reply.status == 200 else b""
+
+async def _read(script: str, address: str, transport: Transport) -> SourceMap | None:
+    try:
+        text = await asyncio.wait_for(_text_of(script, address, transport), _SECONDS)
+        return await asyncio.to_thread(SourceMap, text) if text else None
+    except (ValueError, OSError) as error:
+        _log.debug("The source map of %s cannot be read: %r", script, error)
+        return None
+
+
+async def _text_of(script: str, address: str, transport: Transport) -> bytes:
+    if address.startswith("data:"):
+        return parse_data_uri(address).data
+    url = resolve(script, address)
+    return await transport.get(url) if origin_of(url) == origin_of(script) else b""
 
 
 def _named_map(script: bytes) -> str:
@@ -94,7 +93,7 @@ def _named_map(script: bytes) -> str:
     return found[1].decode("latin-1") if found else ""
 
 
-def _keep_latest(entries: dict[str, Any], most: int) -> None:
+def _keep_latest(entries: dict[Any, Any], most: int) -> None:
     if len(entries) > most:
         del entries[next(iter(entries))]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import imagesize
 from playwright.async_api import Error
 
-from render_extract.renderer.net.cdp import Line, Paused, read_stream
+from render_extract.renderer.net.cdp import Paused, VisitSession, read_stream
 from render_extract.renderer.net.faults import PageFault
-from render_extract.renderer.targets.files import Mount
+from render_extract.renderer.transport import Transport
 from render_extract.renderer.visit.world import World
 
 PIXEL = bytes.fromhex("474946383961010001008000000000 00ffffff21f90401000000002c00000000010001000002024401003b")
@@ -33,10 +33,12 @@ Size = dict[str, int]
 class Standins:
     """One page's stand-ins. `answered` holds the addresses that got one, and `sizes` is shared by the whole run."""
 
-    def __init__(self, session: Line, frame: str, world: World, sizes: dict[str, Size], mount: Mount | None) -> None:
+    def __init__(
+        self, session: VisitSession, frame: str, world: World, sizes: dict[str, Size], transport: Transport
+    ) -> None:
         self.answered: set[str] = set()
         self._session, self._frame, self._world, self._sizes = session, frame, world, sizes
-        self._mount = mount
+        self._transport = transport
         self._question: asyncio.Future[list[str]] | None = None
 
     async def is_watched(self, request: Paused) -> bool:
@@ -60,9 +62,9 @@ class Standins:
 
     async def real_size(self, url: str) -> Size | None:
         """The width and height of the image that a stand-in stands for. None where they cannot be had this way."""
-        if self._mount and self._mount.serves(url):
-            file = self._mount.get(url, "Image")
-            return _size_of(file.body) if file.status == 200 else _BROKEN
+        reply = self._transport.reply(url, "Image")
+        if reply:
+            return _size_of(reply.body) if reply.status == 200 else _BROKEN
         if url not in self._sizes:
             size = await self._fetch_size(url)
             if size is None or len(self._sizes) >= _MOST_SIZES:

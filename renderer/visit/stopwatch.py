@@ -19,7 +19,7 @@ import psutil
 from playwright.async_api import Error
 
 from render_extract.renderer.browser.process import RunningBrowser
-from render_extract.renderer.net.cdp import Line
+from render_extract.renderer.net.cdp import VisitSession
 
 _SAMPLE_SECONDS = 0.5
 _SMALLEST_LOSS_SECONDS = 0.02
@@ -56,7 +56,7 @@ class Stopwatch:
     """
 
     def __init__(
-        self, session: Line, browser: RunningBrowser, quickest: dict[str, float], most_overtime: float
+        self, session: VisitSession, browser: RunningBrowser, quickest: dict[str, float], most_overtime: float
     ) -> None:
         self.crowded_out = 0.0
         self.overtime = 0.0
@@ -83,8 +83,8 @@ class Stopwatch:
         """The time that the page has not been given back yet."""
         return sum(loss.ms for loss in self._losses)
 
-    def take_losses(self) -> list[Loss]:
-        """The losses that the page has not been given back yet."""
+    def pop_lost_time(self) -> list[Loss]:
+        """Return and clear the time that the page has lost to a busy machine."""
         losses, self._losses = self._losses, []
         return losses
 

@@ -15,7 +15,7 @@ from render_extract.extract.load.walls import CHALLENGE_HEADERS
 from render_extract.extract.model.capture import FailedRequest
 from render_extract.extract.model.urls import host_of, origin_of, without_password, without_query
 from render_extract.renderer.net.cache import stated_lifetime
-from render_extract.renderer.net.cdp import Line, Message, Paused
+from render_extract.renderer.net.cdp import Message, Paused, VisitSession
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.net.responses import retry_after
 from render_extract.renderer.visit.scripts import SCRIPT_NAME
@@ -73,7 +73,7 @@ class Traffic:
     `initiators` gives the script that asked for each script, and `count` grows with every request.
     """
 
-    def __init__(self, session: Line, frame: str, stopwatch: Stopwatch) -> None:
+    def __init__(self, session: VisitSession, frame: str, stopwatch: Stopwatch) -> None:
         self.initiators: dict[str, str] = {}
         self.set_cookies: dict[str, list[str]] = {}  # By request.
         self.script_sizes: dict[str, int] = {}
@@ -153,9 +153,8 @@ class Traffic:
                 while self._open:
                     self._emptied.clear()
                     await self._emptied.wait()
-                await asyncio.sleep(
-                    _COMPILE_SECONDS if self._is_worker_importing else self._quiet_at - time.monotonic()
-                )
+                until_quiet = self._quiet_at - time.monotonic()
+                await asyncio.sleep(_COMPILE_SECONDS if self._is_worker_importing else until_quiet)
 
     async def arrived_whole(self, network_id: str | None) -> bool:
         """Wait for a request's end. Only the page is told whether its reply broke off."""
@@ -261,9 +260,8 @@ class Traffic:
         is_workers_script = not event["loaderId"]  # Its end is told to the worker alone.
         if kind in _UNHEARD or is_main_document or is_workers_script or (url.startswith("data:") and kind != "Script"):
             return
-        frames = [
-            each for each in event["initiator"].get("stack", {}).get("callFrames", ()) if each["url"] != SCRIPT_NAME
-        ]
+        stack = event["initiator"].get("stack", {}).get("callFrames", ())
+        frames = [each for each in stack if each["url"] != SCRIPT_NAME]
         if kind == "Script":
             initiator = next(filter(None, [event["initiator"].get("url"), *(each["url"] for each in frames)]), None)
             if initiator and initiator != SCRIPT_NAME:

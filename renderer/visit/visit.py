@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,13 +16,13 @@ from render_extract.extract.page import html_of
 from render_extract.renderer.browser.process import RunningBrowser
 from render_extract.renderer.browser.tabs import Tab, Tabs
 from render_extract.renderer.net.cache import ScriptCache
-from render_extract.renderer.net.cdp import Command, Line, Message
+from render_extract.renderer.net.cdp import Command, Message, VisitSession
 from render_extract.renderer.net.faults import PageFault, network_fault, server_too_slow
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.net.responses import server_tokens
-from render_extract.renderer.options import Options
+from render_extract.renderer.retry import Attempt, Retry
 from render_extract.renderer.secrets import Keyring
-from render_extract.renderer.targets.files import Mount
+from render_extract.renderer.transport import Transport
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.emulation import cookies_command, setup_commands
 from render_extract.renderer.visit.events import PageEvents
@@ -31,7 +31,7 @@ from render_extract.renderer.visit.polling import Polling
 from render_extract.renderer.visit.provenance import read_stacks, read_steps
 from render_extract.renderer.visit.router import Router
 from render_extract.renderer.visit.scripts import install_commands
-from render_extract.renderer.visit.settle import Settler, State
+from render_extract.renderer.visit.settle import PageState, Settler
 from render_extract.renderer.visit.source_maps import SourceMaps, Stack
 from render_extract.renderer.visit.standins import Size, Standins
 from render_extract.renderer.visit.stopwatch import Stopwatch
@@ -50,7 +50,7 @@ class Shared:
     keyring: Keyring
     guard: PrivateGuard
     tabs: Tabs
-    source_maps: SourceMaps
+    source_maps: SourceMaps = field(default_factory=SourceMaps)
     cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
     polled: set[str] = field(default_factory=set)
@@ -58,31 +58,15 @@ class Shared:
     need_real_media: set[str] = field(default_factory=set)  # Origins whose scripts can tell a stand-in.
 
 
-@dataclass(frozen=True)
-class Earlier:
-    """What a page's earlier loads hand on: the seconds that they took, and the endpoints that are no analytics."""
-
-    seconds: float = 0
-    real_data: frozenset[str] = frozenset()
-
-
-class LoadAgain(Exception):
-    """A short cut that we took has shown to be unsafe for this page. It is to be loaded with these `options`."""
-
-    def __init__(self, reason: str, options: Options, earlier: Earlier) -> None:
-        super().__init__(reason)
-        self.options, self.earlier = options, earlier
-
-
 class Visit:
     """Opens a page in a tab, waits for it to settle, and reads it."""
 
-    def __init__(self, url: str, options: Options, shared: Shared, mount: Mount | None, earlier: Earlier) -> None:
+    def __init__(self, url: str, attempt: Attempt, shared: Shared, transport: Transport) -> None:
         self.events = PageEvents(self._end, self._image_sizes)
-        self._url, self._options, self._shared, self._mount = url, options, shared, mount
-        self._earlier = earlier
-        self._started = time.monotonic() - earlier.seconds
-        self._start_clock(earlier.seconds)
+        self._url, self._options, self._shared, self._transport = url, attempt.options, shared, transport
+        self._attempt = attempt
+        self._started = time.monotonic() - attempt.seconds
+        self._start_clock(attempt.seconds)
         self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._tab: Tab | None = None
         self._router: Router | None = None
@@ -91,13 +75,13 @@ class Visit:
         self._stacks: list[Stack] = []  # Those of the steps that were last read.
 
     async def run(self, browser: RunningBrowser) -> Capture:
-        """Gives all that was seen, whatever went wrong with the page. Raises LoadAgain."""
+        """Gives all that was seen, whatever went wrong with the page. Raises Retry."""
         is_clean = False
         try:
             capture = await self._visit(browser)
             is_clean = capture.rendered is not None
             return capture
-        except LoadAgain:
+        except Retry:
             is_clean = True
             raise
         finally:
@@ -124,7 +108,7 @@ class Visit:
             return await self._rescue()
         except PageFault as fault:
             return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
-        capture = await self._shared.source_maps.add_to(capture, self._stacks, self._mount)
+        capture = await self._shared.source_maps.add_to(capture, self._stacks, self._transport)
         if not (self._options.click or self._options.scroll):
             return capture
         self._start_clock(0)
@@ -164,7 +148,7 @@ class Visit:
 
     async def _load(self, browser: RunningBrowser) -> Capture:
         settler = await self._prepare(browser)
-        self._start_clock(self._earlier.seconds)  # Waiting for a tab was no fault of the page's.
+        self._start_clock(self._attempt.seconds)  # Waiting for a tab was no fault of the page's.
         self._sampling = asyncio.create_task(settler.stopwatch.run())
         navigation = await settler.session.send("Page.navigate", {"url": self._url})
         if navigation.get("errorText"):
@@ -179,7 +163,7 @@ class Visit:
         key = (origin_of(url), options.visitor, options.insecure, secrets, repr(scripts))
         self._tab = tab = await shared.tabs.take(browser.browser, options, key)
         self.events.listen_to(tab.page)
-        session = Line(tab.session)
+        session = VisitSession(tab.session)
         commands: list[Command] = [("Target.getTargetInfo", {}), cookies_command(url, shared.keyring)]
         if tab.visits == 1:
             commands += [*setup_commands(options.visitor, browser.browser.version), *scripts]
@@ -203,11 +187,11 @@ class Visit:
             guard=shared.guard,
             cache=shared.cache,
             source_maps=shared.source_maps,
-            mount=self._mount,
+            transport=self._transport,
             documents=documents,
             traffic=traffic,
-            real_data=self._earlier.real_data,
-            standins=Standins(session, frame, world, shared.image_sizes, self._mount) if has_standins else None,
+            real_data=self._attempt.real_data,
+            standins=Standins(session, frame, world, shared.image_sizes, self._transport) if has_standins else None,
         )
         session.on("Page.frameAttached", lambda event: router.frames.add(event["frameId"]))
         browser.switchboard.owners.append(router)
@@ -229,28 +213,27 @@ class Visit:
         if self._settler and self._settler.traffic.may_outlive_the_page:
             self._tab.spoil("a request is still open")
         if self._settler:
-            self._settler.session.hang_up()
+            self._settler.session.remove_listeners()
         await self._shared.tabs.give_back(self._tab)
         self.events.stop_listening_to(self._tab.page)
 
-    def _on_look(self, state: State) -> None:
+    def _on_look(self, state: PageState) -> None:
         assert self._settler is not None and self._router is not None
         polling, standins = self._settler.polling, self._router.standins
         if polling.was_hurried:
-            raise self._load_again(f"it polls {polling.url}", replace(self._options, skip_time=False))
+            raise self._retry(f"it polls {polling.url}", options=replace(self._options, skip_time=False))
         data = self._router.data_among(state.read_made_up)
         if data:
-            raise self._load_again(f"it reads data from {min(data)}", self._options, real_data=data)
+            raise self._retry(f"it reads data from {min(data)}", real_data=self._attempt.real_data | data)
         if standins and not standins.answered.isdisjoint(state.measured_media):
             raise self._needs_real_media()
 
-    def _needs_real_media(self) -> LoadAgain:
+    def _needs_real_media(self) -> Retry:
         self._shared.need_real_media.add(origin_of(self._url))
-        return self._load_again("a script can tell a stand-in from the real thing", self._options)
+        return self._retry("a script can tell a stand-in from the real thing")
 
-    def _load_again(self, reason: str, options: Options, real_data: Iterable[str] = ()) -> LoadAgain:
-        earlier = Earlier(time.monotonic() - self._started, self._earlier.real_data.union(real_data))
-        return LoadAgain(reason, options, earlier)
+    def _retry(self, reason: str, **changes: Any) -> Retry:
+        return Retry(reason, replace(self._attempt, seconds=time.monotonic() - self._started, **changes))
 
     async def _image_sizes(self, url: str) -> dict[str, Size]:
         """A script has measured an image of one pixel, and stands still until we say what it would have found."""
@@ -319,7 +302,7 @@ class Visit:
             settling=settler.settling(time.monotonic() - self._started, hit_deadline, seen["parsed"]),
         )
 
-    def _made_up(self, state: State | None) -> list[str]:
+    def _made_up(self, state: PageState | None) -> list[str]:
         """The replies that no server gave, and that the page has used."""
         assert self._router is not None
         urls = [*self._router.made_up_and_used, *(state.read_made_up if state else ())]
@@ -351,7 +334,7 @@ class Visit:
         reason = f"The page hit its deadline of {deadline:g} s: {self._cause_of_delay(settler.state, is_stuck)}."
         return PageFault("unsettled", reason, "inconclusive").applied_to(capture)
 
-    def _cause_of_delay(self, state: State | None, is_stuck: bool) -> str:
+    def _cause_of_delay(self, state: PageState | None, is_stuck: bool) -> str:
         if is_stuck:
             return "a script never stopped running"
         if state is None:
@@ -368,7 +351,7 @@ class Visit:
         return replace(untouched, after_interaction=later.rendered, notes=notes)
 
 
-async def _answers(session: Line, seconds: float) -> bool:
+async def _answers(session: VisitSession, seconds: float) -> bool:
     """Whether the page's main thread is free within that time."""
     try:
         await asyncio.wait_for(session.send("Runtime.evaluate", {"expression": "0"}), seconds)

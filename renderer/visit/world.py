@@ -17,7 +17,7 @@ from render_extract.extract.model.capture import Snapshot
 from render_extract.extract.model.text import well_formed
 from render_extract.extract.model.tree import Element, Visible
 from render_extract.extract.shown.state import json_state, products_in
-from render_extract.renderer.net.cdp import Command, Line, Message
+from render_extract.renderer.net.cdp import Command, Message, VisitSession
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
 from render_extract.renderer.visit.scripts import WORLD_NAME, state_script
@@ -29,7 +29,7 @@ Answer = TypeVar("Answer")
 Conversation = Generator[Command, Message, Answer]
 
 
-async def converse(session: CDPSession | Line, conversation: Conversation[Answer]) -> Answer:
+async def converse(session: CDPSession | VisitSession, conversation: Conversation[Answer]) -> Answer:
     """Carry a conversation through, and give what it returns."""
     try:
         command = next(conversation)
@@ -106,7 +106,7 @@ def snapshot_of(seen: Message) -> Snapshot:
 class World:
     """Our world in the main frame's current document. A call raises Playwright's Error if the document goes."""
 
-    def __init__(self, session: Line, frame: str) -> None:
+    def __init__(self, session: VisitSession, frame: str) -> None:
         self._session, self._frame = session, frame
         self._id: int | None = None
         session.on("Page.frameNavigated", self._on_navigated)

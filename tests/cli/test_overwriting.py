@@ -6,8 +6,7 @@ from typing import get_args
 import pytest
 from support import KETTLE, html, ld, report, run
 
-from render_extract.reports import FORMATS
-from render_extract.reports.report import Table
+from render_extract.reports import FORMATS, Table
 
 GOOD = html(ld(KETTLE))
 

@@ -2,8 +2,7 @@ import copy
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import KETTLE, OFFER, kinds, ld
 
 from render_extract import compare_html, read_html

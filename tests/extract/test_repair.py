@@ -3,8 +3,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from render_extract import read_html
 from render_extract.extract.model.exact_json import dumps, loads

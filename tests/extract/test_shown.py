@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import KETTLE, OFFER, Reply, html, ld, run
 
 from render_extract import Capture, Options, audit, audit_capture, compare_html

@@ -2,8 +2,7 @@ import json
 
 import extruct
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import KETTLE, ld
 
 from render_extract import LimitError, read_html

@@ -128,7 +128,7 @@ def test_a_list_does_for_a_tuple():
 
 
 def test_every_model_that_the_library_gives_is_exported():
-    exported = [getattr(render_extract, name) for name in render_extract.__all__]
+    exported = list(vars(render_extract).values())
     hints = [
         hint for each in exported if dataclasses.is_dataclass(each) for hint in typing.get_type_hints(each).values()
     ]

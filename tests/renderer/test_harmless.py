@@ -4,8 +4,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from support import KETTLE, Reply, html, js, ld, redirect, report, run
 
 from render_extract import Options, Secrets, audit

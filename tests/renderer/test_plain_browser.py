@@ -9,7 +9,7 @@ from chains import Page, Server, disagreements, our_answers
 from support import HELPERS, KETTLE, Reply, html, js, ld
 
 from render_extract import Options, Secrets, Session, audit, audit_many
-from render_extract.renderer.net.cdp import Line
+from render_extract.renderer.net.cdp import VisitSession
 from render_extract.renderer.visit.stopwatch import Loss, Stopwatch
 
 SEEDS = [3, 13, 34, 46, 174, 212, 221, 1123]
@@ -102,15 +102,15 @@ def test_a_timer_past_the_window_stays_unrun_while_a_late_reply_is_waited_for(si
 
 def test_timers_get_back_the_time_that_was_lost(site, monkeypatch):
     """A page's deadline of 1.5 s does not trip on a reply of 2.5 s, when all of the first 3 s went to other work."""
-    began, take_losses = [], Stopwatch.take_losses
+    began, pop_lost_time = [], Stopwatch.pop_lost_time
 
     def with_a_loss(stopwatch):
         if began or not site.hits("/api"):
-            return take_losses(stopwatch)
+            return pop_lost_time(stopwatch)
         began.append(time.time() * 1000)
         return [Loss(3000, began[0] - 1, began[0])]
 
-    monkeypatch.setattr(Stopwatch, "take_losses", with_a_loss)
+    monkeypatch.setattr(Stopwatch, "pop_lost_time", with_a_loss)
     site.serve("/api", Reply("{}", delay=2.5))
     script = "fetch('/api',{signal:AbortSignal.timeout(1500)}).then(add)"
     assert audit(site.serve("/", html("", script))).verdict == "javascript-only"
@@ -183,12 +183,12 @@ def test_data_from_names_only_the_reply_that_led_to_the_write(site, name):
 
 def test_a_failure_that_the_router_sees_before_the_page_commits_is_kept(site, other, monkeypatch):
     """The tab's events and the router's come by two ways, and on a busy machine the tab's may be the later."""
-    listen = Line.on
+    listen = VisitSession.on
 
     def late(line, event, handle):
         listen(line, event, lambda message: asyncio.get_running_loop().call_later(0.3, handle, message))
 
-    monkeypatch.setattr(Line, "on", late)
+    monkeypatch.setattr(VisitSession, "on", late)
     url = site.serve("/", html(ld(KETTLE), f"fetch('{other.serve('/api', Reply(status=503))}')"))
     assert audit(url).code == "incomplete-load"
 

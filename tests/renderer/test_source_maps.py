@@ -3,8 +3,7 @@ import json
 import string
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import Reply, html, js, report
 
 from render_extract.renderer.net.source_map import Original, SourceMap

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import FIXTURES, HELPERS, KETTLE, OFFER, Reply, html, js, ld, run
 
-from render_extract import compare_html, reports
+from render_extract import compare_html
 from render_extract.reports.report import Report
 from render_extract.reports.rollup import summarise
 from render_extract.reports.summary import Summary
@@ -46,7 +46,7 @@ def opened(chromium, here):
             run(*arguments, "--output", file)
         else:
             with file.open("w", encoding="utf-8") as out:
-                reports.write("html", Report(lambda: iter(pages), lambda: iter([]), summarise(pages, Summary())), out)
+                Report(pages, [], summarise(pages, Summary())).print(out, "html")
         tabs.append(chromium.new_page(**browsing))
         for name in ("pageerror", "dialog", "console"):
             tabs[-1].on(name, lambda event: troubles.append(event))
@@ -116,7 +116,7 @@ def test_a_cause_is_worded_for_all_its_pages_and_its_example_names_one(opened):
     cause = tab.locator(".cause").first
     assert "39.20" not in cause.locator("summary").first.inner_text()
     assert re.match(rf"On {SHOP}/p/39.20: .* to 39.20", cause.locator("dd").first.inner_text())
-    assert cause.locator("dt").all_inner_texts() == ["For example", "What it costs", "Who mends it", "How", "Where"]
+    assert cause.locator("dt").all_inner_texts() == ["For example", "What it costs", "Who fixes it", "How", "Where"]
 
 
 def test_a_folder_is_named_and_its_patterns_are_held_against_rich_results(opened):
@@ -137,7 +137,7 @@ def test_every_view_has_an_address(opened):
     tab.reload()
     assert tab.locator("#page h1 a").evaluate("link => link.href") == f"{SHOP}/p/gr%C3%B6%C3%9Fe"
 
-    tab.get_by_text("Why, and how to mend it").first.click()
+    tab.get_by_text("Why, and how to fix it").first.click()
     expect(tab.locator(".cause:target dl")).to_be_in_viewport()
     tab.go_back()
     expect(tab.locator("#page h1")).to_be_visible()

@@ -6,9 +6,9 @@ from support import KETTLE, OFFER, ROOT, ld, run
 from render_extract import Capture, audit_capture, compare_html
 from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Response
-from render_extract.rules.catalog import RULES, Who
+from render_extract.rules.catalog import Who
 from render_extract.rules.contracts import checked_path
-from render_extract.rules.scopes import page_rule, pair_rule, site_rule, view_rule
+from render_extract.rules.ruleset import built_in_rules
 
 GOOD = ld(KETTLE)
 RATING = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": 3}
@@ -281,8 +281,10 @@ def test_a_page_that_was_not_audited_has_no_findings():
 
 def test_the_docs_and_the_command_come_from_the_catalog():
     assert run("rules", "--format", "markdown").stdout == (ROOT / "docs" / "rules.md").read_text("utf-8")
-    assert [line.split()[0] for line in run("rules").stdout.strip().splitlines()] == list(RULES)
-    assert RULES["noindex"].fix in run("rules", "noindex").stdout
+    assert [line.split()[0] for line in run("rules").stdout.strip().splitlines()] == [
+        rule.id for rule in built_in_rules()
+    ]
+    assert built_in_rules()["noindex"].fix in run("rules", "noindex").stdout
 
 
 def test_pros_and_cons_need_no_rating():
@@ -291,8 +293,6 @@ def test_pros_and_cons_need_no_rating():
 
 
 def test_the_catalog_and_the_code_have_the_same_rules():
-    declared = {
-        rule for scope in (view_rule, page_rule, site_rule, pair_rule) for _, rules in scope.checks for rule in rules
-    }
-    assert declared == RULES.keys()
-    assert [rule.id for rule in RULES.values() if rule.who not in get_args(Who) or not 1 <= rule.weight <= 10] == []
+    rules = built_in_rules()
+    assert {name for function in rules.functions for name in function.ids} == {rule.id for rule in rules}
+    assert [rule.id for rule in rules if rule.who not in get_args(Who) or not 1 <= rule.weight <= 10] == []

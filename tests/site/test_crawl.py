@@ -220,7 +220,7 @@ def test_a_crawl_that_is_turned_away_from_many_pages_is_incomplete(site, refusal
 def test_the_default_limit_does_not_pass_for_the_end_of_the_site(site):
     site.routes |= {"*": GOOD, "/": links(*(f"/p/{n}" for n in range(9)))}
     lowered = (
-        "import render_extract.site.plan as p; p.DEFAULT_MAX_PAGES = 5; from render_extract.cli import main; main()"
+        "import render_extract.crawl.plan as p; p.DEFAULT_MAX_PAGES = 5; from render_extract.cli import main; main()"
     )
     command = [sys.executable, "-c", lowered, "check", site.origin, "--crawl", "--no-render"]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import KETTLE, OFFER, Reply, html, ld, report, run
 
-from render_extract.extract.model.beside import FeedEntry
-from render_extract.site import feed
-from render_extract.site.feed import FeedError, read_feed
+from render_extract.crawl import feed
+from render_extract.crawl.feed import FeedError, read_feed
+from render_extract.extract.model.feed import FeedEntry
 
 LINK = "https://shop.example.com/p/größe?a=1"
 ENTRY = FeedEntry(id="RK-1", link=LINK, price="49.00 EUR", availability="in_stock")

@@ -35,7 +35,7 @@ def write(report: Report, out: TextIO) -> None:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER), autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_finalize
     )
-    environment.globals.update(causes=causes, sections=sections, count=count, anchor_of=_anchor_of)
+    environment.globals.update(causes=causes, rules=report.rules, sections=sections, count=count, anchor_of=_anchor_of)
     environment.filters.update(readable=readable, script_name=short_script_name, code=_code)
     style, script = ((_FOLDER / name).read_text("utf-8") for name in ("report.css", "report.js"))
     shared = {"labels": VERDICT_LABELS, "readers": list(READERS.values()), "batch": _PAGES_A_SCRIPT}
@@ -78,7 +78,7 @@ def _batches(report: Report) -> Iterator[tuple[list[Row], Markup, Markup]]:
     """The rows of some pages, the same as JSON, and their details as JSON."""
     numbers = {causes.key_of_cause(cause): number for number, cause in enumerate(report.summary.causes)}
     is_in_full = report.summary.pages <= _MOST_PAGES_IN_FULL
-    pages = _with_site_findings(report.pages(), report)
+    pages = _with_site_findings(report.pages, report)
     for batch in iter(lambda: list(islice(pages, _PAGES_A_SCRIPT)), []):
         rows = [row_of(page, findings, numbers) for page, findings in batch]
         details = [details_of(page, findings, numbers, is_in_full) for page, findings in batch]
@@ -88,7 +88,7 @@ def _batches(report: Report) -> Iterator[tuple[list[Row], Markup, Markup]]:
 def _with_site_findings(pages: Iterable[PageResult], report: Report) -> Iterator[tuple[PageResult, list[Finding]]]:
     """Each page with all its findings. One that is gone from a build has no result, and is given one."""
     of_site: dict[str, list[Finding]] = defaultdict(list)
-    for finding in report.site_findings():
+    for finding in report.findings:
         if finding.url:
             of_site[finding.url].append(finding)
     for page in pages:

@@ -44,9 +44,8 @@ def words_that_differ(change: Change) -> list[tuple[str, str]]:
     for is_same, old_words, new_words in _stretches(old, new):
         if is_same:
             is_long = len(old_words) > 3 * _CONTEXT_WORDS
-            parts.append(
-                ("same", [*old_words[:_CONTEXT_WORDS], "…", *old_words[-_CONTEXT_WORDS:]] if is_long else old_words)
-            )
+            cut = [*old_words[:_CONTEXT_WORDS], "…", *old_words[-_CONTEXT_WORDS:]]
+            parts.append(("same", cut if is_long else old_words))
         else:
             parts += [("removed", old_words), ("added", new_words)]
     return [(mark, one_line(" ".join(words))) for mark, words in parts if words]
@@ -73,9 +72,8 @@ def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str]
 
 
 def _common(one: list[str], other: list[str]) -> int:
-    return next(
-        (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def listing_of(page: PageResult, is_in_full: bool) -> list[tuple[str, str, list[list[str]]]]:
@@ -87,9 +85,8 @@ def listing_of(page: PageResult, is_in_full: bool) -> list[tuple[str, str, list[
     sections = [marker.section(item) for item in view.items]
     for change in page.changes:
         if change.kind == "removed" and change.path is None:
-            sections.append(
-                (f"{change.type or 'Item'} · {change.syntax}", "removed", list(_Marker(None).lines(change.raw)))
-            )
+            title = f"{change.type or 'Item'} · {change.syntax}"
+            sections.append((title, "removed", list(_Marker(None).lines(change.raw))))
     sections += [(title, "", lines) for title, lines in _tags(view, page.changes) if lines]
     kept = sections if is_in_full else _shortened(sections)
     # Most lines have no mark, and the file is smaller without the blanks.
@@ -131,9 +128,8 @@ class _Marker:
             values = list(members(written))
             for position, value in enumerate(values, 1):
                 here = prefix + name + (f"[{position}]" if len(values) > 1 else "")
-                is_kept = is_untouched or (
-                    isinstance(value, dict) and self._changes and self._untouched[dumps(value)] > 0
-                )
+                is_as_served = isinstance(value, dict) and self._changes and self._untouched[dumps(value)] > 0
+                is_kept = is_untouched or is_as_served
                 change = None if is_kept else self._take(path + name, value)
                 if isinstance(value, dict):
                     yield from self.lines(value, f"{here}.", f"{path}{name}.", change.kind if change else mark)

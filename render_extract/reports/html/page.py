@@ -68,7 +68,7 @@ def details_of(page: PageResult, findings: list[Finding], numbers: Numbers, is_i
         "landsOn": one_line(readable(page.final_url)) if page.redirects and page.final_url != page.url else None,
         "findings": [_finding(each, page, numbers) for each in findings],
         "changes": changes + [_change(group, AFTER_INTERACTION) for group in folded(page.after_interaction)],
-        "beside": list(_beside(page)),
+        "comparisons": list(_comparisons(page)),
         "feed": [_texts(each.id, each.field, each.result, each.feed, each.markup, each.shown) for each in page.feed],
         "product": list(_product(page)),
         "reach": [_texts(row.what, *(getattr(row, key) for key in READERS)) for row in page.reach],
@@ -104,25 +104,22 @@ def _change(group: list[Change], remark: str) -> list[Any]:
         subject, place, parts = change.subject, f"{len(group):,} more copies", []
     else:
         subject, parts = change_subject(change), words_that_differ(change)
-        place = (
-            ""
-            if change.is_tag
-            else (change.path or "the whole item") + (f" of {change.member}" if change.member else "")
-        )
+        member = f" of {change.member}" if change.member else ""
+        place = "" if change.is_tag else (change.path or "the whole item") + member
     chain = " ← ".join(change.source.chain) if change.source else ""
     return [change.kind, one_line(subject), one_line(place), parts, one_line(remark), one_line(chain)]
 
 
-def _beside(page: PageResult) -> Iterator[list[Any]]:
-    """A heading, a sentence and the differences, for the other side and for each other visitor."""
+def _comparisons(page: PageResult) -> Iterator[list[Any]]:
+    """A heading, a sentence and the differences, for the old version and for each other visitor."""
     compared = page.compared
     if compared:
         differences = [_change([as_change(each)], each.effect) for each in compared.differences]
-        mended = f" Mended since: {', '.join(compared.mended)}." if compared.mended else ""
+        mended = f" Fixed since: {', '.join(compared.mended)}." if compared.mended else ""
         sentence = f"With {readable(compared.url)}.{'' if differences else ' No value differs.'}{mended}"
-        yield ["Compared with the other side", one_line(sentence), differences]
+        yield ["Compared with the old version", one_line(sentence), differences]
     elif page.not_compared:
-        yield ["Not compared with the other side", one_line(page.not_compared), []]
+        yield ["Not compared with the old version", one_line(page.not_compared), []]
     for visitor in page.visitors:
         differences = [_change([as_change(each)], "") for each in visitor.differences]
         sentence = visitor.reason or visitor.barred or f"It gets {'other' if differences else 'the same'} markup."
@@ -133,7 +130,7 @@ def _product(page: PageResult) -> Iterator[list[str]]:
     """Each field of the main product, as the markup has it and as the page shows it."""
     if page.shown is None or page.final is None:
         return
-    markup = next((each for each in page.final.products[:1] if not each.listed), None)
+    markup = page.final.main_product
     results = {str(check.field): check for check in page.visible}
     for name in _PRODUCT_FIELDS:
         check = results.get(name)

@@ -109,7 +109,7 @@ function showList(view) {
 // One page
 
 function findingRow([level, rule, message, cause, novelty, fix]) {
-  const advice = cause === null ? make("span", "quiet", rule) : link(`#${causeCards[cause].id}`, "", "Why, and how to mend it");
+  const advice = cause === null ? make("span", "quiet", rule) : link(`#${causeCards[cause].id}`, "", "Why, and how to fix it");
   const code = fix && withCopyButton(make("details", "fix", make("summary", "", "JSON-LD to paste"), make("pre", "", fix)));
   return [[badge(level), novelty && make("div", "quiet", novelty)], [message, " ", advice, code]];
 }
@@ -134,7 +134,7 @@ function pageView(page) {
   const detail = JSON.parse(detailScripts[Math.floor(page.index / shared.batch)].textContent)[page.index % shared.batch];
   const address = /^https?:\/\//i.test(page.url) ? Object.assign(link(page.url, "url", page.url), { rel: "noreferrer", target: "_blank" }) : page.url;
   const yesOrNo = (flag) => flag !== null && word(flag ? "yes" : "no");
-  const besides = (detail.beside ?? []).map(([title, sentence, differences]) =>
+  const comparisons = (detail.comparisons ?? []).map(([title, sentence, differences]) =>
     make("section", "", make("h2", "", title), make("p", "", sentence), differences.length && table(["Markup", "Difference", ""], differences.map(changeRow))),
   );
   return [
@@ -144,7 +144,7 @@ function pageView(page) {
     detail.landsOn && make("p", "quiet url", `It lands on ${detail.landsOn}`),
     pages.length > 1 && section("Findings", detail.findings, (rows) => table(["", ""], rows.map(findingRow))),
     section("What JavaScript did", detail.changes, (rows) => table(["Markup", "Change", "Script"], rows.map(changeRow))),
-    ...besides,
+    ...comparisons,
     section("The product feed", detail.feed, (rows) => table(["Product", "Field", "Result", "Feed", "Markup", "Page"], rows.map((row) => row.map((cell, column) => (column === 2 ? word(cell) : cell))))),
     section("The product", detail.product, (rows) => table(["", "Markup", "Page", "Check"], rows.map(([name, markup, onPage, result]) => [name, markup, onPage, word(result)]))),
     section("Who sees it", detail.reach, (rows) => table(["Markup", ...shared.readers], rows.map(([what, ...seen]) => [what, ...seen.map(word)]))),

@@ -34,17 +34,13 @@ def link_targets(site: Site) -> Iterator[Issue]:
             fault, problem = "not canonical", "names another page as its canonical"
         else:
             continue
-        yield Issue(
-            f"{kind}-target",
-            f"{kind} {fault}",
-            f"The {kind} link points to {address(url)}, which {problem}.",
-            page=page,
-        )
+        message = f"The {kind} link points to {address(url)}, which {problem}."
+        yield Issue(f"{kind}-target", f"{kind} {fault}", message, page=page)
 
 
 @site_rule("hreflang-no-return")
 def ways_back(site: Site) -> Iterator[Issue]:
-    """hreflang links to an audited page that does not link back. The page to mend is that one."""
+    """hreflang links to an audited page that does not link back. The page to fix is that one."""
     rest = """JOIN targets AS t ON t.page = p.id JOIN links AS l ON l.key = t.key AND l.subject = 'hreflang'
         JOIN pages AS source ON source.id = l.page AND source.id != p.id
         WHERE coalesce(source.canonical, source.key) = source.key AND coalesce(p.canonical, p.key) = p.key
@@ -75,17 +71,13 @@ def shared_identifiers(site: Site) -> Iterator[Issue]:
             first, *others = _unrelated(group) or group[:1]
             for member in others:
                 both = f"{quoted(member.name)} and, at {address(first.page.url)}, on {quoted(first.name)}"
-                yield Issue(
-                    "shared-identifier",
-                    f"Product.{kind.lower()}",
-                    f"The {kind} {quoted(identifier)} is on {both}.",
-                    page=member.page,
-                )
+                message = f"The {kind} {quoted(identifier)} is on {both}."
+                yield Issue("shared-identifier", f"Product.{kind.lower()}", message, page=member.page)
 
 
 @site_rule("id-with-two-names")
 def ids_with_two_names(site: Site) -> Iterator[Issue]:
-    """One `@id` that pages give quite different names. The page with the rarer name is the one to mend."""
+    """One `@id` that pages give quite different names. The page with the rarer name is the one to fix."""
     for identifier, group in site.index.groups("@id"):
         counts = Counter(member.name for member in group)
         group.sort(key=lambda member: -counts[member.name])
@@ -102,12 +94,8 @@ def undefined_references(site: Site) -> Iterator[Issue]:
         WHERE NOT EXISTS (SELECT 1 FROM names WHERE kind = '@id' AND identifier = r.identifier)"""
     for page, (subject, identifier) in site.index.about_pages("r.subject, r.identifier", rest) if site.is_whole else ():
         if origin_of(identifier) in site.index.origins:
-            yield Issue(
-                "undefined-reference",
-                subject,
-                f"{subject} refers to {address(identifier)}, which no page defines.",
-                page=page,
-            )
+            message = f"{subject} refers to {address(identifier)}, which no page defines."
+            yield Issue("undefined-reference", subject, message, page=page)
 
 
 @site_rule("dead-address")
@@ -121,13 +109,12 @@ def dead_addresses(site: Site) -> Iterator[Issue]:
 
 @site_rule("dead-link")
 def dead_links(site: Site) -> Iterator[Issue]:
-    """Links that the crawl followed to nothing. The page to mend is one that has the link."""
+    """Links that the crawl followed to nothing. The page to fix is one that has the link."""
     for page, (url, status) in site.index.about_pages(
         "d.url, d.status", "JOIN dead_links AS d ON d.linked_from = p.url"
     ):
-        yield Issue(
-            "dead-link", "link", f"The page links to {address(path_of(url))}, which answers {status}.", page=page
-        )
+        message = f"The page links to {address(path_of(url))}, which answers {status}."
+        yield Issue("dead-link", "link", message, page=page)
 
 
 def _unrelated(group: list[Member]) -> list[Member]:

@@ -50,9 +50,9 @@ def empty_values(reading: Reading) -> Iterator[Issue]:
 def main_product(audited: AuditedPage) -> Iterator[Issue]:
     """A main product that is for sale at 0 on a page that does not call it free, or that has the site's name."""
     view, graph = audited.final.view, audited.final.graph
-    if not view.products or view.products[0].listed:
+    product = view.main_product
+    if product is None:
         return
-    product = view.products[0]
     is_free = bool(graph.find("SoftwareApplication")) or (audited.page.shown and audited.page.shown.price == "0")
     if product.price and not Decimal(product.price) and product.availability not in NOT_FOR_SALE and not is_free:
         yield Issue("placeholder-value", "Product.offers.price", "The product is for sale at a price of 0.")

@@ -30,17 +30,10 @@ def sent_twice(audited: AuditedPage) -> Iterator[Issue]:
     for first, *others in alike.values():
         times = first.copies + len(others)
         if times > 1:
-            harm = (
-                " Google may then find its aggregateRating twice, and show no stars."
-                if "aggregateRating" in first.data
-                else ""
-            )
-            yield Issue(
-                "item-sent-twice",
-                first.type or "",
-                f"The server sends the same {first.type} {times} times.{harm}",
-                first.line,
-            )
+            message = f"The server sends the same {first.type} {times} times."
+            if "aggregateRating" in first.data:
+                message += " Google may then find its aggregateRating twice, and show no stars."
+            yield Issue("item-sent-twice", first.type or "", message, first.line)
 
 
 @view_rule("second-product")

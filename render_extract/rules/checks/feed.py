@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from render_extract.extract.model.beside import FeedCheck
+from render_extract.extract.model.feed import FeedCheck
 from render_extract.rules.catalog import Issue
 from render_extract.rules.losses import faulty_rows
 from render_extract.rules.scopes import AuditedPage, page_rule

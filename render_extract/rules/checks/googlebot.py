@@ -16,9 +16,8 @@ from render_extract.rules.scopes import AuditedPage, page_rule
 def kept_out(audited: AuditedPage) -> Iterator[Issue]:
     """A page that the server tells Google not to fetch, or not to index."""
     if audited.capture.is_denied:
-        yield Issue(
-            "page-denied-to-googlebot", "page", "robots.txt denies this page to Googlebot, so Google never reads it."
-        )
+        message = "robots.txt denies this page to Googlebot, so Google never reads it."
+        yield Issue("page-denied-to-googlebot", "page", message)
     for subject, place, head in (
         ("header", "The X-Robots-Tag header", audited.page.headers),
         ("robots", "The raw HTML", audited.raw.view.head),
@@ -38,9 +37,8 @@ def past_limit(audited: AuditedPage) -> Iterator[Issue]:
     read = read_markup(Document(start, audited.capture.base_url or response.url).tree)
     for change in diff(read, audited.raw.view):
         if change.kind == "added":
-            yield Issue(
-                "past-googlebot-limit", change.subject, f"{change.subject} lies past the first 2 MB of the HTML."
-            )
+            message = f"{change.subject} lies past the first 2 MB of the HTML."
+            yield Issue("past-googlebot-limit", change.subject, message)
 
 
 @page_rule("script-denied-to-googlebot", "script-beyond-googlebot")

@@ -20,9 +20,8 @@ def canonicals(audited: AuditedPage) -> Iterator[Issue]:
     distinct = list({identity("", url).rstrip("/"): url for url in served}.values())
     if len(distinct) > 1:
         addresses = listing([brief(url) for url in distinct], most=3)
-        yield Issue(
-            "canonical-conflict", "canonical", f"The page names {len(distinct)} canonical addresses: {addresses}."
-        )
+        message = f"The page names {len(distinct)} canonical addresses: {addresses}."
+        yield Issue("canonical-conflict", "canonical", message)
     for url in dict.fromkeys(url for head in page.heads for url in head.canonicals):
         problem = malformation(url, page.final_url)
         if problem:
@@ -61,12 +60,8 @@ def development_addresses(audited: AuditedPage) -> Iterator[Issue]:
             problem, is_sure = "is on a development or staging host", is_loopback(url)
         else:
             continue
-        yield Issue(
-            "development-address",
-            subject,
-            f"{subject} {quoted(url)} {problem}.",
-            soft=not (is_sure and is_deployed_build),
-        )
+        message = f"{subject} {quoted(url)} {problem}."
+        yield Issue("development-address", subject, message, soft=not (is_sure and is_deployed_build))
 
 
 def _is_anothers_development(url: str, own: str, is_file: bool) -> bool:
@@ -86,11 +81,8 @@ def _code_problem(code: str) -> str | None:
         return "has an underscore, where a hyphen belongs"
     language, *rest = code.upper().split("-")
     if language not in LANGUAGES:
-        return (
-            "starts with a country, where a language belongs"
-            if language in COUNTRIES
-            else "names no ISO 639-1 language"
-        )
+        is_a_country = language in COUNTRIES
+        return "starts with a country, where a language belongs" if is_a_country else "names no ISO 639-1 language"
     regions = rest[1:] if rest and rest[0] in SCRIPTS else rest
     if len(regions) > 1 or not COUNTRIES.issuperset(regions):
         return "names no ISO 3166-1 region" + (". The United Kingdom is GB" if regions == ["UK"] else "")

@@ -17,9 +17,8 @@ def missing_scripts(audited: AuditedPage) -> Iterator[Issue]:
         is_refused = request.kind == "script" and request.status is not None and not request.passing
         if is_refused and is_own(request.url, audited.page) and not is_hosts_own(request.url):
             path = path_of(without_query(request.url))
-            yield Issue(
-                "script-not-found", path, f"The page's script {path} answers {request.status}, so it never ran."
-            )
+            message = f"The page's script {path} answers {request.status}, so it never ran."
+            yield Issue("script-not-found", path, message)
 
 
 @page_rule("reply-made-up")

@@ -74,7 +74,7 @@ class _NameChecker:
         return Issue("wrong-case", subject, sentence, node.item.line, costs=costs)
 
     def _lost_by(self, item: Item, name: str) -> list[str]:
-        """The rich results that this one spelling costs: those that the item cannot win until it is mended too."""
+        """The rich results that this one spelling costs: those that the item cannot win until it is fixed too."""
         key = id(item), name
         if key not in self._costs and len(self._costs) < _MOST_SUGGESTIONS:
             won = self._eligible_with(item, _in_right_case(item.data)) - _eligible(self._reading)

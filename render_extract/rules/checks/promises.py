@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from render_extract.extract.model.beside import OneSided
+from render_extract.extract.model.comparison import OneSided
 from render_extract.extract.result import PageResult
 from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
 from render_extract.rules.contracts import broken_contracts, is_tag
-from render_extract.rules.scopes import AuditedPage, Pair, Site, page_rule, pair_rule, site_rule
+from render_extract.rules.scopes import Pair, Result, Site, pair_rule, result_rule, site_rule
 from render_extract.rules.wording import address, listing
 
 _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable", "canonical-moved")
 
 
-@page_rule("required", "required-raw")
-def contracts(audited: AuditedPage) -> Iterator[Issue]:
+@result_rule("required", "required-raw")
+def contracts(audited: Result) -> Iterator[Issue]:
     """What --require and --require-raw name."""
     return broken_contracts(audited.page, audited.settings.require, audited.settings.require_raw)
 
 
-@page_rule(*_LOSSES)
-def regressions(audited: AuditedPage) -> Iterator[Issue]:
+@result_rule(*_LOSSES)
+def regressions(audited: Result) -> Iterator[Issue]:
     """What the baseline has and the page has lost."""
     entry = audited.policy.baseline.entry_of(audited.page)
     if entry:
@@ -29,13 +29,12 @@ def regressions(audited: AuditedPage) -> Iterator[Issue]:
 
 
 @pair_rule(*_LOSSES, "page-gone", "redirected-elsewhere")
-def losses_against_the_other_side(pair: Pair) -> Iterator[Issue]:
-    """What the other side's page has and this one lacks."""
+def losses_against_the_old_version(pair: Pair) -> Iterator[Issue]:
+    """What the old version's page has and this one lacks."""
     before, after = pair.before, pair.after
     if after.outcome != "ok":
-        yield Issue(
-            "page-gone", "page", f"{before.path} is gone. It exists at {before.url}. {after.reason}", page=after
-        )
+        message = f"{before.path} is gone. It exists at {before.url}. {after.reason}"
+        yield Issue("page-gone", "page", message, page=after)
         return
     if pair.leads_elsewhere:
         yield Issue("redirected-elsewhere", "page", f"{before.path} now redirects to {pair.leads_elsewhere}.")
@@ -84,7 +83,7 @@ def bare_site(site: Site) -> Iterator[Issue]:
     if not site.is_gate:
         return
     audited, recorded, had_markup = 0, 0, False
-    for page in site.pages():
+    for page in site.pages:
         if page.has_items:
             return
         if page.outcome == "ok" and not _ignores_bareness(site, page):

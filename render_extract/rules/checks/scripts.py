@@ -23,9 +23,8 @@ _MOST_FIXES = 20
 @page_rule("javascript-only")
 def added_items(audited: AuditedPage) -> Iterator[Issue]:
     """Items that only a script adds."""
-    added = [
-        (change, data) for change in audited.page.changes if change.kind == "added" for data in _whole_items(change)
-    ]
+    additions = (change for change in audited.page.changes if change.kind == "added")
+    added = [(change, data) for change in additions for data in _whole_items(change)]
     if not added:
         return
     served = _identities(audited.raw.view)
@@ -78,11 +77,8 @@ def offers(audited: AuditedPage) -> Iterator[Issue]:
     if not audited.page.changes:
         return
     normaliser = Normaliser("")
-    served = {
-        (name, normaliser.key(name, value))
-        for item in audited.raw.view.items
-        for name, value in _offer_values(item.data)
-    }
+    in_raw = (pair for item in audited.raw.view.items for pair in _offer_values(item.data))
+    served = {(name, normaliser.key(name, value)) for name, value in in_raw}
     for change in audited.page.changes:
         values = list(_offer_values(change.rendered))
         if change.kind == "duplicated":
@@ -91,9 +87,8 @@ def offers(audited: AuditedPage) -> Iterator[Issue]:
             continue
         message = _offer_sentence(change, values)
         if message:
-            yield Issue(
-                "offer-changed-by-script", change.subject, message, _line(audited, change), source=change.source
-            )
+            line = _line(audited, change)
+            yield Issue("offer-changed-by-script", change.subject, message, line, source=change.source)
 
 
 @page_rule("preview-tags-by-script")
@@ -144,9 +139,8 @@ def _whole_items(change: Change) -> list[Data]:
     """The items that a change adds or removes as a whole."""
     if change.is_tag or change.path not in _WHOLE_ITEM:
         return []
-    return [
-        data for data in members(change.raw if change.kind == "removed" else change.rendered) if isinstance(data, dict)
-    ]
+    values = members(change.raw if change.kind == "removed" else change.rendered)
+    return [data for data in values if isinstance(data, dict)]
 
 
 def _identities(view: View) -> set[tuple[str, str | None]]:

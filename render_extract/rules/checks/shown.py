@@ -78,11 +78,8 @@ def _product_draft(product: Product) -> tuple[Data, list[str]]:
     if offer:
         draft["offers"] = {"@type": "Offer", **offer}
     if product.rating and product.reviews:
-        draft["aggregateRating"] = {
-            "@type": "AggregateRating",
-            "ratingValue": product.rating,
-            "reviewCount": product.reviews,
-        }
+        rating = {"ratingValue": product.rating, "reviewCount": product.reviews}
+        draft["aggregateRating"] = {"@type": "AggregateRating", **rating}
     needed = {
         "name": product.name,
         "image": product.image,
@@ -94,10 +91,8 @@ def _product_draft(product: Product) -> tuple[Data, list[str]]:
 
 def _article_draft(article: Article) -> Data:
     author = article.author and {"@type": "Person", "name": article.author}
-    return {
-        "@type": "Article",
-        **_known({"headline": article.headline, "datePublished": article.published, "author": author}),
-    }
+    facts = {"headline": article.headline, "datePublished": article.published, "author": author}
+    return {"@type": "Article", **_known(facts)}
 
 
 def _known(values: Data) -> Data:

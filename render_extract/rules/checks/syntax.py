@@ -19,9 +19,8 @@ def blocks(reading: Reading) -> Iterator[Issue]:
         subject = types.get(block.index) or "JSON-LD"
         name = f"The {subject} block" if block.index in types else "A JSON-LD block"
         if block.error:
-            yield Issue(
-                "invalid-json", subject, f"{name} cannot be read: {_at(block.error)}.", _line(block, block.error)
-            )
+            message = f"{name} cannot be read: {_at(block.error)}."
+            yield Issue("invalid-json", subject, message, _line(block, block.error))
         elif block.repairs:
             message = f"{name} is not valid JSON: {listing(_first_of_each_kind(block.repairs), most=3)}."
             yield Issue("invalid-json", subject, message, _line(block, block.repairs[0]), fix=block.mended)
@@ -31,9 +30,8 @@ def blocks(reading: Reading) -> Iterator[Issue]:
             message = f"{name} cannot be parsed by Google: {listing(block.fatal, most=3)}."
             yield Issue("unparsable-markup", subject, message, block.line, fix=block.mended)
         elif block.oddities:
-            yield Issue(
-                "doubtful-json", subject, f"{name} may be rejected: {listing(block.oddities, most=3)}.", block.line
-            )
+            message = f"{name} may be rejected: {listing(block.oddities, most=3)}."
+            yield Issue("doubtful-json", subject, message, block.line)
 
 
 @view_rule("missing-context", "unparsable-markup")
@@ -45,12 +43,8 @@ def items(reading: Reading) -> Iterator[Issue]:
             yield Issue("missing-context", item.type, f"{item.type} {problem}.", item.line)
         elif item.flaws:
             subject = item.type if item.type and item.type in TYPES else "microdata"
-            yield Issue(
-                "unparsable-markup",
-                subject,
-                f"Google cannot parse the microdata: {listing(item.flaws, most=3)}.",
-                item.line,
-            )
+            message = f"Google cannot parse the microdata: {listing(item.flaws, most=3)}."
+            yield Issue("unparsable-markup", subject, message, item.line)
 
 
 @view_rule("link-outside-head")

@@ -37,9 +37,8 @@ def values(reading: Reading) -> Iterator[Issue]:
                 cost = assessment.malformed.get((node, name), Cost())
                 cost.add(_least_severity(node, name, flaw), [])
                 message = costing(f"{place(node, name)} {quoted(value)} {flaw.problem}", cost.features)
-                yield Issue(
-                    flaw.rule, place(node, name), message, node.item.line, severity=cost.severity, costs=cost.features
-                )
+                subject = place(node, name)
+                yield Issue(flaw.rule, subject, message, node.item.line, severity=cost.severity, costs=cost.features)
 
 
 def _least_severity(node: Node, name: str, flaw: BadForm) -> Severity:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from render_extract.extract.model.beside import OtherVisitor
+from render_extract.extract.model.comparison import OtherVisitor
 from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import listing, what_differs

@@ -17,7 +17,7 @@ from render_extract.extract.model.normalise import identity
 from render_extract.extract.model.text import words
 from render_extract.extract.result import Severity
 from render_extract.extract.view import View
-from render_extract.rules.catalog import Issue
+from render_extract.rules.catalog import SEVERITIES, Issue
 from render_extract.rules.forms import bad_form
 from render_extract.rules.wording import costing, listing, place
 
@@ -33,7 +33,6 @@ _MENTIONS = frozenset(
     publisher seller subEvent superEvent worksFor""".split()  # noqa: SIM905
 )
 _SEVERITIES: dict[Effect, Severity] = {"critical": "error", "ends": "warning", "warning": "warning", "note": "note"}
-_WORST_FIRST: list[Severity] = ["error", "warning", "note"]
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Cost:
 
     def add(self, severity: Severity, features: list[str]) -> None:
         """Count what it does to one more feature."""
-        self.severity = min(self.severity, severity, key=_WORST_FIRST.index)
+        self.severity = min(self.severity, severity, key=SEVERITIES.index)
         self.features += [name for name in features if name not in self.features]
 
 
@@ -131,19 +130,15 @@ class _Assessor:
                 result.eligible[feature.name] = result.eligible.get(feature.name, False) or is_eligible
         for (rule, subject, node), (sentence, cost) in self._causes.items():
             message = costing(sentence, cost.features)
-            result.issues.append(
-                Issue(rule, subject, message, node.item.line, severity=cost.severity, costs=cost.features)
-            )
+            issue = Issue(rule, subject, message, node.item.line, severity=cost.severity, costs=cost.features)
+            result.issues.append(issue)
         for (node, kind, enhancement), paths in self._incomplete.items():
             message = f"{kind} lacks {listing(list(paths), most=4)}, so Google cannot show {enhancement}."
             subject = f"{kind}.{next(iter(paths)).rpartition('.')[0]}"
             result.issues.append(Issue("incomplete-enhancement", subject, message, node.item.line))
         for (node, kind), paths in self._recommended.items():
-            names = [
-                path
-                for path in paths
-                if _Cause("missing-required-property", f"{kind}.{path}", node) not in self._causes
-            ]
+            causes = {path: _Cause("missing-required-property", f"{kind}.{path}", node) for path in paths}
+            names = [path for path in paths if causes[path] not in self._causes]
             if names:
                 message = f"{kind} could also have {listing(names)}."
                 result.issues.append(Issue("missing-recommended-properties", kind, message, node.item.line))
@@ -239,9 +234,8 @@ class _Assessor:
                 break
         for paths in alternatives:  # An empty value needs no second finding.
             holders, name = holders_of(subject, paths[0])
-            self._result.explained.update(
-                (holder, name) for holder in holders if name in holder.data and not has(holder, name)
-            )
+            blank = (holder for holder in holders if name in holder.data and not has(holder, name))
+            self._result.explained.update((holder, name) for holder in blank)
         self._note(trial, part, cause, sentence, need.effect)
 
     def _note(self, trial: _Trial, part: Part, cause: _Cause, sentence: str, effect: Effect) -> None:

@@ -84,9 +84,9 @@ def _of_property(holder: Node, name: str, values: list[Any], limits: Limits, sub
             return _wrong_type(holder, name, value, limits)
         # A value that is not even of its schema.org form is told of by the rules on forms.
         text = as_text(value) if isinstance(value, Node) or not bad_form(holder, name, value) else ""
-        found = text and (
-            _of_text(text, limits) or _of_number(text, limits, subject) or _of_date(text, limits, subject)
-        )
+        if not text:
+            continue
+        found = _of_text(text, limits) or _of_number(text, limits, subject) or _of_date(text, limits, subject)
         if found:
             rule, problem = found
             effect: Effect = "note" if rule == "missing-time-zone" else limits.effect

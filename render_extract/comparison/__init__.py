@@ -1,0 +1,1 @@
+"""Comparing an audit with the old version of its site."""

@@ -1,0 +1,1 @@
+"""Finding a site's pages and working through them, into a store."""

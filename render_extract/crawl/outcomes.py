@@ -1,0 +1,58 @@
+"""What a page's outcome means for the run. That depends on how the page was found."""
+
+from dataclasses import replace
+
+from render_extract.extract.load.completeness import missing_third_parties
+from render_extract.extract.model.urls import site_of
+from render_extract.extract.result import PageResult
+from render_extract.renderer.net.faults import is_transient_status
+from render_extract.rules.addresses import leaves_preview
+from render_extract.rules.indexing import GONE_STATUSES
+from render_extract.store.queue import Mark, Row
+
+
+def without_leaving_its_deployment(page: PageResult, row: Row) -> PageResult:
+    """For a gate: a page of a preview that redirects to production has not been checked."""
+    if row.found_by == "link" or page.outcome != "ok" or page.file or not leaves_preview(page.url, page.final_url):
+        return page
+    reason = f"It redirects to {page.final_url}, so another deployment would be checked in its place."
+    return page.unaudited("inconclusive", "off-site", reason)
+
+
+def as_found(page: PageResult, row: Row, crawled_sites: list[str]) -> PageResult:
+    """A page that was found promises less than one that was named, so some failures only skip it.
+
+    A link promises less than a sitemap does. A server's error is never passed over.
+    """
+    is_mere_link = row.found_by != "sitemap"
+    if page.code == "login":
+        return page.unaudited("skipped", page.code, page.reason or "") if is_mere_link else page
+    if page.status and crawled_sites and site_of(page.final_url) not in crawled_sites:
+        return page.unaudited("skipped", "off-site", "It redirects to another site.")
+    if page.code == "not-html" or (is_mere_link and _leads_nowhere(page)):
+        return replace(page, outcome="skipped")
+    return page
+
+
+def marks_of(page: PageResult, row: Row, is_in_baseline: bool) -> list[Mark]:
+    """What the end of the run has to look at again."""
+    is_dead = page.code == "http-status" and page.status in GONE_STATUSES and not row.is_given
+    is_audited = page.outcome == "ok"
+    applies: dict[Mark, bool] = {
+        "turned away": page.outcome == "skipped" and _is_refused(page),
+        "misses a third party": is_audited and bool(missing_third_parties(page)),
+        "redirected": is_audited and bool(page.redirects) and (is_in_baseline or not row.is_given),
+        "gone": is_dead and is_in_baseline,
+        "dead": is_dead,
+        "disallowed": page.code == "robots",
+    }
+    return list(filter(applies.get, applies))
+
+
+def _leads_nowhere(page: PageResult) -> bool:
+    is_refused = page.code == "http-status" and not is_transient_status(page.status or 0)
+    return is_refused or page.code in ("bad-redirect", "private-address")
+
+
+def _is_refused(page: PageResult) -> bool:
+    return page.code == "login" or (page.status in (401, 403) and page.code != "off-site")

@@ -1,0 +1,202 @@
+"""Work through a store's queue until no page is left."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from render_extract.extract.load.links import Links
+from render_extract.extract.model.capture import Capture
+from render_extract.extract.model.masks import MASK, has_mask, without_masks
+from render_extract.extract.model.pages import normal
+from render_extract.extract.model.urls import site_of
+from render_extract.extract.page import html_of
+from render_extract.extract.result import PageResult
+from render_extract.extract.syntaxes.parse import Document
+from render_extract.renderer.targets.parse import url_target
+from render_extract.rules.indexing import GONE_STATUSES
+from render_extract.session.core import AsyncSession, Audit
+from render_extract.session.tasks import as_done, each
+from render_extract.store import Store
+from render_extract.store.queue import Mark, Row
+
+from .conclude import conclude
+from .coverage import is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
+from .frontier import Frontier
+from .outcomes import as_found, marks_of, without_leaving_its_deployment
+from .plan import Plan
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears of a run as it goes.
+
+    `on_progress` gets the pages done and the pages known. `on_result` gets each page's JSON once that is final, which
+    for a page that depends on others is at the end. `on_capture` gets each Capture, redacted, in another thread.
+    """
+
+    on_progress: Callable[[int, int], object] | None = None
+    on_result: Callable[[str], object] | None = None
+    on_capture: Callable[[Capture], object] | None = None
+
+
+class Run:
+    """One plan, carried out by one session, into one store in which it has begun."""
+
+    def __init__(self, store: Store, plan: Plan, session: AsyncSession, listener: Listener) -> None:
+        self.store, self.plan, self.session, self.listener = store, plan, session, listener
+        self._queue = store.queue
+        self._frontier = Frontier(store, plan, session, self._finish)
+        self._done, self._waiting = self._queue.counts().get("done", 0), 0
+        # The rows whose results may yet be revised.
+        self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in self._queue.marked(mark))
+
+    async def work(self) -> None:
+        """Audit the named pages, then those that they lead to, then those that only the baseline knows."""
+        self.tell(row for row in self._queue.ids("done") if row not in self._held)
+        try:
+            await self.find_pages()
+            await conclude(self.store, self.plan, self.session)
+        finally:
+            self.tell(self._held)
+
+    def tell(self, rows: Iterable[int]) -> None:
+        """Give the listener these results."""
+        if self.listener.on_result:
+            for row in rows:
+                self.listener.on_result(self.store.reported_text(row))
+
+    async def find_pages(self, is_more_wanted: bool = True) -> None:
+        """All of `work` but its conclusion. Where more is not wanted, only the named pages are audited."""
+        await self._drain()
+        if is_more_wanted:
+            await self._frontier.read_sitemaps()
+            await self._find_and_drain()
+            missed = missed_keys(self.store, self.session.policy.baseline)
+            await self.ask_for_missed([key.replace("%", "%25") for key in missed])
+
+    async def ask_for_missed(self, paths: Iterable[str]) -> None:
+        """Where a whole site was gone through, audit the pages at these paths that it no longer leads to."""
+        store, plan = self.store, self.plan
+        if paths and plan.goes_through_a_site and saw_all_it_found(store):
+            with store:
+                urls = (url for url in missed_urls(store, plan, paths) if not is_left_out(store, url))
+                self._queue.add_each(urls, "baseline")
+            await self._find_and_drain()
+
+    async def ask_for(self, paths: Iterable[str]) -> None:
+        """Audit the pages at these paths too, whatever the limits, where the site can be asked for them."""
+        if self.plan.home or self.plan.app:
+            with self.store:
+                self._queue.add_queued(list(missed_urls(self.store, self.plan, paths)))
+            await self._drain()
+
+    def fail_the_rest(self, reason: str) -> None:
+        """For a run that cannot go on."""
+        with self.store:
+            for row in self._queue.rows("queued"):
+                self._finish(row, PageResult(row.url, row.url).unaudited("failed", "crash", reason))
+            self.store.state.worked_through = True
+
+    async def _find_and_drain(self) -> None:
+        while await self._frontier.admit():
+            await self._drain()
+
+    async def _drain(self) -> None:
+        queued = self._queue.ids("queued")
+        self._count_waiting(len(queued))
+        jobs = each(self._audit(row) for row in map(self._queue.row, queued))
+        async with aclosing(as_done(jobs, lambda: self.session.most_under_way)) as done:
+            async for _ in done:
+                pass
+
+    def _count_waiting(self, pages: int) -> None:
+        self._waiting = pages
+        if self.session.readers:
+            self.session.readers.expect(pages)
+
+    async def _audit(self, row: Row) -> None:
+        audit = await self._load(row)
+        page, capture = audit.page, audit.capture
+        if self.listener.on_capture:
+            await asyncio.to_thread(self.listener.on_capture, self.session.redacted(capture))
+        if self.session.is_gate:
+            page = without_leaving_its_deployment(page, row)
+        if not row.is_given and page.code != "off-site":
+            page = as_found(page, row, self.store.state.sites if self.plan.scope.crawl else [])
+        links = await self._links_to_follow(page, capture)
+        self._count_waiting(self._waiting - 1)
+        with self.store:
+            self._add_links(row, page, links)
+            is_served = page.outcome == "ok" and not page.file
+            self._finish(row, page, capture.response.url if capture.response and is_served else None)
+
+    async def _links_to_follow(self, page: PageResult, capture: Capture) -> Links:
+        app, readers = self.plan.app, self.session.readers
+        is_followed = app if page.file else self.plan.scope.crawl
+        if not is_followed or page.raw is None or page.code in ("login", "off-site"):
+            return Links([], [])
+        links = await readers.run(_links, capture) if readers else None
+        links = links or await asyncio.to_thread(_links, capture)
+        return Links(list(filter(app.has_route, links.followed)), []) if page.file and app else links
+
+    def _add_links(self, row: Row, page: PageResult, links: Links) -> None:
+        self._queue.add_found(links.followed, "link", row.depth + 1)
+        self._queue.note_links(page.url, links.followed)
+        site = site_of(page.final_url)
+        self._queue.add_left([url for url in links.left if site_of(url) == site], row.depth + 1)
+
+    async def _load(self, row: Row) -> Audit:
+        app, feed = self.plan.app, self.store.feed.of(row.url) if self.plan.feed else []
+        if row.found_by == "named":
+            return await self.session.audit_target(self.plan.named[row.id - 1], feed)
+        if app and app.has_route(row.url):
+            return await self.session.audit_target(app.target(row.url))
+        first = await self.session.audit_target(url_target(row.url), feed)
+        if row.found_by == "baseline" and first.page.status in GONE_STATUSES:
+            for url in spellings_of(row.url)[1:]:
+                audit = await self.session.audit_target(url_target(url))
+                if audit.page.status not in GONE_STATUSES:
+                    return audit
+        return first
+
+    def _finish(self, row: Row, page: PageResult, landed_on: str | None = None) -> None:
+        baseline = self.session.policy.baseline
+        marks = marks_of(page, row, is_in_baseline=baseline.entry_of(page) is not None)
+        entry = None if is_elsewhere(page) else baseline.entry_of(page)
+        if self.session.is_gate and page.outcome == "skipped" and entry and entry.has_markup and "gone" not in marks:
+            # A page that had markup cannot be passed over in silence.
+            advice = "The baseline has markup for it. If this is meant, run --update-baseline."
+            page = replace(page, outcome="failed", reason=f"{page.reason} {advice}")
+        text = self.store.results.keep(row.id, page)
+        self._queue.finish(row, marks, landed_on)
+        self.store.commit()
+        may_inherit = bool(baseline.pages) and entry is None
+        self._note_done(row, text, is_final=not (marks or may_inherit))
+
+    def _note_done(self, row: Row, text: str, is_final: bool) -> None:
+        self._done += 1
+        if self.listener.on_progress:
+            self.listener.on_progress(self._done, self._done + self._waiting)
+        if not is_final:
+            self._held[row.id] = None
+        elif self.listener.on_result:
+            self.listener.on_result(without_masks(text))
+
+
+def _links(capture: Capture) -> Links:
+    """The page's links, each in its normal form."""
+    if capture.rendered:
+        links = Links(capture.rendered.links, capture.rendered.left_links)
+    elif capture.response:
+        links = Document(html_of(capture.response), capture.response.url).links
+    else:
+        return Links([], [])
+    return Links(*(_normal_links(urls, capture.server_tokens) for urls in links))
+
+
+def _normal_links(urls: list[str], server_tokens: list[str]) -> list[str]:
+    """A worker masks the server's tokens. An address that needs one cannot be asked for."""
+    in_normal_form = (normal(url, [*server_tokens, *MASK.findall(url)]) for url in urls)
+    return list(dict.fromkeys(url for url in in_normal_form if url and not has_mask(url)))

@@ -1,0 +1,87 @@
+"""The Report on a store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from render_extract.extract.model.capture import Visitor
+from render_extract.extract.model.urls import site_of
+from render_extract.rules.ruleset import built_in_rules
+from render_extract.rules.wording import count
+from render_extract.store import Store
+from render_extract.store.queue import LEFT_OUT, RowState
+
+from .report import Report
+from .rollup import summarise
+from .summary import FeedCount, Gate, Summary
+
+Item = TypeVar("Item")
+_WAITING: tuple[RowState, ...] = ("queued", "found", "deferred")
+
+
+@dataclass(frozen=True)
+class _Rows(Sequence[Item], Generic[Item]):
+    """A list whose members are read only when they are asked for."""
+
+    ids: list[int]
+    read: Callable[[int], Item]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, position: int | slice) -> Any:
+        return replace(self, ids=self.ids[position]) if isinstance(position, slice) else self.read(self.ids[position])
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self.read, self.ids)
+
+
+def report_of(store: Store) -> Report:
+    """Count up the run in a store. The report goes on reading from it."""
+    state, ids = store.state, store.results.ids()
+    pages, findings = _Rows(ids, store.reported_page), _Rows(store.site_finding_ids(), store.reported_site_finding)
+    rules = built_in_rules().extended(state.rules)
+    first = next((page for page in pages if page.outcome == "ok"), None) or next(iter(pages), None)
+    return Report(
+        pages,
+        findings,
+        summarise(pages, _of_the_run(store), findings, rules, state.rule_errors),
+        rules,
+        texts=_Rows(ids, store.reported_text),
+        # A store of the first release has neither a title nor a date.
+        title=state.title or (first and (site_of(first.url) or first.url)) or "",
+        date=datetime.fromisoformat(state.began_at).astimezone().date() if state.began_at else None,
+        visitor=(first and first.visitor) or Visitor(state.device),
+        close=store.close,
+        is_site=state.is_site,
+    )
+
+
+def _of_the_run(store: Store) -> Summary:
+    """A summary with what is known of the run as a whole."""
+    state, counts = store.state, store.queue.counts()
+    left_out = {name: counts.get(name, 0) for name in LEFT_OUT} | {
+        "in the baseline": state.baseline_pages_missed,
+        "unrendered": state.baseline_pages_unrendered,
+        "addresses": state.addresses_not_asked,
+    }
+    return Summary(
+        gate=Gate(state.fail_on) if state.fail_on else None,
+        comparison=state.comparison,
+        feed=FeedCount(state.feed_entries) if state.feed else None,
+        problems=[*state.problems, *state.feed_problems, *state.conclusions, *_unfinished_work(store)],
+        left_out={name: number for name, number in left_out.items() if number},
+        cut_off="too deep" in counts or "too many" in counts,
+    )
+
+
+def _unfinished_work(store: Store) -> Iterator[str]:
+    state, counts = store.state, store.queue.counts()
+    if not state.worked_through:
+        waiting = sum(counts.get(name, 0) for name in _WAITING)
+        yield f"The audit is unfinished, with at least {count(waiting, 'page')} to go."
+    if state.comparison:
+        yield from state.comparison.problems
+    elif state.compared_with:
+        yield f"The comparison with {state.compared_with} has not been made."

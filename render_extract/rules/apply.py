@@ -1,0 +1,72 @@
+"""The one step that gives a page its final findings. It needs only the result, so a stored page can go through again.
+
+1. The rules that need no capture run: contracts, and losses against the baseline.
+2. The settings drop some findings, and give others another severity.
+3. The baseline marks those that it knows.
+4. Whatever an incomplete load does not prove is taken out.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from render_extract.extract.load.completeness import open_requests, why_incomplete, writers_of
+from render_extract.extract.result import Finding, PageResult
+
+from .catalog import SEVERITIES
+from .losses import Entry
+from .ruleset import RuleSet
+from .scopes import Result
+
+if TYPE_CHECKING:
+    from .policy import Policy, Section
+
+
+def apply_policy(
+    page: PageResult, policy: "Policy", writers: Collection[str] = (), inherited: Entry | None = None
+) -> PageResult:
+    """The page with its final findings. Applying the same policy twice changes nothing.
+
+    `writers` are the scripts and hosts that have written markup on the run's other pages. `inherited` is the
+    baseline's entry for a page that now redirects to this one.
+    """
+    if page.outcome != "ok":
+        return page
+    rules, settings, errors = policy.rules, policy.settings_for(page), dict(page.rule_errors)
+    earlier = {(each.rule, each.subject): each for each in page.findings}
+    fresh = rules.findings("result", Result(page, policy, settings), errors)
+    added = (each for key, each in fresh.items() if key not in earlier and each.subject not in page.unverified)
+    findings = as_settings_say([*page.findings, *in_its_view(added, page)], settings, rules)
+    entry = inherited or policy.baseline.entry_of(page)
+    if entry:
+        findings = (replace(each, known=each.known or entry.knows(each, page.feed)) for each in findings)
+    errors = {rule: error for rule, error in errors.items() if rule not in settings.ignore}
+    page = replace(page, findings=rules.worst_first(findings), rule_errors=errors)
+    return _without_the_unproved(page, rules, writers) if page.failed_requests else page
+
+
+def as_settings_say(findings: Iterable[Finding], settings: "Section", rules: RuleSet) -> Iterator[Finding]:
+    """The findings that are not ignored, each with its chosen severity."""
+    for finding in findings:
+        chosen, usual = settings.severity.get(finding.rule), rules[finding.rule].severity
+        # Settings that only repeat a rule's own severity leave its milder cases mild.
+        stays_mild = chosen == usual and SEVERITIES.index(finding.severity) > SEVERITIES.index(usual)
+        if finding.rule not in settings.ignore:
+            yield replace(finding, severity=chosen) if chosen and not stays_mild else finding
+
+
+def in_its_view(findings: Iterable[Finding], page: PageResult) -> list[Finding]:
+    """Of a page that was not rendered, only the raw view is known."""
+    return [each if page.rendered else replace(each, view="raw") for each in findings]
+
+
+def _without_the_unproved(page: PageResult, rules: RuleSet, others: Collection[str]) -> PageResult:
+    writers = writers_of(page.changes).union(others)
+    doubt = why_incomplete(page, writers)
+    if doubt:
+        return page.unaudited("inconclusive", "incomplete-load", doubt)
+    if not open_requests(page, writers):
+        return page
+    losses = [finding for finding in page.findings if rules[finding.rule].loss and not finding.known]
+    kept = [finding for finding in page.findings if finding not in losses]
+    return replace(page, findings=kept, unverified=sorted({*page.unverified, *(each.subject for each in losses)}))

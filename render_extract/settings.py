@@ -1,0 +1,210 @@
+"""Settings from render-extract.toml, or from [tool.render-extract] in pyproject.toml, and every option's key."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .described import Option, Topic, option, options_of
+from .errors import UsageError, choice, closest, unknown
+from .renderer.options import Options
+from .reports import FORMATS, Table
+from .rules.baseline import Baseline
+from .rules.catalog import SEVERITIES
+from .rules.policy import Policy, Section
+from .session.core import Location
+from .site.audit import SiteAudit
+
+Owner = TypeVar("Owner")
+Values = dict[str, Any]  # Checked, and by each option's key.
+_NEAR_MISSES = (".render-extract.toml", "render_extract.toml", "render-extract.toml.txt")
+_LISTS = ("ignore", "ignore-paths", "require", "require-raw")
+_SECTION_KEYS = (*_LISTS, "severity")
+_NAME_PAGES = ("targets", "sitemap", "urls", "feed")
+_MAY_BE_ADDRESSES = (*_NAME_PAGES, "compare")
+_SECRETS = ("header", "cookie", "auth", "storage-state", "proxy", "broker")
+
+
+@dataclass(frozen=True)
+class Command:
+    """The options that the library has no use for."""
+
+    # fmt: off
+    format: str | None = option(None, "--format FORMAT", Topic.REPORTS, f"For standard output: {', '.join(FORMATS)}.")
+    output: Sequence[Path] = option((), "--output FILE...", Topic.REPORTS, "Also write a report here. The extension picks the format.", short="-o", in_settings="adds", is_path=True)
+    table: Table | None = option(None, "--table NAME", Topic.REPORTS, "What CSV holds: pages, changes, findings, products, differences, visitors or feed. A file's name can say it too.")
+    verbose: bool = option(False, "--verbose", Topic.REPORTS, "Print every page, with the data itself.", short="-v")
+    debug: bool = option(False, "--debug", Topic.REPORTS, "Log what it waits for and decides, with tracebacks, on standard error.")
+    baseline: Path | None = option(None, "--baseline FILE", Topic.GATE, "Pass this file's known findings, and fail on markup that it had and is lost.", is_path=True)
+    update_baseline: bool = option(False, "--update-baseline", Topic.GATE, "Record today's state in the baseline.", in_settings="never")
+    config: Path | None = option(None, "--config FILE", Topic.GATE, "Settings, instead of render-extract.toml or pyproject.toml.", in_settings="never")
+    header: Sequence[str] = option((), "--header 'NAME: VALUE'...", Topic.SECRETS, "A header to send. Or RENDER_EXTRACT_HEADERS.", in_settings="never")
+    cookie: Sequence[str] = option((), "--cookie NAME=VALUE...", Topic.SECRETS, "A cookie to send. Or RENDER_EXTRACT_COOKIES.", in_settings="never")
+    auth: str | None = option(None, "--auth USER:PASSWORD", Topic.SECRETS, "Basic auth. Or RENDER_EXTRACT_AUTH.", in_settings="never")
+    storage_state: Path | None = option(None, "--storage-state FILE", Topic.SECRETS, "Playwright's storage state. Or RENDER_EXTRACT_STORAGE_STATE.", in_settings="never")
+    proxy: str | None = option(None, "--proxy URL", Topic.SECRETS, "A proxy. Or RENDER_EXTRACT_PROXY.", in_settings="never")
+    # fmt: on
+
+
+OPTIONS = {each.key: each for owner in (SiteAudit, Command, Options, Policy) for each in options_of(owner)}
+_RUN_KEYS = [key for key, each in OPTIONS.items() if each.in_settings != "never" and key not in _SECTION_KEYS]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A settings file. The first of its `sections` is its top level, and `values` holds that level's other keys."""
+
+    path: Path | None = None
+    sections: tuple[Section, ...] = ()
+    values: Values = field(default_factory=dict)
+
+    def under(self, given: Values) -> Values:
+        """What the command line has `given`, with these settings for all that it leaves unsaid."""
+        are_own_pages = not names_pages(given) and names_pages(self.values)
+        values = dict(given)
+        for key, value in self.values.items():
+            if OPTIONS[key].in_settings == "adds":
+                values[key] = tuple(dict.fromkeys([*given.get(key, ()), *value]))
+            elif OPTIONS[key].in_settings == "yields" or are_own_pages:
+                values.setdefault(key, value)
+        return values
+
+    def policy(self, values: Values, baseline: Path | None) -> Policy:
+        """The policy of these sections and `values`."""
+        return build(Policy, values, pages=self.sections, baseline=Baseline.load(baseline) if baseline else Baseline())
+
+
+def names_pages(values: Values) -> bool:
+    """Whether anything is there to audit."""
+    return any(map(values.get, _NAME_PAGES))
+
+
+def build(owner: type[Owner], values: Values, **others: Any) -> Owner:
+    """One of the dataclasses whose fields are options, from those of the values that are its own."""
+    return owner(**{each.name: values[each.key] for each in options_of(owner) if each.key in values} | others)
+
+
+def load_policy(path: Location) -> Policy:
+    """The contracts, choices about rules and baseline in a settings file. Raises UsageError where any key is wrong."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError("load_policy takes the path of a settings file.")
+    settings = load_settings(Path(path))
+    with blaming(settings.path):
+        return settings.policy(settings.values, settings.values.get("baseline"))
+
+
+def load_settings(named: Path | None) -> Settings:
+    """The named file, else the nearest in this folder or those above it, as far as a repository's root."""
+    if named:
+        settings = _read(named)
+        if settings is None:
+            raise UsageError(f"{named} has no [tool.render-extract] table.")
+        return settings
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for path in (folder / "render-extract.toml", folder / "pyproject.toml"):
+            settings = _read(path) if path.is_file() else None
+            if settings:
+                return settings
+        for name in _NEAR_MISSES:
+            if (folder / name).is_file():
+                raise UsageError(f"{folder / name} is not read under that name. Call it render-extract.toml.")
+        if (folder / ".git").exists():
+            break
+    return Settings()
+
+
+@contextmanager
+def blaming(path: Path | str | None) -> Iterator[None]:
+    """Have any mistake that is found name the file or the option that it is in."""
+    try:
+        yield
+    except (UsageError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _read(path: Path) -> Settings | None:
+    try:
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not saved as UTF-8, which TOML requires.") from None
+    with blaming(path):
+        table = _our_table(text, is_pyproject=path.name == "pyproject.toml")
+        if table is None:
+            return None
+        groups = _groups(table.pop("pages", []))
+        _check_keys(table, (*_SECTION_KEYS, *_RUN_KEYS, "pages"))
+        values = {key: _value(OPTIONS[key], table[key], path.parent) for key in _RUN_KEYS if key in table}
+        return Settings(path, tuple(map(_section, [table, *groups])), values)
+
+
+def _groups(written: object) -> list[dict[str, Any]]:
+    if not isinstance(written, list) or not all(isinstance(each, dict) and each.get("match") for each in written):
+        raise UsageError('Write each group of pages as [[pages]], with a key such as match = "/products/*".')
+    for group in written:
+        for key in group.keys() & _RUN_KEYS:
+            raise UsageError(f'"{key}" holds for the whole run, so it must come before the first [[pages]].')
+        _check_keys(group, (*_SECTION_KEYS, "match"))
+    return written
+
+
+def _value(described: Option, written: object, folder: Path) -> Any:
+    """A path in a settings file is relative to that file. It is given relative to the working folder."""
+
+    def relative(name: Any) -> Any:
+        is_address = described.key in _MAY_BE_ADDRESSES and ("://" in name or not os.path.exists(folder / name))
+        return name if is_address or os.path.isabs(name) else type(name)(os.path.relpath(folder / name))
+
+    with blaming(f'"{described.key}"'):
+        value = described.value_of(written)
+    if not described.is_path:
+        return value
+    return tuple(map(relative, value)) if described.repeats else relative(value)
+
+
+def _our_table(text: str, is_pyproject: bool) -> dict[str, Any] | None:
+    if is_pyproject and "tool.render" not in text:
+        return None
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise UsageError("It is nested too deeply.") from None
+    tools = table.get("tool")
+    if not isinstance(tools, dict) or not (is_pyproject or len(table) == 1):
+        return None if is_pyproject else table
+    if is_pyproject and not closest("render-extract", tools, 0.8):
+        return None
+    if not isinstance(tools.get("render-extract"), dict):
+        raise UsageError("Its table must be [tool.render-extract].")
+    return dict(tools["render-extract"])
+
+
+def _check_keys(table: dict[str, Any], known: tuple[str, ...]) -> None:
+    for key in table:
+        if key in _SECRETS:
+            raise UsageError(f'"{key}" may hold a secret, so it is no setting. Give it in the environment.')
+        if key not in known:
+            raise unknown("key", key, known)
+
+
+def _section(table: dict[str, Any]) -> Section:
+    severities = table.get("severity", {})
+    if not isinstance(severities, dict):
+        raise UsageError('"severity" is a table, such as { javascript-only = "warning" }.')
+    return Section(
+        match=_texts(table, "match") or ("*",),
+        severity={rule: choice("severity", level, SEVERITIES) for rule, level in severities.items()},
+        **{key.replace("-", "_"): _texts(table, key) for key in _LISTS},
+    )
+
+
+def _texts(table: dict[str, Any], key: str) -> tuple[str, ...]:
+    written = table.get(key, [])
+    values = written if isinstance(written, list) else [written]
+    if not all(isinstance(value, str) for value in values):
+        raise UsageError(f'"{key}" takes text in quotes, or a list of it.')
+    return tuple(values)

@@ -1,0 +1,124 @@
+"""Which pages an audit is of, as the user says it, and the Plan that comes of that."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from annotated_types import Ge
+
+from render_extract.crawl.lists import home_origin, read_list
+from render_extract.crawl.plan import DEFAULT_DEPTH, App, Plan, Scope
+from render_extract.described import Topic, option
+from render_extract.errors import UsageError
+from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.renderer.options import Options
+from render_extract.renderer.secrets import Secrets
+from render_extract.renderer.targets.parse import Target, parse_target, url_target, web_address
+from render_extract.reports.recognise import is_html_report
+from render_extract.session.core import Location
+
+Locations = Location | Sequence[Location]
+_log = logging.getLogger(__name__)
+
+
+@dataclass(repr=False)
+class Pages:
+    """The fields of a SiteAudit that say which pages it is of. One value will do where a list is taken."""
+
+    # fmt: off
+    targets: Locations = option((), "TARGET...", Topic.PAGES, "A URL, a saved HTML file, - for standard input, a build folder or a saved capture.", in_settings="own pages", is_path=True)
+    _: KW_ONLY
+    crawl: bool = option(False, "--crawl", Topic.PAGES, "Audit the whole site, from its sitemaps and links.", in_settings="own pages")
+    sitemap: Locations = option((), "--sitemap URL...", Topic.PAGES, "Audit a sitemap's pages.", in_settings="own pages", is_path=True)
+    sitemap_origin: str | None = option(None, "--sitemap-origin URL", Topic.PAGES, "Move the sitemaps' URLs onto this origin, such as staging.", read=web_address, in_settings="own pages")
+    urls: Location | None = option(None, "--urls FILE", Topic.PAGES, "Audit the URLs in a list or a CSV file, or - for standard input.", in_settings="own pages", is_path=True)
+    feed: Location | None = option(None, "--feed FILE_OR_URL", Topic.COMPARING, "Audit a Merchant Center feed's landing pages, and hold them to it.", in_settings="own pages", is_path=True)
+    include: str | Sequence[str] = option((), "--include GLOB...", Topic.PAGES, "Audit only found pages whose path matches, such as '/p/*'.")
+    exclude: str | Sequence[str] = option((), "--exclude GLOB...", Topic.PAGES, "Leave out found pages whose path matches.")
+    sample: Annotated[int, Ge(1)] | None = option(None, "--sample N", Topic.PAGES, "Audit only this many found pages of each URL pattern.")
+    max_pages: Annotated[int, Ge(1)] | None = option(None, "--max-pages N", Topic.PAGES, "Stop after this many pages. For a crawl it is 10,000 by default.")
+    depth: Annotated[int, Ge(0)] = option(DEFAULT_DEPTH, "--depth N", Topic.PAGES, "Follow links at most this far. 100 by default.")
+    origin: str | Sequence[str] = option((), "--origin URL...", Topic.SECRETS, "Where secrets go, as well as to the targets' own origins.", in_settings="own pages")
+    # fmt: on
+
+    def _plan(self, options: Options) -> Plan:
+        """The plan, without its feed, which has yet to be opened. Raises UsageError."""
+        if not (self.targets or self.sitemap or self.urls or self.feed):
+            raise UsageError("Name a page to audit: a URL, a saved HTML file or a build folder. --help says more.")
+        if [*_texts(self.targets), self.urls].count("-") > 1:
+            raise UsageError("Standard input can be read only once.")
+        if self.crawl and not self._has_a_start:
+            raise UsageError("--crawl needs a URL to start from. To audit saved pages, name their folder.")
+        wanted = [target for target in self._named if self._is_wanted(target, options.base_url)]
+        app = App.of(self._named, options.base_url) if options.spa else None
+        return Plan(wanted, [target.name for target in self._listed], self._scope, app)
+
+    def _trusted_origins(self, secrets: Secrets, in_feed: list[str]) -> Sequence[str]:
+        """Where secrets go: to the origins that the user named, else to the one that the other addresses are about."""
+        others = [*self._other_addresses, *in_feed]
+        origins = list(dict.fromkeys(map(origin_of, secrets.origins or self._named_addresses)))
+        spanned = set(filter(None, map(origin_of, others)))
+        if not origins and spanned:
+            home = home_origin(others)
+            if home is None and secrets.are_for_sites:
+                advice = "Say which may get the secrets with --origin."
+                raise UsageError(f"These pages are on {len(spanned)} origins. {advice}")
+            origins = [home] if home else []
+        if secrets.are_for_sites and spanned - set(origins):
+            _log.warning("Secrets go only to %s. --origin names more.", ", ".join(origins))
+        return origins
+
+    @property
+    def _named_addresses(self) -> list[str]:
+        typed = _texts(self.origin) + _texts(self.sitemap_origin)
+        return [target.url for target in self._named if target.url] + list(map(web_address, typed))
+
+    @property
+    def _other_addresses(self) -> list[str]:
+        """Those of a list or of sitemaps, which may be anybody's. Sitemaps that are moved are production's."""
+        return [target.url for target in self._listed if target.url] + ([] if self.sitemap_origin else self._sitemaps)
+
+    @cached_property
+    def _named(self) -> list[Target]:
+        return [target for text in _texts(self.targets) for target in parse_target(text)]
+
+    @cached_property
+    def _listed(self) -> list[Target]:
+        if not self.urls:
+            return []
+        try:
+            content = sys.stdin.buffer.read() if self.urls == "-" else Path(self.urls).read_bytes()
+        except OSError as error:
+            raise UsageError(f"{self.urls} cannot be read: {error.strerror}.") from None
+        return list(map(url_target, read_list(content, "Standard input" if self.urls == "-" else str(self.urls))))
+
+    @cached_property
+    def _sitemaps(self) -> list[str]:
+        return [each if os.path.isfile(each) else web_address(each) for each in _texts(self.sitemap)]
+
+    @cached_property
+    def _scope(self) -> Scope:
+        sitemaps = tuple(map(without_password, self._sitemaps))
+        onto = origin_of(web_address(self.sitemap_origin)) if self.sitemap_origin else None
+        globs = tuple(_texts(self.include)), tuple(_texts(self.exclude))
+        return Scope(self.crawl, sitemaps, onto, *globs, self.depth, self.max_pages, self.sample)
+
+    @property
+    def _has_a_start(self) -> bool:
+        has_other_pages = bool(self.urls or self.sitemap or self.feed)
+        return has_other_pages or any(target.url or target.problem or target.in_build for target in self._named)
+
+    def _is_wanted(self, target: Target, base_url: str | None) -> bool:
+        if not target.in_build:
+            return True
+        is_earlier_report = target.file is not None and is_html_report(Path(target.file))
+        return self._scope.wants_file(target, base_url) and not is_earlier_report
+
+
+def _texts(given: Locations | None) -> list[str]:
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given or ())]

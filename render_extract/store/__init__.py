@@ -1,0 +1,70 @@
+"""An audit's queue and results, in one SQLite file. Each page is done, with its links, in one transaction."""
+
+from contextlib import closing
+from pathlib import Path
+
+from render_extract.errors import UsageError
+from render_extract.extract.model.masks import without_masks
+from render_extract.extract.result import PageResult, SiteFinding
+from render_extract.renderer.redact import Redactor
+from render_extract.version import VERSION
+
+from .comparison import Revisions
+from .database import Database
+from .feed import FeedEntries
+from .format import RunState
+from .queue import Queue
+from .results import Results
+
+
+class Store(Database):
+    """A Database with a part for each job. What is `reported` is redacted, and has any comparison in it."""
+
+    def __init__(self, path: Path | None, redactor: Redactor | None = None, writing: bool = True) -> None:
+        super().__init__(path, redactor, writing)
+        self.queue = Queue(self)
+        self.results = Results(self)
+        self.feed = FeedEntries(self)
+        self.revisions = Revisions(self)
+
+    def reported_page(self, row: int) -> PageResult:
+        """One result."""
+        page = self.parsed(without_masks(self.results.text(row)), PageResult)
+        return self.revisions.applied_to(row, page) if self.state.comparison else page
+
+    def reported_text(self, row: int) -> str:
+        """One result as JSON, with all the keys of this release."""
+        is_as_stored = self.state.made_by == VERSION and not self.state.comparison
+        return without_masks(self.results.text(row)) if is_as_stored else self.reported_page(row).to_json()
+
+    def site_finding_ids(self) -> list[int]:
+        """The rows of the findings across pages."""
+        if self.state.comparison:
+            return self.column("SELECT rowid FROM compared WHERE page IS NULL ORDER BY rowid")
+        return self.results.site_finding_ids()
+
+    def reported_site_finding(self, row: int) -> SiteFinding:
+        """One of those."""
+        table = "compared" if self.state.comparison else "site_findings"
+        text = self.one(f"SELECT json FROM {table} WHERE rowid = ?", row)
+        return self.parsed(without_masks(text), SiteFinding)
+
+
+def stored_state(path: Path) -> RunState | None:
+    """What a store knows of its run. None where the file is no store that can be opened."""
+    try:
+        with closing(Database(path, writing=False)) as database:
+            return database.state
+    except UsageError:
+        return None
+
+
+def is_store(path: Path) -> bool:
+    """Whether a file is an SQLite database, and so no page."""
+    try:
+        if not path.is_file():  # A look into a pipe would take its first bytes away.
+            return False
+        with path.open("rb") as file:
+            return file.read(15) == b"SQLite format 3"
+    except (OSError, ValueError):
+        return False

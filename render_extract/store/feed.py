@@ -1,0 +1,48 @@
+"""A product feed's entries, kept by the page that they link to."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from render_extract.extract.model.feed import FeedEntry
+
+from .database import Database
+
+
+class FeedEntries:
+    """The table `feed`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, url: str, entry: FeedEntry) -> None:
+        """Keep an entry, and list the page that it links to."""
+        key = self._db.key(url)
+        self._db.execute("INSERT INTO feed VALUES (?, ?)", (key, json.dumps(vars(self._db.redactor.mask(entry)))))
+        query = "INSERT OR IGNORE INTO pages (key, url, origin, depth, state) VALUES (?, ?, 'listed', 0, 'found')"
+        self._db.execute(query, (key, self._db.redactor.mask(url)))
+
+    @contextmanager
+    def replacing(self, last_given: int, is_site: bool) -> Iterator[None]:
+        """Add the feed anew within this. A page whose entries have changed is then audited again.
+
+        One that has left the feed leaves the run, unless a list has it too: those are the rows up to `last_given`.
+        In a run through a whole site it stays, as if a link had led to it.
+        """
+        self._db.execute("CREATE TEMP TABLE old_feed AS SELECT * FROM feed")
+        self._db.execute("DELETE FROM feed")
+        yield
+        changed = """SELECT key FROM (SELECT * FROM old_feed EXCEPT SELECT * FROM feed)
+            UNION SELECT key FROM (SELECT * FROM feed EXCEPT SELECT * FROM old_feed)"""
+        again = "CASE WHEN state IN ('done', 'queued') THEN 'queued' ELSE 'found' END"
+        self._db.execute(f"UPDATE pages SET state = {again} WHERE key IN ({changed})")
+        self._db.execute("UPDATE pages SET origin = 'listed' WHERE origin != 'named' AND key IN (SELECT key FROM feed)")
+        left = """origin = 'listed' AND id > ? AND key IN (SELECT key FROM old_feed EXCEPT SELECT key FROM feed)"""
+        action = "UPDATE pages SET origin = 'link'" if is_site else "DELETE FROM pages"
+        self._db.execute(f"{action} WHERE {left}", (last_given,))
+        self._db.execute("DROP TABLE old_feed")
+
+    def of(self, url: str) -> list[FeedEntry]:
+        """The entries that link to a page."""
+        rows = self._db.execute("SELECT json FROM feed WHERE key = ? ORDER BY rowid", (self._db.key(url),))
+        return [self._db.parsed(text, FeedEntry) for (text,) in rows]

@@ -1,0 +1,159 @@
+"""What a store's file holds. Every later release has to read it, so tables and fields are only ever added."""
+
+from dataclasses import dataclass, field
+
+from render_extract.extract.model.capture import Device
+from render_extract.extract.model.change import Effect
+from render_extract.rates import Rate, no_rates
+from render_extract.rules.catalog import Rule
+from render_extract.rules.policy import FailOn
+
+_MOST_NAMED = 500
+STORE_VERSION = 1
+APPLICATION_ID = 0x52455854
+
+SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {STORE_VERSION};
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS pages (
+    id INTEGER PRIMARY KEY,
+    key TEXT UNIQUE,
+    url TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    depth INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    pattern TEXT,
+    landed_on TEXT
+);
+CREATE INDEX IF NOT EXISTS pages_by_state ON pages (state);
+CREATE INDEX IF NOT EXISTS pages_by_landing ON pages (landed_on);
+CREATE TABLE IF NOT EXISTS results (page INTEGER PRIMARY KEY REFERENCES pages, json BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS marks (page INTEGER REFERENCES pages, mark TEXT, PRIMARY KEY (page, mark));
+CREATE TABLE IF NOT EXISTS linked (key TEXT PRIMARY KEY, source TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS answers (url TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS feed (key TEXT NOT NULL, json TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS feed_by_page ON feed (key);
+COMMIT;
+"""
+# Those that hold addresses, and are searched by them.
+MASKED_COLUMNS = {
+    "pages": ("key", "url", "pattern", "landed_on"),
+    "linked": ("key", "source"),
+    "answers": ("url",),
+    "feed": ("key",),
+}
+# The columns of the table `compared`. A row with no page is a finding across pages.
+COMPARED = "(page INTEGER UNIQUE, json BLOB NOT NULL)"
+
+
+@dataclass
+class Shift:
+    """A type that came, went or moved on some pages."""
+
+    type: str
+    what: str
+    pages: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Group:
+    """The pages on which one thing happened, such as `lost` `Product.sku`. `detail` is from the first example."""
+
+    effect: Effect
+    what: str
+    subject: str
+    pages: int = 0
+    patterns: dict[str, int] = field(default_factory=dict)
+    examples: list[str] = field(default_factory=list)
+    detail: str | None = None
+
+
+@dataclass
+class Named:
+    """A number of pages, and the first of them."""
+
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def add(self, name: str) -> None:
+        """Count one more."""
+        self.count += 1
+        if len(self.first) < _MOST_NAMED:
+            self.first.append(name)
+
+
+@dataclass
+class Comparison:
+    """This audit against the old version, which `other` names.
+
+    Pages that are `not_compared` are listed with their reasons, and `unaudited` counts those of them that one version
+    could not audit. `not_come_across` are the old version's pages that this audit says nothing of. `findings` counts
+    errors and warnings as `new`, `mended` (fixed) and `still there`. `shifts` has types alone.
+    """
+
+    pages_in_both: int = 0
+    only_now: int = 0
+    only_before: int = 0
+    shifts: list[Shift] = field(default_factory=list)
+    rates_before: dict[str, Rate] = field(default_factory=no_rates)
+    other: str = ""
+    groups: list[Group] = field(default_factory=list)
+    new: Named = field(default_factory=Named)
+    moved: Named = field(default_factory=Named)
+    gone: Named = field(default_factory=Named)
+    not_compared: Named = field(default_factory=Named)
+    not_come_across: Named = field(default_factory=Named)
+    unaudited: int = 0
+    findings: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("new", "mended", "still there"), 0))
+    rich_results: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("won", "lost"), 0))
+    remarks: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass
+class RunState:
+    """All that a store knows of its run as a whole. Each field is a row of the table `facts`."""
+
+    # What was asked. `crawl/beginning.py` writes these.
+    fingerprint: str | None = None  # Only the same command resumes.
+    made_by: str | None = None  # The release that began it.
+    began_at: str | None = None
+    title: str | None = None  # What was audited, in a few words.
+    device: Device = "desktop"  # The first release had no other default.
+    named: int = 0  # How many targets were named.
+    is_site: bool = False  # Whether a report leads with the roll-up.
+    fail_on: FailOn | None = None  # Set for a gate.
+    rules: list[Rule] = field(default_factory=list)  # The team's own, so that a report needs no plug-in.
+    listed_sites: list[str] = field(default_factory=list)
+    feed: str | None = None  # Its name.
+    feed_entries: int = 0
+    feed_problems: list[str] = field(default_factory=list)
+    compared_with: str | None = None
+
+    # Finding the pages: `crawl/frontier.py`.
+    sites: list[str] = field(default_factory=list)  # Where a crawl may go.
+    sitemaps_read: bool = False
+    problems: list[str] = field(default_factory=list)
+
+    # The end of the run: `crawl/conclude.py`.
+    conclusions: list[str] = field(default_factory=list)  # Problems that showed only then.
+    rule_errors: dict[str, str] = field(default_factory=dict)  # Of the rules about the site.
+    baseline_pages_missed: int = 0
+    baseline_pages_unrendered: int = 0  # Those whose markup from scripts was not looked for.
+    addresses_not_asked: int = 0
+    is_whole: bool = False  # It went through a whole site or build.
+    worked_through: bool = False  # No page is left.
+
+    # After that: `comparison/` and `site/audit.py`.
+    is_other_side: bool = False  # It holds the old version for another store's comparison.
+    comparison: Comparison | None = None
+    finished: bool = False  # The reports have been written too.
+
+    @property
+    def is_one_page(self) -> bool:
+        """Whether it is the audit of a single URL or saved page."""
+        return not self.is_site and self.named == 1

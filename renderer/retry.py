@@ -1,0 +1,29 @@
+"""How a load says that it has to be made again. `session/loader.py` decides what follows."""
+
+from dataclasses import dataclass
+
+from render_extract.renderer.options import Options
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One load of a page, with what its earlier loads hand on.
+
+    Those took `seconds`, which count towards a timeout, and showed that the endpoints in `real_data` are no analytics.
+    """
+
+    options: Options
+    seconds: float = 0
+    real_data: frozenset[str] = frozenset()
+
+
+class Crash(Exception):
+    """The page was lost with its browser or its worker, perhaps through no fault of its own."""
+
+
+class Retry(Exception):
+    """A short cut has shown to be unsafe for this page. The message says which, and `attempt` does without it."""
+
+    def __init__(self, reason: str, attempt: Attempt) -> None:
+        super().__init__(reason)
+        self.attempt = attempt

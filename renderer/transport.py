@@ -1,0 +1,70 @@
+"""Where a page's replies come from. `Network` is one kind, and `targets.folder.Folder` another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from render_extract.renderer.net.faults import PageFault
+
+if TYPE_CHECKING:
+    from render_extract.renderer.net.http import Http
+    from render_extract.renderer.net.robots import Robots, RobotsFile
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer that no server gives.
+
+    Where the page's real server may have had more to give, one of the last three says what follows: a `fault` ends
+    the visit, a `problem` counts as a failed request, and a reply that `is_made_up` is named in a note.
+    """
+
+    status: int
+    content_type: str = "text/plain"
+    body: bytes = b"Not found"
+    fault: PageFault | None = None
+    problem: str | None = None
+    is_made_up: bool = False
+
+
+class Transport(Protocol):
+    """Answers one page's requests. Two transports with one `name` give the same replies."""
+
+    name: str
+
+    def reply(self, url: str, kind: str) -> Reply | None:
+        """The answer to a request of this DevTools resource type, or None to have the browser ask the server."""
+
+    def check_navigation(self, url: str) -> None:
+        """Raises PageFault where the main frame may not go to this address."""
+
+    async def get(self, url: str) -> bytes:
+        """A file that we need and the page does not, such as a source map. Empty where it cannot be had."""
+
+    async def robots(self, url: str) -> "RobotsFile":
+        """The robots.txt that governs this address."""
+
+
+@dataclass
+class Network:
+    """The servers themselves. The clients are given as functions, since each is made only when first needed."""
+
+    http: Callable[[], "Http"]
+    robots_files: Callable[[], "Robots"]
+    name: str = "network"
+
+    def reply(self, url: str, kind: str) -> Reply | None:
+        """None, since the browser asks for everything itself."""
+        return None
+
+    def check_navigation(self, url: str) -> None:
+        """A page may go anywhere."""
+
+    async def get(self, url: str) -> bytes:
+        """The body at an address. No redirect is followed to another site."""
+        response = (await self.http().get(url, stays=True)).response
+        return response.body if response and response.status == 200 else b""
+
+    async def robots(self, url: str) -> "RobotsFile":
+        """The origin's file, which is fetched once for a run."""
+        return await self.robots_files().of(url)
