@@ -68,7 +68,9 @@ from .reports.summary import (
 )
 from .rules.baseline import Baseline as Baseline
 from .rules.catalog import Rule as Rule
+from .rules.contracts import Contract as Contract
 from .rules.losses import Entry as Entry, OwnCanonical as OwnCanonical
+from .rules.plugins import PluginRule as PluginRule, Site as Site, rule as rule
 from .rules.policy import FailOn as FailOn, Policy as Policy, Section as Section
 from .rules.ruleset import RuleSet as RuleSet
 from .session.core import AsyncSession as AsyncSession, Location as Location, audit_capture as audit_capture

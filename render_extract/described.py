@@ -42,6 +42,7 @@ class Option:
     Attributes:
         usage: `--window SECONDS`, or `--scroll` for a switch, which turns its field from the default. With `...`
             after it, it may repeat, and with `,...` it takes a list with commas too. `TARGET...` is no option.
+        key: Its name in a settings file. By default that of its flag.
         read: Makes the field's value of what was typed, where that is more than a change of type.
         in_settings: `never`; `own pages`, for what holds only where the command line names no pages; `adds`, for
             a list that the command line adds to; or `yields`, for what the command line replaces.
@@ -57,6 +58,7 @@ class Option:
     in_settings: Literal["never", "own pages", "adds", "yields"] = "yields"
     is_path: bool = False
     may_differ: bool = False
+    key: str = ""
     owner: Any = None
     name: str = ""
     default: Any = None
@@ -65,11 +67,6 @@ class Option:
     def flag(self) -> str:
         """`--window`."""
         return self.usage.split()[0]
-
-    @property
-    def key(self) -> str:
-        """Its name in a settings file."""
-        return self.flag.removeprefix("--") if self.flag.startswith("--") else self.name
 
     @property
     def repeats(self) -> bool:
@@ -97,8 +94,11 @@ def option(default: Any, usage: str, topic: Topic, text: str, **more: Any) -> An
 
 def options_of(owner: Any) -> list[Option]:
     """The fields of a dataclass that are options."""
-    described = (each for each in fields(owner) if Option in each.metadata)
-    return [replace(each.metadata[Option], owner=owner, name=each.name, default=each.default) for each in described]
+    described = ((each, each.metadata[Option]) for each in fields(owner) if Option in each.metadata)
+    return [
+        replace(its, key=its.key or its.flag.removeprefix("--"), owner=owner, name=each.name, default=each.default)
+        for each, its in described
+    ]
 
 
 def described(owner: type[Described]) -> type[Described]:

@@ -1,10 +1,11 @@
 """Settings from render-extract.toml, or from [tool.render-extract] in pyproject.toml, and every option's key."""
 
+import logging
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from .renderer.options import Options
 from .reports import FORMATS, Table
 from .rules.baseline import Baseline
 from .rules.catalog import SEVERITIES
+from .rules.contracts import Contract
 from .rules.policy import Policy, Section
 from .session.core import Location
 from .site.audit import SiteAudit
@@ -21,11 +23,11 @@ from .site.audit import SiteAudit
 Owner = TypeVar("Owner")
 Values = dict[str, Any]  # Checked, and by each option's key.
 _NEAR_MISSES = (".render-extract.toml", "render_extract.toml", "render-extract.toml.txt")
-_LISTS = ("ignore", "ignore-paths", "require", "require-raw")
-_SECTION_KEYS = (*_LISTS, "severity")
+_SECTION_KEYS = ("ignore", "ignore-paths", "require", "require-raw", "severity")
 _NAME_PAGES = ("targets", "sitemap", "urls", "feed")
 _MAY_BE_ADDRESSES = (*_NAME_PAGES, "compare")
 _SECRETS = ("header", "cookie", "auth", "storage-state", "proxy", "broker")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Settings:
     path: Path | None = None
     sections: tuple[Section, ...] = ()
     values: Values = field(default_factory=dict)
+    is_above: bool = False  # It was found in a parent folder, and not named.
 
     def under(self, given: Values) -> Values:
         """What the command line has `given`, with these settings for all that it leaves unsaid."""
@@ -71,6 +74,29 @@ class Settings:
             elif OPTIONS[key].in_settings == "yields" or are_own_pages:
                 values.setdefault(key, value)
         return values
+
+    def without_code(self) -> "Settings":
+        """These settings without their plug-ins, if they were merely found in a folder above the working one.
+
+        Anybody may have left them there. What they say about the plug-ins' rules is dropped too.
+        """
+        if not (self.path and self.is_above and self.values.get("plugins")):
+            return self
+        _log.warning(
+            "The plug-ins of %s were not run, since it is in a parent folder. Name it with --config.", self.path
+        )
+        known = {
+            rule.id for rule in Policy(pages=[replace(each, ignore=(), severity={}) for each in self.sections]).rules
+        }
+        sections = (
+            replace(
+                each,
+                ignore=[name for name in each.ignore if name in known],
+                severity={name: level for name, level in each.severity.items() if name in known},
+            )
+            for each in self.sections
+        )
+        return replace(self, sections=tuple(sections), values=self.values | {"plugins": ()})
 
     def policy(self, values: Values, baseline: Path | None) -> Policy:
         """The policy of these sections and `values`."""
@@ -88,7 +114,7 @@ def build(owner: type[Owner], values: Values, **others: Any) -> Owner:
 
 
 def load_policy(path: Location) -> Policy:
-    """The contracts, choices about rules and baseline in a settings file. Raises UsageError where any key is wrong."""
+    """The contracts, choices about rules, plug-ins and baseline in a settings file. Raises UsageError where any key is wrong."""
     if not isinstance(path, str | os.PathLike):
         raise UsageError("load_policy takes the path of a settings file.")
     settings = load_settings(Path(path))
@@ -107,7 +133,7 @@ def load_settings(named: Path | None) -> Settings:
         for path in (folder / "render-extract.toml", folder / "pyproject.toml"):
             settings = _read(path) if path.is_file() else None
             if settings:
-                return settings
+                return replace(settings, is_above=folder != Path.cwd())
         for name in _NEAR_MISSES:
             if (folder / name).is_file():
                 raise UsageError(f"{folder / name} is not read under that name. Call it render-extract.toml.")
@@ -198,8 +224,27 @@ def _section(table: dict[str, Any]) -> Section:
     return Section(
         match=_texts(table, "match") or ("*",),
         severity={rule: choice("severity", level, SEVERITIES) for rule, level in severities.items()},
-        **{key.replace("-", "_"): _texts(table, key) for key in _LISTS},
+        ignore=_texts(table, "ignore"),
+        ignore_paths=_texts(table, "ignore-paths"),
+        require=_contracts(table, "require"),
+        require_raw=_contracts(table, "require-raw"),
     )
+
+
+def _contracts(table: dict[str, Any], key: str) -> list[str | Contract]:
+    """Each is text, or a table."""
+    written = table.get(key, [])
+    contracts: list[str | Contract] = []
+    for each in written if isinstance(written, list) else [written]:
+        contracts += [_contract(each)] if isinstance(each, dict) else _texts({key: [each]}, key)
+    return contracts
+
+
+def _contract(table: dict[str, Any]) -> Contract:
+    _check_keys(table, ("contract", "name", "severity", "message"))
+    if "contract" not in table:
+        raise UsageError('A contract\'s table needs its text, as in { contract = "Product.sku", name = "has-sku" }.')
+    return Contract(**table | {"severity": choice("severity", table.get("severity", "error"), SEVERITIES)})
 
 
 def _texts(table: dict[str, Any], key: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from render_extract.renderer.options import Options
 from render_extract.reports.report import Report
 from render_extract.session.core import Location
 from render_extract.session.readers import Readers, start_readers
-from render_extract.settings import OPTIONS, Command, Settings, Values, build, load_settings
+from render_extract.settings import OPTIONS, Command, Settings, Values, build, load_settings, names_pages
 from render_extract.site.audit import SiteAudit
 from render_extract.store import Store
 from render_extract.version import VERSION
@@ -77,6 +77,8 @@ def check(version: Annotated[bool, _VERSION] = False, **typed: Any) -> int:
 
 def _carry_out(given: Values, is_check: bool) -> int:
     settings = load_settings(given.get("config"))
+    if names_pages(given) and not is_check:
+        settings = settings.without_code()
     values = settings.under({"broker": from_environment("BROKER"), **given})
     command = build(Command, values)
     outputs = Outputs(command)

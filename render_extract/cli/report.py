@@ -32,7 +32,7 @@ def report(
         show_debug_log()
     outputs = Outputs(command)
     refuse_overwrite(command.output, [store, compare])
-    settings = load_settings(command.config) if compare else Settings()
-    stored = load_report(store, compare, settings.policy({}, None))
+    settings = load_settings(command.config).without_code() if compare else Settings()
+    stored = load_report(store, compare, settings.policy(settings.values, None))
     outputs.write(stored)
     return 0 if stored.summary.is_complete else 3

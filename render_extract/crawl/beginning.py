@@ -5,6 +5,8 @@ done, and puts back in the queue those that may go better or have changed:
 
     it failed, was inconclusive or is damaged        a rule raised on it
     its file or its build's scripts are newer        its rows in the feed have changed
+
+Plug-ins, which may have been edited, run again on the pages that are kept.
 """
 
 import hashlib
@@ -21,6 +23,7 @@ from render_extract.extract.model.pages import normal
 from render_extract.extract.model.urls import site_of
 from render_extract.renderer.net.agents import DEFAULT_DEVICE
 from render_extract.renderer.options import Options
+from render_extract.rules.apply import apply_policy
 from render_extract.rules.baseline import as_saved
 from render_extract.rules.policy import Policy, Section
 from render_extract.rules.wording import quoted
@@ -46,7 +49,7 @@ def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | 
     state = store.state
     asked = fingerprint(plan, session.options, session.policy, session.is_gate)
     if state.fingerprint == asked:
-        _resume(store, plan, compared_with)
+        _resume(store, plan, session.policy, compared_with)
         return True
     if state.finished:
         raise _is_finished(store)
@@ -62,6 +65,7 @@ def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | 
         state.named, state.title = len(plan.named), store.redactor.redact(plan.title(session.options.base_url))
         state.listed_sites = sorted(sites) if plan.scope.crawl else []
         state.is_site = plan.finds_pages or plan.pages_of_builds > 1
+        state.rules = session.policy.rules.custom
         state.fail_on = session.policy.fail_on if session.is_gate else None
         state.began_at = datetime.now(UTC).isoformat()
         state.fingerprint, state.made_by, state.compared_with = asked, VERSION, compared_with
@@ -71,11 +75,13 @@ def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | 
 def fingerprint(plan: Plan, options: Options, policy: Policy, is_gate: bool) -> str:
     """The same for two runs that ask the same, whatever their options that may differ."""
     loading = _deciding_options(options) | ({"feed": plan.feed.name} if plan.feed else {})
-    judging = {
+    judging: dict[str, object] = {
         "sections": [*map(_section, policy.pages), _section(policy)],
         "fail_on": policy.fail_on,
         "baseline": {"pages": {key: as_saved(entry) for key, entry in policy.baseline.pages.items()}},
     }
+    if policy.plugin_rules:  # Not their code, which may be fixed between two runs.
+        judging["plugins"] = sorted(each.rule.id for each in policy.plugin_rules)
     asked = [[target.name for target in plan.named], plan.listed, plan.scope, loading, judging, is_gate]
     return hashlib.sha256(dumps(asked).encode()).hexdigest()
 
@@ -94,7 +100,7 @@ def _section(section: Section | Policy) -> dict[str, Any]:
     return {"match": getattr(section, "match", ["*"])} | {name: getattr(section, name) for name in names}
 
 
-def _resume(store: Store, plan: Plan, compared_with: str | None) -> None:
+def _resume(store: Store, plan: Plan, policy: Policy, compared_with: str | None) -> None:
     state, queue = store.state, store.queue
     again = [row for row in queue.rows("done") if _is_worth_a_retry(store, row)]
     _check_resumable(store, has_retries=bool(again))
@@ -102,6 +108,9 @@ def _resume(store: Store, plan: Plan, compared_with: str | None) -> None:
     store.prepare_to_write()
     with store:
         store.mask_anew()
+        state.rules = policy.rules.custom
+        for row in set(queue.rows("done")).difference(again) if policy.plugin_rules else ():
+            store.results.keep(row.id, apply_policy(store.results[row.id], policy))
         for row in again:
             # One that was refused before it was ever queued has to be decided on again.
             was_queued = row.found_by == "named" or queue.was_admitted(row)

@@ -16,7 +16,7 @@ from render_extract.rules.judge import judge_site
 from render_extract.rules.losses import Entry
 from render_extract.rules.policy import Policy
 from render_extract.rules.ruleset import Errors
-from render_extract.rules.scopes import Site
+from render_extract.rules.scopes import AuditedSite
 from render_extract.rules.site_index import SiteIndex
 from render_extract.session.core import AsyncSession
 from render_extract.store import Store
@@ -48,7 +48,7 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
         gone = gone_pages(store, plan, session)
         is_whole = saw_every_page and _covers_a_site(store, plan) and not (state.problems or state.conclusions)
         with store:
-            site, errors = Site(store.results, policy, index, session.is_gate, is_whole, gone), Errors()
+            site, errors = AuditedSite(store.results, policy, index, session.is_gate, is_whole, gone), Errors()
             store.results.keep_site_findings(judge_site(site, errors))
             state.rule_errors = store.redactor.redact(errors)
             gone_keys = {key_of(page.path) for page in gone}

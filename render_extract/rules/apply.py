@@ -1,6 +1,6 @@
 """The one step that gives a page its final findings. It needs only the result, so a stored page can go through again.
 
-1. The rules that need no capture run: contracts, and losses against the baseline.
+1. The rules that need no capture run: contracts, plug-ins, and losses against the baseline.
 2. The settings drop some findings, and give others another severity.
 3. The baseline marks those that it knows.
 4. Whatever an incomplete load does not prove is taken out.
@@ -32,17 +32,28 @@ def apply_policy(
     """
     if page.outcome != "ok":
         return page
-    rules, settings, errors = policy.rules, policy.settings_for(page), dict(page.rule_errors)
-    earlier = {(each.rule, each.subject): each for each in page.findings}
-    fresh = rules.findings("result", Result(page, policy, settings), errors)
-    added = (each for key, each in fresh.items() if key not in earlier and each.subject not in page.unverified)
-    findings = as_settings_say([*page.findings, *in_its_view(added, page)], settings, rules)
+    rules, settings = policy.rules, policy.settings_for(page)
+    page = _with_result_rules(page, policy, settings)
+    findings = as_settings_say(page.findings, settings, rules)
     entry = inherited or policy.baseline.entry_of(page)
     if entry:
         findings = (replace(each, known=each.known or entry.knows(each, page.feed)) for each in findings)
-    errors = {rule: error for rule, error in errors.items() if rule not in settings.ignore}
+    errors = {rule: error for rule, error in page.rule_errors.items() if rule not in settings.ignore}
     page = replace(page, findings=rules.worst_first(findings), rule_errors=errors)
     return _without_the_unproved(page, rules, writers) if page.failed_requests else page
+
+
+def _with_result_rules(page: PageResult, policy: "Policy", settings: "Section") -> PageResult:
+    """A plug-in may have been edited since the page was last judged, so all that it said then is replaced."""
+    plugins = {each.rule.id for each in policy.plugin_rules}
+    known = {(each.rule, each.subject) for each in page.findings if each.known}
+    kept = [each for each in page.findings if each.rule not in plugins]
+    errors = {rule: error for rule, error in page.rule_errors.items() if rule not in plugins}
+    fresh = policy.rules.findings("result", Result(replace(page, findings=kept), policy, settings), errors)
+    for finding in kept:
+        fresh.pop((finding.rule, finding.subject), None)
+    added = (replace(each, known=key in known) for key, each in fresh.items() if each.subject not in page.unverified)
+    return replace(page, findings=kept + in_its_view(added, page), rule_errors=errors)
 
 
 def as_settings_say(findings: Iterable[Finding], settings: "Section", rules: RuleSet) -> Iterator[Finding]:

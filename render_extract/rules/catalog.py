@@ -1,5 +1,6 @@
 """What is said about each rule, from `catalog.toml`, and what a rule's function gives."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 from urllib.parse import urljoin
 
+from render_extract.errors import UsageError
 from render_extract.extract.model.change import Source
 from render_extract.extract.result import PageResult, Severity
 
@@ -65,6 +67,13 @@ class Issue:
     severity: Severity | None = None
     costs: list[str] = field(default_factory=list)
     fix: str | None = None
+
+
+def checked_id(name: object) -> str:
+    """A team's own name for a rule. Raises UsageError unless it is written as the built-in ones are."""
+    if not (isinstance(name, str) and re.fullmatch(r"[a-z0-9]+(?:[-_./][a-z0-9]+)*", name)):
+        raise UsageError(f'"{name}" is no name for a rule. Write it in lower case with hyphens, as in sku-format.')
+    return name
 
 
 def read_catalog() -> Iterator[Rule]:

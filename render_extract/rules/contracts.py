@@ -1,176 +1,143 @@
-"""What must be on a page: a type, a property of one or a tag, and perhaps its value."""
+"""What a team asks of its pages, and whether a page meets it. `contract_syntax.py` reads how that is written."""
 
+import operator
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
-from render_extract.errors import UsageError, closest, unknown
+from render_extract.described import check_fields
 from render_extract.extract.compare.diff import tag_term
-from render_extract.extract.model.nodes import Graph, Node
+from render_extract.extract.model.nodes import as_text
 from render_extract.extract.model.normalise import Normaliser
-from render_extract.extract.model.text import collapse, resolve
-from render_extract.extract.model.vocabulary import DOMAINS, TYPES, lineage, short
-from render_extract.extract.result import PageResult
-from render_extract.extract.syntaxes.meta import NAMESPACES
-from render_extract.extract.view import View
+from render_extract.extract.model.pages import key_of, normal
+from render_extract.extract.model.text import path_of, resolve
+from render_extract.extract.model.urls import is_loopback, origin_of
+from render_extract.extract.model.vocabulary import short
+from render_extract.extract.result import PageResult, Severity
 from render_extract.patterns import fits_glob
 
-from .catalog import Issue
-from .features.conditions import has
-from .wording import quoted
+from .catalog import Issue, Rule, checked_id
+from .contents import Contents, is_tag
+from .contract_syntax import Condition, parse, written_out
+from .forms import plain_number
+from .wording import count, quoted
 
-_HEAD = ("title", "description", "canonical", "robots", "hreflang")
-_TAGS = [
-    *(f"og:{name}" for name in ("title", "type", "image", "url", "description", "site_name", "locale", "ttl")),
-    *(f"twitter:{name}" for name in ("card", "title", "image", "description", "site")),
-]
-_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
-_OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "isConsumableFor"}
-
-
-def checked_path(path: str) -> str:
-    """Refuses a path that no page could have."""
-    path = path.strip()
-    meant = closest(path, _TAGS, 0.85)
-    if meant and path.lower() not in _TAGS and path.count(":") == 1:
-        raise unknown("tag", path, [meant])
-    if path in _HEAD or path.lower().startswith(NAMESPACES):
-        return path.lower()
-    if ":" in path:
-        raise UsageError(f'Unknown tag "{path}". A tag starts with one of {", ".join(NAMESPACES)}')
-    kind, *names = path.split(".")
-    if kind not in TYPES:
-        raise unknown("type", kind, [*TYPES, *_HEAD])
-    for name in names:
-        if name not in DOMAINS and name not in ("@id", "@type"):
-            raise unknown("property", name, DOMAINS)
-    related = lineage(kind).union(*(lineage(other) for other in TYPES if kind in lineage(other)))
-    if names and names[0] in DOMAINS and related.isdisjoint(DOMAINS[names[0]]):
-        hint = f' Did you mean "{kind}.offers.{names[0]}"?' if "Offer" in DOMAINS[names[0]] else ""
-        raise UsageError(f"{names[0]} is not a property of {kind}.{hint}")
-    return path
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 
 
 @dataclass(frozen=True)
 class Contract:
-    """A path that a page must have. With a `sign`, every value there must also be `=`, `>` or `<` the `value`."""
+    """A contract with more to it than its text, for `require` and `require_raw`.
 
-    path: str
-    sign: str = ""
-    value: str = ""
+    With a `name` it is a rule of its own, which `--ignore`, severities and reports know by that. `message` says in
+    your words what is wrong. Raises UsageError for a contract that no page could meet.
+    """
 
-    def __str__(self) -> str:
-        return self.path + self.sign + self.value
+    contract: str
+    name: str | None = None
+    severity: Severity = "error"
+    message: str | None = None
 
-    @staticmethod
-    @lru_cache(maxsize=1024)
-    def parse(written: str) -> "Contract":
-        """From `Product.sku`, `Product.offers.price>0` or `canonical=https://example.com/*`.
+    def __post_init__(self) -> None:
+        check_fields(self)
+        object.__setattr__(self, "contract", written_out(parse(self.contract)))
+        object.__setattr__(self, "name", self.name and checked_id(self.name))
 
-        Raises UsageError for one that no page could meet.
-        """
-        path, sign, value = (re.split(r"([=<>!]+)", written, maxsplit=1) + ["", ""])[:3]  # noqa: RUF005
-        contract = Contract(checked_path(path), sign, re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()))
-        if sign and (sign not in ("=", "<", ">") or not contract.value):
-            raise UsageError(f'"{written}" is no contract. Write PATH, PATH=VALUE, PATH>N or PATH<N.')
-        if sign in ("<", ">") and not _NUMBER.fullmatch(contract.value):
-            raise UsageError(f'"{written}" needs a number after {sign}, such as 0 or 9.99.')
-        if sign and contract.path in TYPES:
-            raise UsageError(
-                f'"{written}" names a type, which has no value. Name a property, such as {contract.path}.name.'
-            )
-        return contract
+    def as_rule(self, general: Rule) -> Rule:
+        """Its own rule, which is otherwise like the `general` one for contracts."""
+        summary = self.message or f"A page does not meet the contract {self.contract}."
+        why = f"The settings require {self.contract}."
+        return replace(general, id=self.name or general.id, severity=self.severity, summary=summary, why=why, source="")
 
-    def breach_in(self, contents: "Contents") -> str | None:
-        """How a view breaks this contract, if it does."""
-        if self.path not in contents:
+
+def broken_contracts(page: PageResult, contracts: Sequence[str | Contract], is_raw: bool) -> Iterator[Issue]:
+    """Those that do not hold in the raw HTML, or else after rendering."""
+    held, other = _Held(page, is_raw), _Held(page, not is_raw)
+    for each in contracts:
+        text = each if isinstance(each, str) else each.contract
+        conditions = parse(text)
+        if any(map(held.meets, conditions)):
+            continue
+        issue = Issue("required-raw" if is_raw else "required", text, _sentence(conditions, held, other))
+        if isinstance(each, Contract):
+            message = f"{each.message.rstrip('.')}. {issue.message}" if each.message else issue.message
+            issue = replace(issue, rule=each.name or issue.rule, message=message, severity=each.severity)
+        yield issue
+
+
+def _sentence(conditions: tuple[Condition, ...], held: "_Held", other: "_Held") -> str:
+    first, where = conditions[0], " in the server's HTML" if held.is_raw else ""
+    if len(conditions) > 1:
+        return f"{written_out(conditions)} is required{where}, and the page meets none of these."
+    if first.is_negated:
+        return f"{replace(first, is_negated=False)} is not allowed{where}, and the page has it."
+    breach = held.breach_of(first)
+    if first.path and first.path not in held.contents and first.path in other.contents:
+        breach = "only a script adds it" if held.is_raw else "a script removes it"
+    return f"{first} is required{where}, and {breach}."
+
+
+@dataclass(frozen=True)
+class _Held:
+    """One view of a page, as it is held to conditions."""
+
+    page: PageResult
+    is_raw: bool
+
+    @cached_property
+    def contents(self) -> Contents:
+        view = self.page.raw if self.is_raw else self.page.final
+        assert view is not None
+        return Contents(view)
+
+    def meets(self, condition: Condition) -> bool:
+        return bool(self.breach_of(condition)) == condition.is_negated
+
+    def breach_of(self, condition: Condition) -> str | None:
+        """How the view fails a condition, whether or not that is negated."""
+        if condition.kind == "eligible":
+            earned = (each.feature for each in self.page.rich_results if (each.raw if self.is_raw else each.final))
+            return None if condition.values[0] in earned else "the page is not eligible"
+        if condition.path not in self.contents:
             return "the page lacks it"
-        unfit = (
-            [value for value in contents.values(self.path) if not self._fits(value, contents.base)] if self.sign else []
-        )
-        return f"the page has {quoted(unfit[0])}" if unfit else None
+        values = self.contents.values(condition.path) if condition.sign else []
+        unfit = next((as_text(each) or str(each) for each in values if not self._fits(each, condition)), None)
+        if unfit is not None and condition.kind == "length":
+            return f"the page has {quoted(unfit)}, of {count(len(unfit), 'character')}"
+        return None if unfit is None else f"the page has {quoted(unfit)}"
 
-    def _fits(self, value: Any, base: str) -> bool:
-        name = self.path.rpartition(".")[2]
-        if self.sign != "=":
-            number = Decimal(str(value).strip()) if _NUMBER.fullmatch(str(value).strip()) else None
-            return number is not None and (
-                number > Decimal(self.value) if self.sign == ">" else number < Decimal(self.value)
-            )
-        if "*" in self.value:
-            text = collapse(str(value))
+    def _fits(self, value: Any, condition: Condition) -> bool:
+        text, wanted = as_text(value), condition.values[0]
+        if condition.kind == "length":
+            return bool(_COMPARISONS[condition.sign](len(text), int(wanted)))
+        if condition.sign == "matches":
+            return any(re.search(wanted, spelling) for spelling in (text, short(text)))
+        if condition.sign in ("=", "in"):
+            return any(self._equals(value, each, condition.path) for each in condition.values)
+        number = plain_number(text)
+        return number is not None and _COMPARISONS[condition.sign](number, Decimal(wanted))
+
+    def _equals(self, value: Any, wanted: str, path: str) -> bool:
+        base, text = self.contents.base, as_text(value)
+        if wanted == "$url" or wanted.endswith("$path"):
+            return self._is_own_address(resolve(base, text), wanted)
+        if "*" in wanted:
             spellings = {text, short(text), resolve(base, text) if text.startswith("/") else text}
-            return any(fits_glob(self.value, spelling) for spelling in spellings)
-        if is_tag(self.path):
-            return tag_term(self.path, value).key == tag_term(self.path, self.value).key
-        normaliser = Normaliser(base)
-        return normaliser.key(name, value) == normaliser.key(name, self.value)
-
-
-def broken_contracts(page: PageResult, require: Sequence[str], require_raw: Sequence[str]) -> Iterator[Issue]:
-    """Those that do not hold after rendering, and then those that do not hold in the raw HTML."""
-    if not (page.raw and page.final and (require or require_raw)):
-        return
-    raw, final = Contents(page.raw), Contents(page.final)
-    for written in require:
-        contract = Contract.parse(written)
-        breach = contract.breach_in(final)
-        if breach:
-            is_removed = contract.path in raw and contract.path not in final
-            yield Issue(
-                "required", written, f"{written} is required, and {'a script removes it' if is_removed else breach}."
-            )
-    for written in require_raw:
-        contract = Contract.parse(written)
-        breach = contract.breach_in(raw)
-        if breach:
-            state = "only a script adds it" if contract.path in final and contract.path not in raw else breach
-            yield Issue("required-raw", written, f"{written} is required in the server's HTML, and {state}.")
-
-
-def is_tag(path: str) -> bool:
-    """Whether a path names a head or meta tag, as against a type or a property."""
-    return path in _HEAD or path.startswith(NAMESPACES)
-
-
-def _is_another_product(node: Node) -> bool:
-    in_list = "itemListElement" in node.path and node.is_a("Product", "Offer")
-    return in_list or not _OTHER_PRODUCTS.isdisjoint(node.path)
-
-
-class Contents:
-    """Answers `path in contents` for one view."""
-
-    def __init__(self, view: View) -> None:
-        self._view, self.base = view, view.base
-        self._nodes = [node for node in Graph(view.items) if not _is_another_product(node)]
-        self._by_type: dict[str, list[Node]] = {}
-
-    def __contains__(self, path: str) -> bool:
+            return any(fits_glob(wanted, spelling) for spelling in spellings)
         if is_tag(path):
-            return bool(self.values(path))
-        kind, _, rest = (path, "", "") if "://" in path else path.partition(".")
-        return any(not rest or has(node, rest) for node in self._of_type(kind))
+            return tag_term(path, value).key == tag_term(path, wanted).key
+        normaliser, name = Normaliser(base), path.rpartition(".")[2]
+        return normaliser.key(name, value) == normaliser.key(name, wanted)
 
-    def values(self, path: str) -> list[Any]:
-        """Every value of a tag or a property. A node stands for its name, or else its address."""
-        head = self._view.head
-        if path in _HEAD:
-            written = list(head.hreflang.values()) if path == "hreflang" else [getattr(head, path)]
-            return list(filter(None, [*written, *head.repeats.get(path, [])]))
-        if is_tag(path):
-            return self._view.meta.get(path, [])
-        kind, *names = path.split(".")
-        found: list[Any] = self._of_type(kind)
-        for name in names:
-            texts = [each for each in found if name == "name" and not isinstance(each, Node)]
-            found = texts + [value for each in found if isinstance(each, Node) for value in each[name]]
-        return [each.text("name", "url", "@id") or "" if isinstance(each, Node) else each for each in found]
-
-    def _of_type(self, kind: str) -> list[Node]:
-        if kind not in self._by_type:
-            self._by_type[kind] = [node for node in self._nodes if node.is_a(kind)]
-        return self._by_type[kind]
+    def _is_own_address(self, url: str, wanted: str) -> bool:
+        """A file has no one spelling of its path, and no host unless it was given a base URL."""
+        page = self.page
+        own = normal(page.final_url) or page.final_url
+        own = own if wanted == "$url" else wanted.removesuffix("$path").rstrip("/") + path_of(own)
+        if origin_of(page.url):
+            return normal(url) == normal(own)
+        is_on_its_host = origin_of(url) == origin_of(own) or is_loopback(own)
+        return is_on_its_host and key_of(path_of(url)) in (key_of(path_of(own)), key_of(path_of(self.contents.base)))

@@ -55,7 +55,7 @@ def bad_form(node: Node, name: str, value: object) -> BadForm | None:
     problem = check(name, text)
     if problem is None:
         return None
-    is_miscased = rule == "invalid-enumeration" and short(text).lower() in map(str.lower, _choices(name))
+    is_miscased = rule == "invalid-enumeration" and short(text).lower() in map(str.lower, choices_of(name))
     is_wordy_count = rule == "invalid-rating" and any(map(str.isdigit, text))
     return BadForm(rule, problem, forgivable=is_miscased or is_wordy_count)
 
@@ -103,7 +103,7 @@ def _check_for(name: str) -> tuple[str, _Check] | None:
         (bool(kinds) and kinds <= {"Date", "DateTime", "Time"}, "invalid-date", _date),
         ("Duration" in kinds and kinds <= {"Duration", "QuantitativeValue"}, "invalid-duration", _duration),
         ("URL" in kinds and kinds <= {"URL", "ImageObject"}, "invalid-url", lambda _, text: url_problem(text)),
-        (bool(_choices(name)), "invalid-enumeration", _enumeration),
+        (bool(choices_of(name)), "invalid-enumeration", _enumeration),
     ]
     return next(((rule, check) for applies, rule, check in choices if applies), None)
 
@@ -139,8 +139,9 @@ def _duration(_: str, text: str) -> str | None:
 
 
 @cache
-def _choices(name: str) -> frozenset[str]:
-    kinds = RANGES[name]
+def choices_of(name: str) -> frozenset[str]:
+    """The values that a property may have, where schema.org lists them all."""
+    kinds = RANGES.get(name, frozenset())
     if not kinds or not all("Enumeration" in lineage(kind) for kind in kinds) or kinds & _OPEN_ENUMERATIONS:
         return frozenset()
     return frozenset(member for member, own in MEMBERS.items() if any(lineage(kind) & kinds for kind in own))
@@ -149,9 +150,9 @@ def _choices(name: str) -> frozenset[str]:
 @lru_cache(maxsize=1024)
 def _enumeration(name: str, text: str) -> str | None:
     term = short(text).removeprefix("schema:")
-    if term in _choices(name) or re.match(r"https?://(?!.*schema)", term):
+    if term in choices_of(name) or re.match(r"https?://(?!.*schema)", term):
         return None
-    meant = closest(re.sub(r"[\W_]", "", term), _choices(name), 0.75)
+    meant = closest(re.sub(r"[\W_]", "", term), choices_of(name), 0.75)
     return "is not one of its listed values" + (f", as {meant} is" if meant else "")
 
 

@@ -16,7 +16,7 @@ from .indexing import is_indexable, without_what_googlebot_misses
 from .policy import Policy
 from .reach import reach
 from .ruleset import Errors, RuleSet
-from .scopes import AuditedPage, Pair, Reading, Site
+from .scopes import AuditedPage, AuditedSite, Pair, Reading
 
 _Authors = dict[str, dict[str | None, Source | None]]
 
@@ -48,7 +48,7 @@ def judge_pair(pair: Pair, policy: Policy, errors: Errors) -> list[Finding]:
     return list(as_settings_say(findings, policy.settings_for(pair.after), policy.rules))
 
 
-def judge_site(site: Site, errors: Errors) -> Iterator[SiteFinding]:
+def judge_site(site: AuditedSite, errors: Errors) -> Iterator[SiteFinding]:
     """The findings that show only across pages."""
     policy, rules = site.policy, site.policy.rules
     for issue in rules.issues("site", site, errors):

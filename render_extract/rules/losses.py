@@ -17,7 +17,7 @@ from render_extract.version import VERSION
 
 from .addresses import is_preview, is_staging
 from .catalog import SEVERITIES
-from .contracts import Contents, is_tag
+from .contents import Contents, is_tag
 
 # Two ways to say one thing.
 _EQUIVALENTS = [

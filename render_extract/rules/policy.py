@@ -1,9 +1,11 @@
 """What a team asks of its pages, and what fails its build."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 from render_extract.described import Topic, check_fields, described, option
@@ -13,30 +15,23 @@ from render_extract.patterns import matches
 
 from .apply import apply_policy
 from .baseline import Baseline
-from .catalog import SEVERITIES, PageName
-from .contracts import Contract, checked_path
+from .catalog import SEVERITIES, PageName, Rule
+from .contents import checked_path
+from .contract_syntax import parse, split_contracts, written_out
+from .contracts import Contract
+from .plugins import PluginRule, installed_rules, rules_in_file
 from .ruleset import RuleSet, built_in_rules
 
 FailOn = Literal["error", "warning", "note", "never"]
 _LISTS = ("ignore", "ignore_paths", "require", "require_raw")
 
 
-def _split_contracts(values: list[str]) -> list[str]:
-    """One argument may hold several contracts with commas between them, but a value may itself hold a comma."""
-    contracts = []
-    for value in values:
-        paths, *value_part = re.split(r"(?==|[<>][\d.]+,\d)", value, maxsplit=1)
-        *first, last = paths.rstrip(", ").split(",")
-        contracts += [*first, last + "".join(value_part)]
-    return contracts
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Demands:
     # fmt: off
     ignore: Sequence[str] = option((), "--ignore RULE,...", Topic.GATE, "Drop a rule's findings.")
-    require: Sequence[str] = option((), "--require CONTRACT...", Topic.GATE, "Every page must meet this, such as og:image, 'Product.offers.price>0' or 'Product.gtin or Product.mpn'.", read=_split_contracts)
-    require_raw: Sequence[str] = option((), "--require-raw CONTRACT...", Topic.GATE, "The same, in the HTML that the server sends.", read=_split_contracts)
+    require: Sequence[str | Contract] = option((), "--require CONTRACT...", Topic.GATE, "Every page must meet this, such as og:image, 'Product.offers.price>0' or 'Product.gtin or Product.mpn'.", read=split_contracts)
+    require_raw: Sequence[str | Contract] = option((), "--require-raw CONTRACT...", Topic.GATE, "The same, in the HTML that the server sends.", read=split_contracts)
     # fmt: on
     ignore_paths: Sequence[str] = ()
     severity: Mapping[str, Severity] = field(default_factory=dict)
@@ -46,8 +41,8 @@ class _Demands:
         checked = {
             "ignore": tuple(name.strip().lower() for name in self.ignore),
             "ignore_paths": tuple(map(checked_path, self.ignore_paths)),
-            "require": tuple(str(Contract.parse(each)) for each in self.require),
-            "require_raw": tuple(str(Contract.parse(each)) for each in self.require_raw),
+            "require": tuple(map(_checked_contract, self.require)),
+            "require_raw": tuple(map(_checked_contract, self.require_raw)),
             "severity": {name.strip().lower(): level for name, level in self.severity.items()},
         }
         for name, value in checked.items():
@@ -57,6 +52,13 @@ class _Demands:
     def rule_names(self) -> list[str]:
         """The rules that it makes a choice about."""
         return [*self.ignore, *self.severity]
+
+    def named_contracts(self, built_in: RuleSet) -> Iterator[Rule]:
+        """The rules of those contracts that have a name."""
+        for general, contracts in (("required", self.require), ("required-raw", self.require_raw)):
+            yield from (
+                each.as_rule(built_in[general]) for each in contracts if isinstance(each, Contract) and each.name
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,7 @@ class Section(_Demands):
 class Policy(_Demands):
     """Contracts and choices about rules, as the command's settings hold them.
 
+    A contract is text, or a Contract. `plugins` takes functions that are made with `@rule` too.
     Raises UsageError for a rule, type or property that does not exist.
 
     Attributes:
@@ -84,18 +87,31 @@ class Policy(_Demands):
     fail_on: FailOn = option(
         "error", "--fail-on LEVEL", Topic.GATE, "What fails the gate: error, warning, note or never."
     )
+    plugins: Sequence[str | PathLike[str] | PluginRule] = option((), "--plugin FILE...", Topic.GATE, "A Python file of your own rules.", key="plugins", in_settings="adds", is_path=True)  # fmt: skip
     baseline: Baseline = field(default_factory=Baseline)
     _merged: dict[tuple[int, ...], Section] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        loaded = ([each] if isinstance(each, PluginRule) else rules_in_file(Path(each)) for each in self.plugins)
+        object.__setattr__(self, "plugins", tuple(chain.from_iterable(loaded)))
+        rules = self.rules
         for name in (name for demands in (self, *self.pages) for name in demands.rule_names):
-            self.rules.named(name)
+            rules.named(name)
+
+    @cached_property
+    def plugin_rules(self) -> list[PluginRule]:
+        """Those of installed packages and of `plugins`. One that comes by two ways counts once."""
+        every = [*installed_rules(), *(each for each in self.plugins if isinstance(each, PluginRule))]
+        return list({each.rule: each for each in every}.values())
 
     @cached_property
     def rules(self) -> RuleSet:
-        """The rules that pages are judged by."""
-        return built_in_rules()
+        """The rules that pages are judged by: the built-in ones, those of plug-ins, and contracts that have a name."""
+        built_in, plugins = built_in_rules(), self.plugin_rules
+        named = {rule.id: rule for demands in (self, *self.pages) for rule in demands.named_contracts(built_in)}
+        rules = [*(each.rule for each in plugins), *named.values()]
+        return built_in.extended(rules, (each.as_rule_function for each in plugins))
 
     def failures(self, page: PageResult) -> list[Finding]:
         """The page's findings that fail the gate. A page that was not audited has none, so check its `outcome` too.
@@ -117,6 +133,10 @@ class Policy(_Demands):
             severity = {rule: level for each in demands for rule, level in each.severity.items()}
             self._merged[fitting] = Section(**lists, severity=severity)
         return self._merged[fitting]
+
+
+def _checked_contract(contract: str | Contract) -> str | Contract:
+    return written_out(parse(contract)) if isinstance(contract, str) else contract
 
 
 def fails(finding: Finding, fail_on: FailOn) -> bool:

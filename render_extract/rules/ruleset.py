@@ -3,14 +3,14 @@
 import logging
 import pkgutil
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from render_extract.errors import unknown
+from render_extract.errors import UsageError, unknown
 from render_extract.extract.model.text import shorten
 from render_extract.extract.result import Finding
 
@@ -19,6 +19,7 @@ from .catalog import SEVERITIES, Issue, Rule, read_catalog
 from .scopes import RuleFunction, Scope
 
 Errors = dict[str, str]  # What went wrong in each rule that raised.
+_NOT_A_USERS = ("<", str(Path(__file__).parents[1]), str(Path(traceback.__file__).parent))
 _log = logging.getLogger(__name__)
 
 
@@ -47,8 +48,17 @@ class RuleSet:
         return rule
 
     def extended(self, rules: Iterable[Rule], functions: Iterable[RuleFunction] = ()) -> "RuleSet":
-        """A set with these too."""
-        return RuleSet([*self, *rules], [*self.functions, *functions])
+        """A set with these too. Raises UsageError where one has the id of another."""
+        every = [*self, *rules]
+        for name, times in Counter(rule.id for rule in every).items():
+            if times > 1:
+                raise UsageError(f'Two rules have the name "{name}". Give one of them another.')
+        return RuleSet(every, [*self.functions, *functions])
+
+    @property
+    def custom(self) -> list[Rule]:
+        """The rules that are not built in."""
+        return [rule for rule in self if rule.id not in built_in_rules()._rules]
 
     def issues(self, scope: Scope, given: object, errors: Errors) -> Iterator[Issue]:
         """Run every function of a scope. One that raises is noted in `errors`."""
@@ -88,9 +98,12 @@ def built_in_rules() -> RuleSet:
 
 
 def describe_error(error: BaseException) -> str:
-    """`KeyError: 'sku' (house.py:9)`, with the place where it was raised."""
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {shorten(str(error), 200)} ({Path(place.filename).name}:{place.lineno})"
+    """`KeyError: 'sku' (house.py:9)`. The place is the last in the user's own code, where there is one."""
+    users = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_NOT_A_USERS)
+    ]
+    place = f" ({Path(users[-1].filename).name}:{users[-1].lineno})" if users else ""
+    return f"{type(error).__name__}: {shorten(str(error), 200)}{place}"
 
 
 def _as_one(group: list[Finding]) -> Finding:

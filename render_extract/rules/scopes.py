@@ -72,7 +72,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Site:
+class AuditedSite:
     """A finished run. Its `pages` are read anew each time, so keep only what you need of each.
 
     `index` answers questions across pages. `gone` are the baseline's pages that no longer exist. `is_gate` is true
@@ -135,5 +135,5 @@ class _Decorator(Generic[Given]):
 view_rule = _Decorator[Reading]("view")
 page_rule = _Decorator[AuditedPage]("page")
 result_rule = _Decorator[Result]("result")
-site_rule = _Decorator[Site]("site")
+site_rule = _Decorator[AuditedSite]("site")
 pair_rule = _Decorator[Pair]("pair")

@@ -230,6 +230,9 @@ class SiteAudit(Pages):
         report = report_of(store)
         if self.on_report:
             self.on_report(report)
+        if self.update_baseline and (store.state.rule_errors or any(page.rule_errors for page in store.results)):
+            _log.warning("No baseline was written, since a rule failed and its findings are not known.")
+            return report
         with store:
             if self.update_baseline:
                 policy = replace(session.policy, baseline=_record_baseline(Path(self.update_baseline), run))

@@ -31,7 +31,7 @@ class Pages:
     """The fields of a SiteAudit that say which pages it is of. One value will do where a list is taken."""
 
     # fmt: off
-    targets: Locations = option((), "TARGET...", Topic.PAGES, "A URL, a saved HTML file, - for standard input, a build folder or a saved capture.", in_settings="own pages", is_path=True)
+    targets: Locations = option((), "TARGET...", Topic.PAGES, "A URL, a saved HTML file, - for standard input, a build folder or a saved capture.", key="targets", in_settings="own pages", is_path=True)
     _: KW_ONLY
     crawl: bool = option(False, "--crawl", Topic.PAGES, "Audit the whole site, from its sitemaps and links.", in_settings="own pages")
     sitemap: Locations = option((), "--sitemap URL...", Topic.PAGES, "Audit a sitemap's pages.", in_settings="own pages", is_path=True)

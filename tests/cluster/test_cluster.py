@@ -65,6 +65,13 @@ def test_two_audits_share_two_workers_and_equal_a_local_run(cluster, site, other
     assert [worker.wait(60) for worker in workers] == [0, 0]
 
 
+def test_a_plugin_judges_what_workers_without_it_have_rendered(cluster, site, here):
+    cluster.add_worker()
+    (here / "own.py").write_text("from render_extract import rule\n@rule('late')\ndef late(page): yield page.verdict")
+    [page] = report(site.serve("/", html("", "add()")), "--broker", cluster.url, "--plugin", "own.py")["pages"]
+    assert [each["message"] for each in page["findings"] if each["rule"] == "late"] == ["javascript-only"]
+
+
 def test_a_killed_workers_pages_are_redone_and_a_killed_coordinator_resumes(cluster, site):
     let_go, doomed = threading.Event(), cluster.add_worker()
     site.serve("/api", lambda _: let_go.wait(60) and Reply("{}"))

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import KETTLE, ROOT, html, ld
+from support import KETTLE, ROOT, html, ld, run
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +26,25 @@ def test_they_pass_mypy(recipes):
     done = python(
         "-m", "mypy", "--strict", "--follow-imports=silent", *recipes, env=os.environ | {"MYPYPATH": str(ROOT)}
     )
-    assert (len(recipes), done.returncode) == (4, 0), done.stdout
+    assert (len(recipes), done.returncode) == (6, 0), done.stdout
+
+
+def test_the_site_audit(site, here):
+    site.routes |= {"/": html('<a href="/a">a</a>'), "/a": html(ld(KETTLE | {"sku": None}))}
+    done = python("site_audit.py", site.origin, "shop.db")
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.startswith("error required 1 not Product or Product.sku is required")
+    assert "Product.sku" in (here / "findings.csv").read_text("utf-8-sig")
+
+
+def test_the_plugin(here):
+    (here / "a.html").write_text(html(ld(KETTLE)))
+    (here / "b.html").write_text(html(ld(KETTLE)).replace("EUR", "USD"))
+    done = run("check", "a.html", "b.html", "--no-render", "--plugin", "house.py")
+    assert done.returncode == 1
+    assert "Ridge Kettle has 1 of 3 pictures." in done.stdout
+    assert "The price is in USD, and others are in EUR." in done.stdout
+    assert python("-m", "pytest", "house.py").returncode == 0
 
 
 def test_the_spider_waits_and_gives_the_price_that_is_shown(site, here, browser):

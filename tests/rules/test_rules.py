@@ -7,7 +7,7 @@ from render_extract import Capture, audit_capture, compare_html
 from render_extract.errors import UsageError
 from render_extract.extract.model.capture import Response
 from render_extract.rules.catalog import Who
-from render_extract.rules.contracts import checked_path
+from render_extract.rules.contents import checked_path
 from render_extract.rules.ruleset import built_in_rules
 
 GOOD = ld(KETTLE)

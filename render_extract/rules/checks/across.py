@@ -8,7 +8,7 @@ from render_extract.extract.model.text import path_of, words
 from render_extract.extract.model.urls import origin_of
 from render_extract.rules.catalog import Issue
 from render_extract.rules.indexing import GONE_STATUSES
-from render_extract.rules.scopes import Site, site_rule
+from render_extract.rules.scopes import AuditedSite, site_rule
 from render_extract.rules.site_index import Member
 from render_extract.rules.wording import address, quoted
 
@@ -17,7 +17,7 @@ _MANY = 3
 
 
 @site_rule("canonical-target", "hreflang-target")
-def link_targets(site: Site) -> Iterator[Issue]:
+def link_targets(site: AuditedSite) -> Iterator[Issue]:
     """Canonical and hreflang links to a page that is dead, redirects, is noindexed or names another canonical."""
     columns = "l.subject, l.url, t.status, t.moved_to, t.indexable, t.canonical != t.key"
     rest = f"""{_LINKS_AND_TARGETS} JOIN targets AS own ON own.key = p.key
@@ -39,7 +39,7 @@ def link_targets(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("hreflang-no-return")
-def ways_back(site: Site) -> Iterator[Issue]:
+def ways_back(site: AuditedSite) -> Iterator[Issue]:
     """hreflang links to an audited page that does not link back. The page to fix is that one."""
     rest = """JOIN targets AS t ON t.page = p.id JOIN links AS l ON l.key = t.key AND l.subject = 'hreflang'
         JOIN pages AS source ON source.id = l.page AND source.id != p.id
@@ -53,7 +53,7 @@ def ways_back(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("canonical-shared")
-def shared_canonicals(site: Site) -> Iterator[Issue]:
+def shared_canonicals(site: AuditedSite) -> Iterator[Issue]:
     """Many pages about different things that all name one canonical."""
     for canonical, group in site.index.groups("canonical"):
         if len(_unrelated(group)) >= _MANY:
@@ -64,7 +64,7 @@ def shared_canonicals(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("shared-identifier")
-def shared_identifiers(site: Site) -> Iterator[Issue]:
+def shared_identifiers(site: AuditedSite) -> Iterator[Issue]:
     """One sku or GTIN on different products."""
     for kind in ("sku", "GTIN"):
         for identifier, group in site.index.groups(kind):
@@ -76,7 +76,7 @@ def shared_identifiers(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("id-with-two-names")
-def ids_with_two_names(site: Site) -> Iterator[Issue]:
+def ids_with_two_names(site: AuditedSite) -> Iterator[Issue]:
     """One `@id` that pages give quite different names. The page with the rarer name is the one to fix."""
     for identifier, group in site.index.groups("@id"):
         counts = Counter(member.name for member in group)
@@ -88,7 +88,7 @@ def ids_with_two_names(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("undefined-reference")
-def undefined_references(site: Site) -> Iterator[Issue]:
+def undefined_references(site: AuditedSite) -> Iterator[Issue]:
     """References to a node of this site that none of its pages defines."""
     rest = """JOIN refs AS r ON r.page = p.id
         WHERE NOT EXISTS (SELECT 1 FROM names WHERE kind = '@id' AND identifier = r.identifier)"""
@@ -99,7 +99,7 @@ def undefined_references(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("dead-address")
-def dead_addresses(site: Site) -> Iterator[Issue]:
+def dead_addresses(site: AuditedSite) -> Iterator[Issue]:
     """Addresses in markup, such as a crumb's or a picture's, that the site does not have."""
     rest = f"""{_LINKS_AND_TARGETS} WHERE t.status IN {GONE_STATUSES} AND l.subject NOT IN ('canonical', 'hreflang')
         GROUP BY p.id, l.subject"""
@@ -108,7 +108,7 @@ def dead_addresses(site: Site) -> Iterator[Issue]:
 
 
 @site_rule("dead-link")
-def dead_links(site: Site) -> Iterator[Issue]:
+def dead_links(site: AuditedSite) -> Iterator[Issue]:
     """Links that the crawl followed to nothing. The page to fix is one that has the link."""
     for page, (url, status) in site.index.about_pages(
         "d.url, d.status", "JOIN dead_links AS d ON d.linked_from = p.url"

@@ -7,8 +7,9 @@ from render_extract.extract.model.comparison import OneSided
 from render_extract.extract.result import PageResult
 from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
-from render_extract.rules.contracts import broken_contracts, is_tag
-from render_extract.rules.scopes import Pair, Result, Site, pair_rule, result_rule, site_rule
+from render_extract.rules.contents import is_tag
+from render_extract.rules.contracts import broken_contracts
+from render_extract.rules.scopes import AuditedSite, Pair, Result, pair_rule, result_rule, site_rule
 from render_extract.rules.wording import address, listing
 
 _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable", "canonical-moved")
@@ -17,7 +18,8 @@ _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-i
 @result_rule("required", "required-raw")
 def contracts(audited: Result) -> Iterator[Issue]:
     """What --require and --require-raw name."""
-    return broken_contracts(audited.page, audited.settings.require, audited.settings.require_raw)
+    yield from broken_contracts(audited.page, audited.settings.require, is_raw=False)
+    yield from broken_contracts(audited.page, audited.settings.require_raw, is_raw=True)
 
 
 @result_rule(*_LOSSES)
@@ -71,14 +73,14 @@ def _subjects(paths: list[str]) -> Iterator[tuple[str, str]]:
 
 
 @site_rule("page-gone")
-def gone_pages(site: Site) -> Iterator[Issue]:
+def gone_pages(site: AuditedSite) -> Iterator[Issue]:
     """The baseline's pages that no longer exist."""
     for page in site.gone:
         yield Issue("page-gone", "page", f"{page.path} is in the baseline, and is gone. {page.reason}", page=page)
 
 
 @site_rule("site-without-structured-data")
-def bare_site(site: Site) -> Iterator[Issue]:
+def bare_site(site: AuditedSite) -> Iterator[Issue]:
     """A gate that finds no markup at all is more likely broken than passed, unless the baseline had none."""
     if not site.is_gate:
         return
@@ -96,5 +98,5 @@ def bare_site(site: Site) -> Iterator[Issue]:
         yield Issue("site-without-structured-data", "site", f"{pages} structured data.")
 
 
-def _ignores_bareness(site: Site, page: PageResult) -> bool:
+def _ignores_bareness(site: AuditedSite, page: PageResult) -> bool:
     return "site-without-structured-data" in site.policy.settings_for(page).ignore
