@@ -214,7 +214,8 @@ def _check_keys(table: dict[str, Any], known: tuple[str, ...]) -> None:
         if key in _SECRETS:
             raise UsageError(f'"{key}" may hold a secret, so it is no setting. Give it in the environment.')
         if key not in known:
-            raise unknown("key", key, known)
+            hint = f" It is one of: {', '.join(known)}." if len(known) < 8 else ""
+            raise UsageError(f"{unknown('key', key, known)}{hint}")
 
 
 def _section(table: dict[str, Any]) -> Section:

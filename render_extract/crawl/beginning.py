@@ -51,7 +51,7 @@ def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | 
     if state.fingerprint == asked:
         _resume(store, plan, session.policy, compared_with)
         return True
-    if state.finished:
+    if state.finished and not state.rule_errors:
         raise _is_finished(store)
     if state.fingerprint:
         advice = "Repeat that command, or name a new file."

@@ -95,7 +95,8 @@ class Report:
         for finding in self.findings:
             # CI systems need a location for everything, so the first page stands for the site.
             about = finding if finding.url else self.pages[0]
-            yield PageName(about.url or "", about.path or "/", about.file), finding
+            placed = finding if finding.url else replace(finding, message=f"Of the whole site: {finding.message}")
+            yield PageName(about.url or "", about.path or "/", about.file), placed
         for page in self.pages:
             for each in page.findings:
                 yield PageName(page.url, page.path, page.file), each

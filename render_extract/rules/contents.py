@@ -15,6 +15,7 @@ _TAGS = [
     *(f"og:{name}" for name in ("title", "type", "image", "url", "description", "site_name", "locale", "ttl")),
     *(f"twitter:{name}" for name in ("card", "title", "image", "description", "site")),
 ]
+_GTIN_LENGTHS = ("", "8", "12", "13", "14")
 _OTHER_PRODUCTS = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "isConsumableFor"}
 
 
@@ -33,6 +34,10 @@ def checked_path(path: str) -> str:
 
 
 def _check_names(kind: str, *names: str) -> None:
+    if kind in _HEAD:
+        raise UsageError(f"{kind} is a tag, which has no properties. For its length, write length({kind})<60.")
+    if kind in DOMAINS and not names:
+        raise UsageError(f"{kind} is a property. Put its type before it, as in Product.sku.")
     if kind not in TYPES:
         raise unknown("type", kind, [*TYPES, *_HEAD])
     for name in names:
@@ -54,6 +59,11 @@ def _is_another_product(node: Node) -> bool:
     return in_list or not _OTHER_PRODUCTS.isdisjoint(node.path)
 
 
+def _spellings(path: str) -> list[str]:
+    """`gtin` stands for those of each length too."""
+    return [path + length for length in _GTIN_LENGTHS] if path.endswith(".gtin") else [path]
+
+
 class Contents:
     """Answers `path in contents` for one view."""
 
@@ -65,6 +75,9 @@ class Contents:
     def __contains__(self, path: str) -> bool:
         if is_tag(path):
             return bool(self.values(path))
+        return any(map(self._has, _spellings(path)))
+
+    def _has(self, path: str) -> bool:
         kind, _, rest = (path, "", "") if "://" in path else path.partition(".")
         return any(not rest or has(node, rest) for node in self._of_type(kind))
 
@@ -76,6 +89,9 @@ class Contents:
             return list(filter(None, [*written, *head.repeats.get(path, [])]))
         if is_tag(path):
             return self._view.meta.get(path, [])
+        return [value for spelling in _spellings(path) for value in self._values_of_items(spelling)]
+
+    def _values_of_items(self, path: str) -> list[Any]:
         kind, *names = path.split(".")
         found: list[Any] = self._of_type(kind)
         for name in names:

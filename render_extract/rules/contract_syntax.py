@@ -1,8 +1,8 @@
 """How a contract is written. One that no page could meet is refused, with the form that was probably meant.
 
     contract    condition [or condition]...
-    condition   [not] PATH | PATH=VALUE | PATH<N | PATH in (VALUE, ...) | PATH matches REGEX | length(PATH)<N
-                | eligible(RICH RESULT)
+    condition   [not] PATH | PATH=VALUE | PATH!=VALUE | PATH<N | PATH in (VALUE, ...) | PATH matches REGEX
+                | length(PATH)<N | eligible(RICH RESULT)
 
 An `or` within a value is text, unless a condition follows it. A value in quotes is always text.
 """
@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Literal
 
 from render_extract.errors import UsageError, choice
-from render_extract.extract.model.vocabulary import NUMBER_PROPERTIES, TYPES, short
+from render_extract.extract.model.vocabulary import NUMBER_PROPERTIES, RANGES, TYPES, short
 
 from .contents import checked_path, is_tag
 from .features.table import FEATURES
@@ -23,13 +23,19 @@ from .forms import choices_of, plain_number
 _QUOTED = r"""(?<![^\s=(,])(?:"[^"]*"|'[^']*')(?![^\s,)])"""
 _OR = re.compile(rf"{_QUOTED}|(?P<or>\s+or\s+)", re.IGNORECASE)
 _START = re.compile(
-    r"(?:(?i:not)\s+)?(?:(?i:length|eligible)\s*\(|(?P<word>[\w:.@-]+)(?:$|\s*[=<>]|\s+(?i:or|in|matches)\b))"
+    r"(?:(?i:not)\s+)?(?:(?i:length|eligible)\s*\(|(?P<word>[\w:.@-]+)(?:$|\s*!?[=<>]|\s+(?i:or|in|matches)\b))"
 )
 _CONDITION = re.compile(
     r"(?is)(?P<not>not\s+)?(?:eligible\s*\((?P<feature>.*)\)|(?:length\s*\((?P<measured>[^()]*)\)|(?P<path>[^\s=<>!(]*))"
     r"(?:\s*(?P<sign>[=<>!]+|(?<=\s)(?:in(?=\s*\()|matches(?=\s)))(?P<value>.*))?)"
 )
-_FORMS = "PATH, PATH=VALUE, PATH<N, PATH in (A, B), PATH matches REGEX, length(PATH)<N or eligible(RICH RESULT)"
+_FORMS = (
+    "PATH, PATH=VALUE, PATH!=VALUE, PATH<N, PATH in (A, B), PATH matches REGEX, length(PATH)<N, "
+    "eligible(RICH RESULT), not A, or A or B"
+)
+_PATH = re.compile(r"\s*[A-Za-z][\w:.@-]*\s*")
+_AND = re.compile(rf"{_QUOTED}|(?P<and>\s+and\s+)", re.IGNORECASE)
+_LINKS = ("canonical", "og:url")
 _ORDERS = ("<", "<=", ">", ">=")
 _NEVER_A_NUMBER = re.compile(r"(?i)(?:name|title|headline|description|url|image|logo|text|body|canonical|robots|alt)$")
 
@@ -91,6 +97,10 @@ def _alternatives(text: str) -> list[str]:
     return [*parts, text[start:]]
 
 
+def _is_two(text: str) -> bool:
+    return any(each["and"] and _starts_a_condition(text[each.end() :]) for each in _AND.finditer(text))
+
+
 def _starts_a_condition(text: str) -> bool:
     found = _START.match(text)
     if found is None or found["word"] is None:
@@ -100,9 +110,10 @@ def _starts_a_condition(text: str) -> bool:
 
 def _condition(written: str) -> Condition:
     found = _CONDITION.fullmatch(written.strip())
-    if found is None:
-        hint = "Give each as a contract of its own." if " and " in written.lower() else f"Write {_FORMS}."
-        raise UsageError(f'"{written}" is no contract. {hint}')
+    if _is_two(written):
+        raise UsageError(f'"{written}" is two contracts. Give each as a contract of its own, or quote the value.')
+    if found is None or not (found["feature"] is not None or _PATH.fullmatch(found["measured"] or found["path"] or "")):
+        raise UsageError(f'"{written}" is no contract. Write {_FORMS}.')
     if found["feature"] is not None:
         names = {feature.name.lower(): feature.name for feature in FEATURES}
         name = names[choice("rich result", _unquoted(found["feature"]), tuple(names))]
@@ -110,6 +121,8 @@ def _condition(written: str) -> Condition:
     is_length, sign = found["measured"] is not None, (found["sign"] or "").lower()
     path = checked_path(found["measured"] if is_length else found["path"])
     values = _values(sign, found["value"] or "")
+    if sign != "matches":
+        values = tuple(_listed_values(path).get(each.lower(), each) for each in values)
     condition = Condition("length" if is_length else "value", path, sign, values, bool(found["not"]))
     problem = _problem_of(condition) if sign or is_length else None
     if problem:
@@ -129,18 +142,33 @@ def _problem_of(condition: Condition) -> str | None:
     path, sign, values = condition.path, condition.sign, condition.values
     if path in TYPES:
         return f"names a type, which has no value. Name a property, such as {path}.name."
-    if sign == "!=" and values:
-        return f"is no contract. Write not {replace(condition, sign='=', is_negated=False)}."
-    if not values or sign not in (*_ORDERS, "=", "in", "matches"):
+    if not values or sign not in (*_ORDERS, "=", "!=", "in", "matches"):
         return f"is no contract. Write {_FORMS}."
     if condition.kind == "length":
-        is_sound = (
-            sign in (*_ORDERS, "=") and re.fullmatch(r"[0-9]{1,9}", values[0]) and sign + values[0] not in ("<0", "<1")
-        )
-        return None if is_sound else f"needs a number of characters, as in length({path})<60."
+        return _problem_of_length(condition)
     if sign == "matches":
         return _problem_of_pattern(values[0])
-    return _problem_of_order(condition) if sign in _ORDERS else _problem_of_values(condition)
+    if sign in _ORDERS:
+        return _problem_of_order(condition)
+    return _problem_of_spelling(path, values[0]) or _problem_of_values(condition)
+
+
+def _problem_of_length(condition: Condition) -> str | None:
+    path, sign, number = condition.path, condition.sign, condition.values[0]
+    if not is_tag(path) and "Text" not in RANGES.get(path.rpartition(".")[2], ["Text"]) and sign in (">", ">="):
+        return f"would count characters, and not values. To ask for one at least, write {path}."
+    is_sound = sign in (*_ORDERS, "=") and re.fullmatch(r"[0-9]{1,9}", number) and sign + number not in ("<0", "<1")
+    return None if is_sound else f"needs a number of characters, as in length({path})<60."
+
+
+def _problem_of_spelling(path: str, value: str) -> str | None:
+    """Another tool's way to write a pattern, or the page's own address."""
+    if value.startswith("~"):
+        return f"is no contract. Write {path} matches {value[1:].strip()}."
+    is_address = value == "$url" or value.startswith(("http", "/")) or value.endswith("$path") or "*" in value
+    return (
+        f"can never hold. For the page's own address, write {path}=$url." if path in _LINKS and not is_address else None
+    )
 
 
 def _problem_of_pattern(pattern: str) -> str | None:
@@ -165,13 +193,17 @@ def _problem_of_order(condition: Condition) -> str | None:
 def _problem_of_values(condition: Condition) -> str | None:
     """A value that is several, where the property can have no such text, or that is not among its listed ones."""
     name = condition.path.rpartition(".")[2]
-    listed = {each.lower(): each for each in choices_of(name)}
+    listed = _listed_values(condition.path)
     is_no_free_text = listed or name in NUMBER_PROPERTIES or name in ("priceCurrency", "og:type", "twitter:card")
     parts = tuple(part for value in condition.values for part in re.split(r"\s*\|+\s*|\s+or\s+|,\s*(?=\D)", value))
     if is_no_free_text and parts != condition.values:
         return f"can never hold. Write {replace(condition, sign='in', values=tuple(filter(None, parts)))}."
     strangers = [each for each in parts if listed and "*" not in each and not _is_listed(each, listed)]
     return f"can never hold. {name} is one of: {', '.join(sorted(listed.values()))}." if strangers else None
+
+
+def _listed_values(path: str) -> dict[str, str]:
+    return {each.lower(): each for each in choices_of(path.rpartition(".")[2])}
 
 
 def _is_listed(value: str, listed: dict[str, str]) -> bool:
@@ -185,5 +217,6 @@ def _unquoted(value: str) -> str:
 
 def _quoted(value: str, always: bool = False) -> str:
     mark = "'" if '"' in value else '"'
-    needs_marks = always or _unquoted(value) != value or len(_alternatives(f"title={value}")) > 1
+    reads_as_more = value.startswith(tuple("=<>!")) or _is_two(value) or len(_alternatives(f"title={value}")) > 1
+    needs_marks = always or reads_as_more or _unquoted(value) != value
     return f"{mark}{value}{mark}" if needs_marks else value

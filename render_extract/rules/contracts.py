@@ -77,7 +77,14 @@ def _sentence(conditions: tuple[Condition, ...], held: "_Held", other: "_Held") 
     breach = held.breach_of(first)
     if first.path and first.path not in held.contents and first.path in other.contents:
         breach = "only a script adds it" if held.is_raw else "a script removes it"
+    elif first.values == ("$url",):
+        breach = f"{breach}, while it is at {held.page.final_url if origin_of(held.page.url) else held.page.path}"
     return f"{first} is required{where}, and {breach}."
+
+
+def _directives(robots: str) -> set[str]:
+    written = set("".join(robots.lower().split()).split(",")) - {""}
+    return written | {"noindex", "nofollow"} if "none" in written else written
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,9 @@ class _Held:
         if condition.kind == "eligible":
             earned = (each.feature for each in self.page.rich_results if (each.raw if self.is_raw else each.final))
             return None if condition.values[0] in earned else "the page is not eligible"
+        if condition.sign == "!=":
+            fitting = (each for each in self.contents.values(condition.path) if self._fits(each, condition))
+            return next((f"the page has {quoted(as_text(each))}" for each in fitting), None)
         if condition.path not in self.contents:
             return "the page lacks it"
         values = self.contents.values(condition.path) if condition.sign else []
@@ -115,7 +125,7 @@ class _Held:
             return bool(_COMPARISONS[condition.sign](len(text), int(wanted)))
         if condition.sign == "matches":
             return any(re.search(wanted, spelling) for spelling in (text, short(text)))
-        if condition.sign in ("=", "in"):
+        if condition.sign in ("=", "!=", "in"):
             return any(self._equals(value, each, condition.path) for each in condition.values)
         number = plain_number(text)
         return number is not None and _COMPARISONS[condition.sign](number, Decimal(wanted))
@@ -127,6 +137,8 @@ class _Held:
         if "*" in wanted:
             spellings = {text, short(text), resolve(base, text) if text.startswith("/") else text}
             return any(fits_glob(wanted, spelling) for spelling in spellings)
+        if path == "robots":
+            return _directives(wanted) <= _directives(text)
         if is_tag(path):
             return tag_term(path, value).key == tag_term(path, wanted).key
         normaliser, name = Normaliser(base), path.rpartition(".")[2]

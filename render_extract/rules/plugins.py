@@ -3,13 +3,15 @@
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
-from inspect import getdoc
+from inspect import getdoc, isasyncgenfunction, iscoroutinefunction, isgenerator, signature
 from pathlib import Path
 from typing import Any, Literal
 
 from render_extract.errors import UsageError, choice
+from render_extract.extract.model.text import shorten
 from render_extract.extract.result import PageResult, Severity
 
 from .catalog import SEVERITIES, Issue, Rule, checked_id
@@ -55,15 +57,37 @@ class PluginRule:
 
     def _issues(self, given: Result | AuditedSite) -> Iterator[Issue]:
         said = self.function(given.page if isinstance(given, Result) else Site(given.pages, given.is_whole))
-        for each in [said] if isinstance(said, str) else said or ():
+        for each in _all_that_was_said(said):
             match each:
                 case str():
                     yield Issue(self.rule.id, self.scope, each)
                 case (PageResult() as page, str() as message) if self.scope == "site":
                     yield Issue(self.rule.id, "page", message, page=page)
                 case _:
-                    wanted = "a message, or a page and a message" if self.scope == "site" else "a message as text"
-                    raise TypeError(f"It has to yield {wanted}, and not {type(each).__name__}")
+                    wanted = "a message, or one of site.pages and a message" if self.scope == "site" else "a message"
+                    raise TypeError(f"It has to yield {wanted}, and not {shorten(repr(each), 60)}")
+
+
+_made_while_loading: ContextVar[list[PluginRule]] = ContextVar("made_while_loading")
+
+
+def _all_that_was_said(said: Any) -> Iterator[Any]:
+    """What a function yields and what it returns, so that no fault is dropped for the way that it was given."""
+    if isgenerator(said):
+        said = yield from said
+    if isinstance(said, list | set | Iterator):
+        yield from said
+    elif said is not None:
+        yield said
+
+
+def _check_function(function: Callable[..., Any], name: str) -> None:
+    if iscoroutinefunction(function) or isasyncgenfunction(function):
+        raise UsageError(f"The rule {name} cannot be async.")
+    try:
+        signature(function).bind(None)
+    except TypeError:
+        raise UsageError(f"The rule {name} has to take one argument, the page or the site.") from None
 
 
 def rule(
@@ -90,11 +114,14 @@ def rule(
         raise UsageError("A rule's source is a web address.")
 
     def make(function: Callable[[Any], Any]) -> PluginRule:
+        _check_function(function, name)
         summary = (getdoc(function) or name).partition("\n")[0]
         described = Rule(
             checked_id(name), level, summary, str(why), str(fix), source, weight=_WEIGHTS[level], absence=True
         )
-        return PluginRule(described, choice("scope", scope, ("page", "site")), function)
+        made = PluginRule(described, choice("scope", scope, ("page", "site")), function)
+        _made_while_loading.get([]).append(made)
+        return made
 
     return make
 
@@ -116,15 +143,22 @@ def installed_rules() -> list[PluginRule]:
 
 
 def _loaded(name: str, load: Callable[[], Any]) -> list[PluginRule]:
+    made: list[PluginRule] = []
+    token = _made_while_loading.set(made)
     try:
         loaded = load()
     except UsageError as error:
         raise UsageError(f"{name}: {error}") from None
     except (Exception, SystemExit) as error:
         raise UsageError(f"The plug-in {name} cannot be loaded: {describe_error(error)}") from None
+    finally:
+        _made_while_loading.reset(token)
     names = loaded if isinstance(loaded, dict) else getattr(loaded, "__dict__", {})
     members: Iterable[object] = [loaded, *names.values()]
     rules = [each for each in members if isinstance(each, PluginRule)]
+    # A function that has the name of an earlier one hides it from the module, but not from us.
+    hidden = (each for each in made if isinstance(loaded, dict) and each.function.__module__ == loaded["__name__"])
+    rules = list(dict.fromkeys([*hidden, *rules]))
     if not rules:
         raise UsageError(f"The plug-in {name} has no rule. Put @rule(...) above each function.")
     return rules

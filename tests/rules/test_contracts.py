@@ -67,7 +67,14 @@ def test_a_contract_holds_or_is_broken(contract, holds):
         ("Product.offers.availability=InStock or BackOrder", "in (InStock, BackOrder)"),
         ("Product.offers.priceCurrency=EUR,USD", "in (EUR, USD)"),
         ("Product.offers.availability=Instok", "is one of: BackOrder"),
-        ("Product.sku!=1", "Write not Product.sku=1."),
+        ("Product.sku matches ^RK- and Product.mpn", "a contract of its own"),
+        ("Product.sku=~^RK", "Write Product.sku matches ^RK."),
+        ("canonical=$URL", "write canonical=$url."),
+        ("not canonical=self", "write canonical=$url."),
+        ("length(Product.image)>=3", "would count characters"),
+        ("title.length<=60", "length(title)<60"),
+        ("!FAQPage", "not A"),
+        ("Product.gtin or mpn", "Put its type before it"),
         ("Product.sku and Product.name", "a contract of its own"),
         ("Product.sku matches [", "no valid regular expression"),
         ("Product.sku matches /^RK/", "without slashes"),
@@ -86,7 +93,30 @@ def test_one_that_can_never_hold_is_refused_with_the_right_form(contract, advice
     assert advice in str(refusal.value)
 
 
-_PIECES = ["Product.sku", "title", "Book", " or ", "not ", "=", "<", "9", " in ", " matches ", "(", ")", ",", '"', "'", "a", " ", "length", "|", "\\"]  # fmt: skip
+@pytest.mark.parametrize(
+    ("contract", "holds"),
+    [
+        ("Product.gtin", True),
+        ("Product.gtin matches ^400", True),
+        ("not Product.gtin", False),
+        ("robots=noindex", True),
+        ("not robots=NOINDEX", False),
+        ("robots!=nofollow", True),
+        ("Product.offers.price!=0", False),
+        ("Product.offers.price!=1", True),
+        ("Product.mpn!=1", True),
+        ("Product.offers.availability!=outofstock", False),
+        ("Product.name!=Salt and pepper", True),
+    ],
+)
+def test_a_contract_on_one_of_several_values(contract, holds):
+    offers = [OFFER, OFFER | {"price": "0", "availability": "https://schema.org/OutOfStock"}]
+    item = KETTLE | {"gtin13": "4006381333931", "offers": offers}
+    page = html(ld(item), head='<meta name="robots" content="noindex, follow">')
+    assert (broken(contract, raw=page, rendered=page) == []) == holds
+
+
+_PIECES = ["Product.sku", "title", "Book", " or ", " and ", "!=", "not ", "=", "<", "9", " in ", " matches ", "(", ")", ",", '"', "'", "a", " ", "length", "|", "\\"]  # fmt: skip
 
 
 @settings(max_examples=1500, derandomize=True, deadline=None)

@@ -66,6 +66,11 @@ def test_a_store_has_its_advice_without_it(here, name):
     assert "It looks like shouting." in run("report", "a.db", "--format", name, "--table", "findings").stdout
 
 
+def test_no_fault_is_dropped_for_how_its_function_is_written(here):
+    (here / "house.py").write_text(HOUSE.replace("same_title", "names_in_capitals").replace('yield f"', 'yield from ()\n            return f"'))  # fmt: skip
+    assert rules_in(report(*CHECK)) == {"name-in-capitals", "same-title"}
+
+
 def test_it_is_listed_and_explained():
     assert "Two pages have one title." in run("rules", "--plugin", "house.py").stdout
     assert "Write it as the page does." in run("rules", "name-in-capitals", "--plugin", "house.py").stdout
@@ -99,7 +104,7 @@ def test_no_baseline_is_written_while_one_raises(here):
     assert not (here / "seo.json").exists()
 
 
-@pytest.mark.parametrize("body", ["raise SystemExit(0)", "yield 3", "yield site.nothing"])
+@pytest.mark.parametrize("body", ["raise SystemExit(0)", "yield 3", "return False", "yield site.nothing"])
 def test_a_site_rule_that_goes_wrong_passes_nothing(here, body):
     (here / "house.py").write_text(f"from render_extract import rule\n@rule('x', scope='site')\ndef x(site):\n {body}")
     done = run(*CHECK)
@@ -123,6 +128,8 @@ def test_a_fixed_plugin_judges_every_page_of_a_resumed_store(here):
         ("def broken(:", "SyntaxError"),
         ("import nowhere", "No module named 'nowhere' (house.py:1)"),
         ("x = 1", "has no rule"),
+        (HOUSE.replace("def same_title", "async def same_title"), "same-title cannot be async"),
+        (HOUSE.replace("same_title(site)", "same_title()"), "has to take one argument"),
         (HOUSE.replace("same-title", "noindex"), 'Two rules have the name "noindex"'),
         (HOUSE.replace("same-title", "Same title"), "no name for a rule"),
         (HOUSE.replace('"error"', '"eror"'), 'Did you mean "error"?'),
