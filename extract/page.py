@@ -18,7 +18,7 @@ from render_extract.extract.model.tree import Tree
 from render_extract.extract.result import PageResult, Verdict
 from render_extract.extract.shown.check import check_visible
 from render_extract.extract.shown.main_product import main_product, page_kind
-from render_extract.extract.shown.reading import Shown, read_shown, with_image
+from render_extract.extract.shown.reading import Shown, read_shown, with_details
 from render_extract.extract.shown.state import json_state, listed, literal_state, products_in
 from render_extract.extract.shown.text import PageText
 from render_extract.extract.syntaxes.extras import Extra, read_extras
@@ -147,6 +147,6 @@ def _with_what_it_shows(page: PageResult, shown: Shown, feed: Sequence[FeedEntry
         page = replace(page, feed=check_feed(feed, page.raw, shown, capture.time, page.rendered is not None))
     kind, checks = page_kind(view, shown), check_visible(view, shown)
     if kind == "product":
-        shown = with_image(shown, view.base)
+        shown = with_details(shown, view.base)
         page = replace(page, product=main_product(view, shown, checks), shown=shown.product)
     return replace(page, kind=kind, visible=checks, article=shown.article if kind == "article" else None)

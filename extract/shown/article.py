@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
+
+from selectolax.lexbor import LexborNode
 
 from render_extract.extract.model.text import collapse
 from render_extract.extract.shown.heading import Heading
@@ -19,7 +22,10 @@ _WRITTEN_DATES = [
 ]
 _NAME = re.compile(r"[^\W\d_a-z][^\W\d_]*[.'’-]?[^\W\d_]*(?: (?:de |van |von )?[^\W\d_a-z][\w.'’-]*){1,3}")
 _BYLINES = '[rel~="author"], [class*="author" i], [class*="byline" i]'
+_LINKED_TITLES = ":is(h1, h2, h3, h4) a[href], a[href]:has(h1, h2, h3, h4)"
 _BEFORE, _AFTER = 200, 600
+_READ = 12_000
+_MOST_TITLES = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,23 @@ def read_article(page: PageText, heading: Heading) -> Article:
 
 def prose_after(page: PageText, heading: Heading) -> int:
     """How many characters of running text follow the heading."""
-    return sum(len(line) for line in page.text[heading.end : heading.end + 12_000].split("\n") if len(line) > 120)
+    return _prose_in(page.text[heading.end : heading.end + _READ])
+
+
+def longest_passage(page: PageText, heading: Heading) -> int:
+    """The most running text after the heading that no linked title interrupts. An index has only teasers."""
+    end = heading.end + _READ
+    links = (node for node in page.select(_LINKED_TITLES)[:_MOST_TITLES] if _leads_to_a_page(node))
+    places = sorted(span[0] for span in map(page.span_of, links) if span and heading.end <= span[0] < end)
+    return max(_prose_in(page.text[start:stop]) for start, stop in pairwise([heading.end, *places, end]))
+
+
+def _prose_in(text: str) -> int:
+    return sum(len(line) for line in text.split("\n") if len(line) > 120)
+
+
+def _leads_to_a_page(link: LexborNode) -> bool:
+    return "#" not in (link.attributes.get("href") or "#")
 
 
 def _date(page: PageText, heading: Heading, start: int, end: int) -> str | None:

@@ -1,11 +1,12 @@
-"""What a product's page shows beside its price: stock, sku, rating and picture."""
+"""What a product's page shows beside its price: stock, sku, GTIN, rating and description."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from render_extract.extract.model.text import resolve, words
+from render_extract.extract.model.text import collapse
+from render_extract.extract.records.gtin import is_gtin
 from render_extract.extract.records.prices import read_count
 from render_extract.extract.shown.amounts import amounts_in
 from render_extract.extract.shown.heading import Heading
@@ -21,13 +22,13 @@ _CHOICE_MARK = re.compile(
     r"swatch|option|variant|(?:size|colou?r)s?-+(?:select|list|pick|item|button|btn)|store|pickup"
 )
 _CODE = r"[\s.:#№：°º)-]{1,5}(?P<code>(?=[\w./-]*\d)[a-z0-9][\w./-]{1,38}[a-z0-9])(?![\w%€$]|[.,]\d)"
+_LABEL_STARTS = r"[\n(|,;·•] ?"
 _PLAIN_CODE = re.compile(r"(?=.*\d)[\w./-]{3,40}")
 _STARS = r"(?<![\d.,/])(?P<value>[0-5](?:[.,]\d\d?)?)\s?"
-_NOT_A_PICTURE = re.compile(r"(?i)logo|icon|sprite|placeholder|loading|spinner|blank|badge|flag|payment|\.svg|^data:")
+_HYPHENATED_SKU = re.compile(r"\nsku:\s(?P<code>[a-z]+(?:[-_][a-z]+)+)(?=\n|$)")
+_GTIN = r"[\s.:#)]{1,5}(?P<code>\d[\d-]{6,15}\d)(?![\w.,]?\d)"
 _LONGEST_LABEL = 70
-_MOST_PICTURES = 120
-_NAMED_ALIKE = 2
-_IN_A_GALLERY = 1.2
+_SHORTEST_DESCRIPTION, _LONGEST_DESCRIPTION = 40, 5000
 _NEAR, _FAR = 1500, 15_000
 
 
@@ -85,6 +86,9 @@ def read_stock(page: PageText, heading: Heading, buttons: list[Button], until: i
     can_be_bought = any(button.is_enabled for button in buttons)
     if sold_out and not can_be_bought and not in_stock:
         return Stock("OutOfStock", sold_out, is_sure=True)
+    backorder = next(_labels(page, heading, "backorder", until), None)
+    if backorder:
+        return Stock("BackOrder", backorder, is_sure=False)
     if in_stock:
         return Stock("InStock", in_stock, is_sure=can_be_bought and not sold_out)
     return Stock("InStock", None, is_sure=False) if can_be_bought else None
@@ -115,11 +119,33 @@ def _is_in_a_row_of_offers(boxes: list[Box]) -> bool:
 
 def read_sku(page: PageText, heading: Heading) -> str | None:
     """The code after a label such as "Item no.", else in an element that is called a sku, else a model's number."""
-    return _labelled(page, heading, "sku") or _in_marked_element(page, heading) or _labelled(page, heading, "model")
+    return (
+        _labelled(page, heading, says("sku", before=_LABEL_STARTS, after=_CODE))
+        or _labelled(page, heading, _HYPHENATED_SKU)
+        or _in_marked_element(page, heading)
+        or _labelled(page, heading, says("model", before=_LABEL_STARTS, after=_CODE))
+    )
 
 
-def _labelled(page: PageText, heading: Heading, meaning: str) -> str | None:
-    labelled_code = says(meaning, before=r"[\n(|,;·•] ?", after=_CODE)
+def read_gtin(page: PageText, heading: Heading) -> str | None:
+    """The barcode after a label such as "EAN", if its check digit is right."""
+    digits = (_labelled(page, heading, says("gtin", before=_LABEL_STARTS, after=_GTIN)) or "").replace("-", "")
+    return digits if is_gtin(digits) else None
+
+
+def read_description(page: PageText, heading: Heading) -> str | None:
+    """The first paragraph after a label such as "Description"."""
+    label = says("description", before="^", after=":?$")
+    for found in label.finditer(page.lower, heading.end, heading.end + _FAR):
+        for place, line in page.short_lines(found.end() + 1, found.end() + 80, _LONGEST_DESCRIPTION):
+            box = page.box_at(place)
+            if len(line) >= _SHORTEST_DESCRIPTION and not any(each.is_card for each in heading.apart_from(box)):
+                paragraph = collapse(box.node.text(separator=""))
+                return paragraph if len(paragraph) < _LONGEST_DESCRIPTION else page.text[place : place + len(line)]
+    return None
+
+
+def _labelled(page: PageText, heading: Heading, labelled_code: re.Pattern[str]) -> str | None:
     found = labelled_code.finditer(page.lower, max(heading.start - _NEAR, 0), heading.end + _FAR)
     # A table of details is often folded away.
     surroundings = ((each, heading.apart_from(page.box_at(each.start("code")))) for each in found)
@@ -150,39 +176,3 @@ def read_rating(page: PageText, heading: Heading, until: int) -> tuple[Decimal |
     ratings = {Decimal(each.replace(",", ".")) for each in own(scale, "value")}
     counts = {read_count(each) for each in own(counted, "count")}
     return ratings.pop() or None if len(ratings) == 1 else None, counts.pop() if len(counts) == 1 else None
-
-
-def read_image(page: PageText, heading: Heading, base: str) -> str | None:
-    """The picture that is named like the heading, is large, or stands in a gallery."""
-    name = words(heading.text)
-    best, best_score = None, 1.0
-    for node in page.select("img")[:_MOST_PICTURES]:
-        attributes = node.attributes
-        score = _score_for_size(attributes)
-        if score + _NAMED_ALIKE + _IN_A_GALLERY <= best_score:  # The rest is slower to find out.
-            continue
-        alt = words(attributes.get("alt") or "")
-        if len(alt) > 3 and (alt in name or name in alt):
-            score += _NAMED_ALIKE
-        if score + _IN_A_GALLERY <= best_score:
-            continue
-        box = page.box_of(node)
-        if any(each.is_marked("product") or "gallery" in each.marks for each in box.outward(5)):
-            score += _IN_A_GALLERY
-        source = _source_of(attributes) if score > best_score else None
-        if source and is_own(box, heading):
-            best, best_score = resolve(base, source), score
-    return best
-
-
-def _score_for_size(attributes: dict[str, str | None]) -> float:
-    written = attributes.get("data-size") or attributes.get("width") or ""
-    width = int(written) if written.isdecimal() and len(written) < 6 else 0
-    if width >= 250:
-        return 1.5
-    return -2 if 0 < width < 120 else 0
-
-
-def _source_of(attributes: dict[str, str | None]) -> str | None:
-    sources = map(attributes.get, ("data-zoom-image", "data-src", "data-lazy-src", "src"))
-    return next((each for each in sources if each and not _NOT_A_PICTURE.search(each)), None)

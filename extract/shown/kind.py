@@ -11,6 +11,7 @@ from render_extract.extract.shown.article import prose_after
 from render_extract.extract.shown.facts import Button, Stock
 from render_extract.extract.shown.heading import Heading
 from render_extract.extract.shown.price import SURE_SCORE, Price
+from render_extract.extract.shown.signs import has_a_listings_class, is_a_review_form
 from render_extract.extract.shown.text import PageText
 from render_extract.extract.shown.words import WORD_ENDS, says
 
@@ -19,7 +20,9 @@ Kind = Literal["product", "listing", "article", "recipe", "prices"]
 _PRODUCTS_PATH = re.compile(
     r"(?i)/(?:products?|produ[ck]t[oy]?s?|produit|prodotto|p|pd|pdp|dp|ip|ite?m|goods|tovar)/[^/?]"
 )
-_LISTINGS_PATH = re.compile(r"(?i)/(?:collections?|categor(?:y|ies|ia)|kategorie|c|cat|search|tag|blog|news)(?:/|$)")
+_LISTINGS_PATH = re.compile(
+    r"(?i)/(?:collections?|(?:product-)?categor(?:y|ies|ia)|kategorie|c|cat|search|tag|blog|news)(?:/|$)"
+)
 _ENOUGH = 4.5
 _BY_THE_HEADING = 200
 _LITTLE_PROSE = 1500
@@ -43,6 +46,10 @@ class Evidence:
 def kind_of(evidence: Evidence) -> Kind | None:
     """None for a page that sells nothing, or where it is not plain."""
     page, heading = evidence.page, evidence.heading
+    if has_a_listings_class(page):
+        return "listing"
+    if is_a_review_form(evidence.address):
+        return None
     if not (evidence.prices or evidence.buttons or evidence.stock or evidence.in_state or evidence.product.sku):
         return None
     if _for_a_product(evidence) - _for_a_listing(evidence) >= _ENOUGH:
@@ -87,6 +94,7 @@ def _for_a_listing(evidence: Evidence) -> float:
     weights = [
         (2.5, _has_sorting(evidence)),
         (2.0, len(evidence.buttons) > 4),
+        (2.5, evidence.price is not None and evidence.price.is_in_a_link),
         (1.5, bool(_LISTINGS_PATH.search(path)) and not _PRODUCTS_PATH.search(path)),
         (1.0, any(box.is_marked("listing") for box in heading.box.outward(3))),
         (1.0, begins_with_cards and not has_sure_price),

@@ -9,6 +9,7 @@ from render_extract.extract.shown.check import Check
 from render_extract.extract.shown.kind import Kind
 from render_extract.extract.shown.price import SURE_SCORE
 from render_extract.extract.shown.reading import Shown
+from render_extract.extract.shown.signs import is_declared_a_listing, is_declared_a_profile
 from render_extract.extract.view import View
 
 _FIELDS = [each.name for each in fields(Product) if each.name not in ("sources", "listed", "role", "offers")]
@@ -16,9 +17,14 @@ _FIELDS = [each.name for each in fields(Product) if each.name not in ("sources",
 
 def page_kind(view: View, shown: Shown) -> Kind | None:
     """What the page itself shows counts first, since sites put Product and Article markup on all sorts of pages."""
+    records = {record.kind for record in view.records}
+    is_of_one_thing = view.main_product or shown.product.sku or records & {"article", "recipe"}
+    if is_declared_a_listing(view) and not is_of_one_thing:
+        return "listing"
     if shown.kind in ("product", "listing"):
         return shown.kind
-    records = {record.kind for record in view.records}
+    if is_declared_a_profile(view) and not is_of_one_thing:
+        return None
     if "recipe" in records:
         return "recipe"
     product = view.main_product
@@ -43,7 +49,9 @@ def main_product(view: View, shown: Shown, checks: list[Check]) -> Product:
             if getattr(record, name) not in (None, []):
                 values[name], sources[name] = getattr(record, name), source
                 break
-    product = replace(in_markup, **values, sources=in_markup.sources | sources)
+    is_the_pages_price = sources.get("price") == "page" and not in_markup.offers
+    offers = shown.product.offers if is_the_pages_price else in_markup.offers
+    product = replace(in_markup, **values, offers=offers, sources=in_markup.sources | sources)
     return _without_a_foreign_currency(product, shown)
 
 

@@ -27,6 +27,7 @@ _MOST_AMOUNTS = 250
 _BESIDE = 60
 _LONGEST_CARD = 1200
 _PERCENT_OFF = re.compile(r"[-−–]\s?(\d\d?)\s?%")
+_UP_TO = re.compile(r"\s*(?:[-–—~]|to|through|bis)\s*")
 _TIE = 0.4
 LEAST_SCORE = 0.0
 SURE_SCORE = 2.0
@@ -54,6 +55,11 @@ class Price:
         """Whether it is none of those."""
         return not (self.is_former or self.is_aside or self.is_anothers or self.is_unseen)
 
+    @property
+    def is_in_a_link(self) -> bool:
+        """Whether a click on it leads to another page."""
+        return any(box.tag == "a" and _leads_away(box.attributes) for box in self.apart)
+
 
 def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> list[Price]:
     """The amounts around a heading, the likeliest price first. `buttons` are the places of the page's buy buttons."""
@@ -80,7 +86,17 @@ def find_prices(page: PageText, heading: Heading, buttons: list[int], in_state: 
 def former_price(best: Price, prices: list[Price]) -> Price | None:
     """The higher, former price that stands beside the best one."""
     beside = (each for each in prices if each.is_former and _are_beside(each, best, 2 * _BESIDE))
-    return next((each for each in beside if each.amount.value > best.amount.value), None)
+    higher = (each for each in beside if each.amount.value > best.amount.value)
+    return next((each for each in higher if each.is_anothers == best.is_anothers), None)
+
+
+def price_range(best: Price, prices: list[Price], page: PageText) -> tuple[Price, Price] | None:
+    """The low and the high end, where the best price is one end of a range such as €15 to €20."""
+    for other in (each for each in prices if each.is_own and _are_beside(each, best)):
+        low, high = sorted((best, other), key=lambda each: each.amount.start)
+        if low.amount.value < high.amount.value and _UP_TO.fullmatch(page.lower, low.amount.end, high.amount.start):
+            return low, high
+    return None
 
 
 def _is_a_bare_price(page: PageText, amount: Amount) -> bool:
@@ -167,11 +183,10 @@ def is_one_of_many(prices: list[Price]) -> bool:
 
 
 def _score(price: Price, page: PageText, heading: Heading, buttons: list[int], in_state: Collection[Decimal]) -> float:
-    amount, apart = price.amount, price.apart
+    amount = price.amount
     start, end = page.line_at(amount.start)
     is_in_a_sentence = (end - start) - (amount.end - amount.start) > 30
     is_before_a_button = any(0 < place - amount.end < 400 for place in buttons)
-    is_in_a_link = any(box.tag == "a" and _leads_away(box.attributes) for box in apart)
     evidence = [
         (2.0, True),
         (2.0, _is_marked(price.box, "price", 3)),
@@ -180,7 +195,7 @@ def _score(price: Price, page: PageText, heading: Heading, buttons: list[int], i
         (1.5, amount.value in in_state),
         (-1.0, amount.unit is None),
         (-2.0, is_in_a_sentence or heading.start <= amount.start < heading.end),
-        (-2.0, is_in_a_link),
+        (-2.0, price.is_in_a_link),
         (-2.0, price.is_unseen),
         (-4.0, price.is_aside),
         (-5.0, price.is_former),

@@ -6,22 +6,33 @@ from decimal import Decimal
 
 from render_extract.extract.model.text import collapse, words
 from render_extract.extract.model.tree import StateProduct
-from render_extract.extract.records.offers import decimal_text
+from render_extract.extract.records.offers import Offer, decimal_text
 from render_extract.extract.records.statements import Product
-from render_extract.extract.shown.article import Article, prose_after, read_article
+from render_extract.extract.shown.article import Article, longest_passage, read_article
 from render_extract.extract.shown.facts import (
     Button,
     Stock,
     buy_buttons,
     is_own,
-    read_image,
+    read_description,
+    read_gtin,
     read_rating,
     read_sku,
     read_stock,
 )
 from render_extract.extract.shown.heading import Heading, find_headings
 from render_extract.extract.shown.kind import Evidence, Kind, kind_of
-from render_extract.extract.shown.price import LEAST_SCORE, SURE_SCORE, Price, find_prices, former_price, is_one_of_many
+from render_extract.extract.shown.picture import read_image
+from render_extract.extract.shown.price import (
+    LEAST_SCORE,
+    SURE_SCORE,
+    Price,
+    find_prices,
+    former_price,
+    is_one_of_many,
+    price_range,
+)
+from render_extract.extract.shown.signs import has_a_listings_class, is_a_thread
 from render_extract.extract.shown.state import in_units
 from render_extract.extract.shown.text import PageText
 from render_extract.extract.shown.words import says
@@ -59,6 +70,8 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
     title, address = head.title or "", head.canonical or base
     headings = find_headings(page, title)
     in_state = _own_product(state, headings[0].text if headings else title)
+    if not headings and has_a_listings_class(page):
+        return Shown(page, "listing")
     if not headings:
         return Shown(page, "product" if in_state and in_state.is_viewed else None, in_state=in_state)
 
@@ -76,18 +89,23 @@ def read_shown(page: PageText, head: Head, state: list[StateProduct], base: str)
 
     kind = kind_of(Evidence(page, heading, address, price, prices, buttons, stock, product, in_state))
     article = read_article(page, heading) if kind != "product" else None
-    if kind is None and _reads_as_an_article(page, heading, article):
+    if kind is None and _reads_as_an_article(page, heading, article) and not is_a_thread(page, heading, address):
         kind = "article"
     if _is_free(page, heading, price):
         product = replace(product, price="0")
     return Shown(page, kind, heading, product, in_state, article, prices, price, stock)
 
 
-def with_image(shown: Shown, base: str) -> Shown:
-    """The reading with its product's picture, which is worth looking for only on a product's page."""
+def with_details(shown: Shown, base: str) -> Shown:
+    """The reading with what is worth looking for only on a product's page: picture, GTIN and description."""
+    page, heading = shown.page, shown.heading
     is_for_sale = shown.kind == "product" or shown.price or shown.stock or shown.in_state
-    image = read_image(shown.page, shown.heading, base) if shown.heading and is_for_sale else None
-    return replace(shown, product=replace(shown.product, image=image, images=[image])) if image else shown
+    if heading is None or not is_for_sale:
+        return shown
+    image = read_image(page, heading, base)
+    product = replace(shown.product, image=image, images=[image] if image else [])
+    product = replace(product, gtin=read_gtin(page, heading), description=read_description(page, heading))
+    return replace(shown, product=product)
 
 
 def _own_product(state: list[StateProduct], name: str) -> StateProduct | None:
@@ -129,7 +147,7 @@ def _in_the_pages_units(in_state: StateProduct, prices: list[Price]) -> StatePro
 
 def _reads_as_an_article(page: PageText, heading: Heading, article: Article | None) -> bool:
     has_a_byline = article is not None and bool(article.published or article.author)
-    return has_a_byline and prose_after(page, heading) > _LEAST_PROSE
+    return has_a_byline and longest_passage(page, heading) > _LEAST_PROSE
 
 
 def _is_free(page: PageText, heading: Heading, price: Price | None) -> bool:
@@ -167,7 +185,7 @@ def _with_the_rest(
     former = former_price(price, prices) if price else None
     currencies = price.amount.currencies if price else frozenset()
     rating, reviews = read_rating(page, heading, until)
-    return replace(
+    product = replace(
         product,
         price=decimal_text(price.amount.value) if price else None,
         list_price=decimal_text(former.amount.value) if former else None,
@@ -176,3 +194,8 @@ def _with_the_rest(
         rating=decimal_text(rating),
         reviews=reviews,
     )
+    ends = price_range(price, prices, page) if price else None
+    if ends is None:
+        return product
+    low, high = (decimal_text(each.amount.value) for each in ends)
+    return replace(product, price=low, offers=[Offer(low, product.currency, product.availability, high_price=high)])

@@ -104,7 +104,9 @@ class PageText:
     The parser's tree is changed, so give it one that nothing else needs.
     """
 
-    def __init__(self, parser: LexborHTMLParser) -> None:
+    def __init__(self, parser: LexborHTMLParser, body: str = "body") -> None:
+        outermost = parser.css_first(body)
+        self.body_classes = set((outermost.attributes.get("class") or "").split() if outermost else ())
         self._struck_classes = _struck_classes(parser)
         self._boxes: dict[int, Box] = {}
         self.body = parser.body
@@ -120,7 +122,8 @@ class PageText:
         """What a browser saw. A capture of the first release has only the text, and what followed the heading."""
         heading = visible.headings[0] if visible.headings else ""
         older = f"<h1>{escape(heading)}</h1><p>{escape(visible.lead)}</p><footer>{escape(visible.text)}</footer>"
-        return PageText(LexborHTMLParser(well_formed(visible.html or older), scripting=True))
+        parser = LexborHTMLParser(well_formed(visible.html or older), scripting=True)
+        return PageText(parser, body="body > div")  # A browser gives the body as a div.
 
     def short_lines(self, start: int, end: int, longest: int) -> list[tuple[int, str]]:
         """The labels in a part of the text, each as its place and in lower case."""

@@ -22,6 +22,7 @@ from render_extract.session.core import AsyncSession
 from render_extract.store import Store
 
 from .coverage import gone_behind_masks, gone_from_builds, is_elsewhere, missed_keys
+from .neighbours import revise_drafts
 from .plan import Plan
 from .probes import probe
 
@@ -36,6 +37,7 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
         _apply_policy_again(store, policy)
         _drop_doubles(store, policy)
         _name_pages_with_dead_links(store)
+        revise_drafts(store, policy)
         problems = [_blocked(store), shut_out, _cut_off(store, plan)]
         if session.is_gate:
             problems += _unused_globs(store, plan, policy)

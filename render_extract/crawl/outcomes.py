@@ -10,6 +10,8 @@ from render_extract.rules.addresses import leaves_preview
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.store.queue import Mark, Row
 
+from .neighbours import has_a_draft
+
 
 def without_leaving_its_deployment(page: PageResult, row: Row) -> PageResult:
     """For a gate: a page of a preview that redirects to production has not been checked."""
@@ -45,6 +47,7 @@ def marks_of(page: PageResult, row: Row, is_in_baseline: bool) -> list[Mark]:
         "gone": is_dead and is_in_baseline,
         "dead": is_dead,
         "disallowed": page.code == "robots",
+        "drafted": has_a_draft(page),
     }
     return list(filter(applies.get, applies))
 

@@ -3,6 +3,8 @@
 from render_extract.extract.model.exact_json import for_script
 from render_extract.extract.model.items import Data, is_reference, members, walk
 from render_extract.extract.model.nodes import Node
+from render_extract.extract.model.urls import is_loopback, origin_of
+from render_extract.extract.result import PageResult
 
 from .scopes import Reading
 
@@ -14,6 +16,16 @@ def as_fix(data: Data, *others: Data) -> str | None:
     content = {"@graph": [data, *others]} if others else data
     text = for_script({"@context": "https://schema.org", **content})
     return text if len(text) <= _LONGEST else None
+
+
+def as_deployed(fix: str | None, page: PageResult) -> str | None:
+    """A file is served on a host that we made up. Its addresses get the canonical's host in its place, or none."""
+    if fix is None or page.file is None or not is_loopback(page.final_url):
+        return fix
+    is_public = page.canonical is not None and not is_loopback(page.canonical)
+    deployed = origin_of(page.canonical or "") if is_public else ""
+    ours = origin_of(page.final_url)
+    return fix.replace(f'"{ours}"', f'"{deployed}/"').replace(f"{ours}/", f"{deployed}/")
 
 
 def served_form(data: Data, reading: Reading) -> str | None:

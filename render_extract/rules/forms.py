@@ -12,6 +12,7 @@ from render_extract.errors import closest
 from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.text import unescape
 from render_extract.extract.model.vocabulary import MEMBERS, RANGES, lineage, short
+from render_extract.extract.records.gtin import has_right_check_digit
 from render_extract.extract.records.prices import CURRENCIES
 
 _Check = Callable[[str, str], str | None]  # Given the property's name and the value.
@@ -86,8 +87,7 @@ def gtin_problem(name: str, text: str) -> str | None:
         return "holds more than digits"
     if len(text) not in _GTIN_LENGTHS[name]:
         return f"has {len(text)} digits, which no {name} has"
-    total = sum(int(digit) * (3 if index % 2 else 1) for index, digit in enumerate(reversed(text)))
-    return "has the wrong check digit" if total % 10 else None
+    return None if has_right_check_digit(text) else "has the wrong check digit"
 
 
 @cache

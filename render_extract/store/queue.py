@@ -17,7 +17,7 @@ RowState = Literal[
 # An alias is not among these, since it is audited anyway.
 LEFT_OUT: tuple[RowState, ...] = ("excluded", "unsampled", "too deep", "too many", "left")
 # What the end of the run has to look at again.
-Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead", "disallowed"]
+Mark = Literal["turned away", "misses a third party", "redirected", "gone", "dead", "disallowed", "drafted"]
 
 # What the user named keeps its order. What was found is sorted, so that no timing or secret can change a report.
 REPORT_ORDER = "CASE WHEN origin IN ('named', 'listed') THEN id ELSE 9e18 END, unmasked(url)"

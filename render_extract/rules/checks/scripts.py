@@ -9,7 +9,7 @@ from render_extract.extract.model.normalise import Normaliser
 from render_extract.extract.model.vocabulary import TYPES
 from render_extract.extract.view import View
 from render_extract.rules.catalog import Issue
-from render_extract.rules.fixes import served_form
+from render_extract.rules.fixes import as_deployed, served_form
 from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import brief, listing
 
@@ -42,7 +42,7 @@ def added_items(audited: AuditedPage) -> Iterator[Issue]:
         soft = kind not in TYPES or (kind, label_of(data)) in served
         if _is_served_to_crawlers(kind, audited):
             message, soft = f"{what} is in the server's HTML only for some crawlers, and any other misses it.", True
-        fix = served_form(data, audited.final) if position < _MOST_FIXES else None
+        fix = as_deployed(served_form(data, audited.final), audited.page) if position < _MOST_FIXES else None
         yield Issue("javascript-only", kind, message, soft=soft, source=change.source, fix=fix)
 
 
