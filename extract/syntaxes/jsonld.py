@@ -14,7 +14,7 @@ from render_extract.extract.model.items import Data, Item, add, is_reference, me
 from render_extract.extract.model.limits import MAX_NESTING
 from render_extract.extract.model.text import resolve, well_formed
 from render_extract.extract.model.tree import Element, Tree
-from render_extract.extract.syntaxes.context import Context
+from render_extract.extract.syntaxes.context import Context, context_faults, keyword_faults
 from render_extract.extract.syntaxes.repair import TOO_DEEP, UnreadableError, repair
 
 
@@ -146,11 +146,21 @@ class _Reader:
                 self.collect(member, context, _deeper(depth))
         elif isinstance(value, dict):
             position = len(self.items)
-            context = context.extended(value["@context"]) if "@context" in value else context
+            context = self._enter(value, context)
             data = self._node(value, context, _deeper(depth))
             if data and not is_reference(data):
                 types = [kind for kind in members(value.get("@type", value.get("type"))) if isinstance(kind, str)]
                 self.items.insert(position, Item("json-ld", data, context.vocabulary(types), self._line, self._block))
+
+    def _enter(self, written: Data, context: Context) -> Context:
+        """Note what is wrong with an object's keywords, and give the context inside it."""
+        faults = list(keyword_faults(written))
+        if "@context" in written:
+            context = context.extended(written["@context"])
+            faults += context_faults(written["@context"], context)
+        for fault, is_fatal in faults:
+            self.note(fault, is_fatal)
+        return context
 
     def _node(self, written: Data, context: Context, depth: int) -> Data:
         data: Data = {}
@@ -163,7 +173,7 @@ class _Reader:
                 if types:
                     data[name] = one_or_all(types)
             elif name == "@id":
-                identifier = self._text(str(value)).strip() if isinstance(value, str | int) else ""
+                identifier = self._text(str(value)).strip() if type(value) in (str, int) else ""
                 if identifier:
                     data[name] = resolve(context.base, identifier) if context.base else identifier
             elif name and name != "@context":
@@ -189,7 +199,7 @@ class _Reader:
             return [each for member in value for each in self._values(member, context, _deeper(depth))]
         if not isinstance(value, dict):
             return members(value)
-        context = context.extended(value["@context"]) if "@context" in value else context
+        context = self._enter(value, context)
         for key in value:
             if context.name(key) in ("@value", "@list", "@set"):
                 return self._values(value[key], context, _deeper(depth))

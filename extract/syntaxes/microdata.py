@@ -1,5 +1,6 @@
 """Microdata as WHATWG defines it, plus `content` on any element, which search engines read."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ _URL_ATTRIBUTES = {
     "object": "data",
 }
 _COST_OF_A_VALUE = 200
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_QUOTE = re.compile(r"\\*[\"'\u2018\u2019\u201c\u201d]")
 
 
 def read_microdata(tree: Tree) -> list[Item]:
@@ -49,8 +52,9 @@ class _Reader:
 
     def _note_flaws(self, scope: Element) -> None:
         types = scope.attributes.get("itemtype", "").split()
-        if types and not any(":" in kind or is_schema_org(kind) for kind in types):
-            self._flaws[f'the itemtype "{shorten(types[0], 60)}" is no URL'] = None
+        if types and not any(_SCHEME.match(kind) or is_schema_org(kind) for kind in types):
+            problem = "has quotes inside its value" if _QUOTE.match(types[0]) else "is no URL"
+            self._flaws[f'the itemtype "{shorten(types[0], 60)}" {problem}'] = None
         for key in scope.attributes.get("itemref", "").split():
             if key not in self._targets:
                 self._flaws[f'the itemref "{shorten(key, 60)}" names no element on the page'] = None

@@ -9,8 +9,9 @@ from render_extract.errors import closest
 from render_extract.extract.model.items import Data, Item, members, one_or_all
 from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.vocabulary import DOMAINS, MEMBERS, SUPERSEDED, TYPES, lineage
+from render_extract.extract.syntaxes.context import misspelled_name
 from render_extract.rules.catalog import Issue
-from render_extract.rules.features.table import FEATURES
+from render_extract.rules.features.table import FEATURES, features_for
 from render_extract.rules.scopes import Reading, view_rule
 from render_extract.rules.wording import listing, place, quoted
 
@@ -28,6 +29,20 @@ def names(reading: Reading) -> Iterator[Issue]:
         found = [checker.check_type(node, kind) for kind in node.types]
         found += [checker.check_property(node, name) for name in node.data]
         yield from filter(None, found)
+
+
+@view_rule("misspelled-type-address")
+def type_addresses(reading: Reading) -> Iterator[Issue]:
+    """Types whose address was meant for schema.org, and so belong to no vocabulary that Google reads."""
+    for node in reading.graph:
+        if node.item.flaws:  # Told as unparsable.
+            continue
+        for address in node.types:
+            name = misspelled_name(address) if ":" in address else None
+            if name and name in TYPES:
+                message = f"The type {address} should be https://schema.org/{name}."
+                costs_a_result = not node.path and len(node.types) == 1 and bool(features_for(name))
+                yield Issue("misspelled-type-address", name, message, node.item.line, soft=not costs_a_result)
 
 
 class _NameChecker:
