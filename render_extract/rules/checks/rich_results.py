@@ -21,6 +21,7 @@ from render_extract.rules.scopes import Reading, view_rule
     "missing-time-zone",
     "missing-recommended-properties",
     "retired-feature",
+    "outdated-breadcrumb",
 )
 def features(reading: Reading) -> Iterable[Issue]:
     """What stands between the view's main items and the features that apply to them."""

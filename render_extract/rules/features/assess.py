@@ -5,7 +5,7 @@ costs, so a Product with no name gives one issue: "lacks name, so it is not elig
 Merchant listing".
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -32,7 +32,9 @@ _MENTIONS = frozenset(
     isSimilarTo isVariantOf itemReviewed location manufacturer mentions organizer parentOrganization performer provider
     publisher seller subEvent superEvent worksFor""".split()  # noqa: SIM905
 )
-_SEVERITIES: dict[Effect, Severity] = {"critical": "error", "ends": "warning", "warning": "warning", "note": "note"}
+_SEVERITIES: dict[Effect, Severity] = {"critical": "error", "ends": "warning", "ends-quietly": "note"}
+# Google wants a page to be about one of each. These paths tell two apart from one that is written twice.
+_ONE_TO_A_PAGE = {"JobPosting": "title", "QAPage": "mainEntity.name", "Event": "name"}
 
 
 @dataclass
@@ -109,8 +111,8 @@ class _Assessor:
         is_top = via in (None, "mainEntity")
         if is_top:
             self._result.has.update(node.types)
-            for note in (retired.note for retired in RETIRED if holds(retired.when, subject)):
-                self._result.issues.append(Issue("retired-feature", node.types[0], note, node.item.line))
+            for retired in (each for each in RETIRED if holds(each.when, subject)):
+                self._result.issues.append(Issue(retired.rule, node.types[0], retired.note, node.item.line))
         is_mention = (node if is_top else subject.parent) in self._doubtful and via != "hasVariant"
         for feature in features_for(*node.types):
             if _applies(feature, subject, via):
@@ -252,7 +254,7 @@ class _Assessor:
         if effect == "critical" and parent and any(each.name == taken_along for each in features_for(*parent.types)):
             self._taken_along.add((parent, str(taken_along)))
             lost.append(str(taken_along))
-        cost.add("warning" if trial.is_doubtful else _SEVERITIES[effect], lost)
+        cost.add("warning" if trial.is_doubtful and effect == "critical" else _SEVERITIES[effect], lost)
 
 
 def _is_malformed(holder: Node, name: str) -> bool:
@@ -287,7 +289,23 @@ def _setting(view: View, graph: Graph, now: datetime) -> Setting:
     addresses = [view.base, view.head.canonical, *view.meta.get("og:url", [])[:1]]
     site_names = [*view.meta.get("og:site_name", []), *(node.text("name") or "" for node in graph.find("WebSite"))]
     rated = {node for rating in graph.find("AggregateRating") for node in rating.nodes("itemReviewed")}
-    return Setting(view.base, list(filter(None, addresses)), set(map(words, site_names)) - {""}, rated, now)
+    return Setting(
+        view.base,
+        list(filter(None, addresses)),
+        set(map(words, site_names)) - {""},
+        rated,
+        now,
+        several={kind for kind, path in _ONE_TO_A_PAGE.items() if _has_several(graph, kind, path)},
+        has_trail=bool(graph.find("BreadcrumbList")),
+    )
+
+
+def _has_several(graph: Graph, kind: str, path: str) -> bool:
+    """Two syntaxes may name one thing differently, so each is counted alone."""
+    mentioned = {node for holder in graph.find(kind) for name in _MENTIONS for node in holder.nodes(name)}
+    tops = (node for node in graph.find(kind) if not node.path and node not in mentioned)
+    names = {(node.item.syntax, words(node.text(path) or "")) for node in tops}
+    return any(count > 1 for count in Counter(syntax for syntax, name in names if name).values())
 
 
 def _main_nodes(graph: Graph, setting: Setting) -> Iterator[tuple[Subject, str | None]]:

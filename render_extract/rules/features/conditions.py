@@ -26,13 +26,18 @@ _RATEABLE = """Book Course CreativeWorkSeason CreativeWorkSeries Episode Event G
 
 @dataclass(frozen=True)
 class Setting:
-    """What is known of the page around a node. `addresses` are its own, and `rated` the subjects of loose ratings."""
+    """What is known of the page around a node. `addresses` are its own, and `rated` the subjects of loose ratings.
+
+    `several` are the types that the page should have one item of, and has more. `has_trail` is for a BreadcrumbList.
+    """
 
     base: str
     addresses: list[str]
     site_names: set[str]
     rated: set[Node]
     now: datetime
+    several: set[str]
+    has_trail: bool
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,38 @@ def _parent_has_aggregate(subject: Subject) -> bool:
     return any("aggregateRating" in node.data or node in subject.setting.rated for node in rated)
 
 
+def _is_only_an_old_trail(subject: Subject) -> bool:
+    is_old = any("data-vocabulary.org" in kind and kind.endswith("Breadcrumb") for kind in subject.node.types)
+    return is_old and not subject.setting.has_trail
+
+
+def _has_only_typed_prices(subject: Subject) -> bool:
+    active = [each for each in subject.node.nodes("priceSpecification") if is_active_price(each) and has(each, "price")]
+    return bool(active) and all(has(each, "priceType") for each in active)
+
+
+def _product_has_a_price(subject: Subject) -> bool:
+    product, paths = subject.parent, ("offers.price", "offers.priceSpecification.price")
+    return product is not None and product.once("has-a-price", lambda: any(has(product, path) for path in paths))
+
+
+def _has_currencies_at_one_url(subject: Subject) -> bool:
+    offers = {
+        (offer.text("url"), (offer.text("priceCurrency") or "").upper()) for offer in subject.node.nodes("offers")
+    }
+    urls = [url for url, currency in offers if currency]
+    return len(urls) > len(set(urls))
+
+
+def _ships_only_to_members(subject: Subject) -> bool:
+    shop = subject.parent
+    if shop is None:
+        return False
+    services = shop["hasShippingService"]  # One that is only an address is described elsewhere, and may be for all.
+    are_for_members = (isinstance(each, Node) and has(each, "validForMemberTier") for each in services)
+    return shop.once("ships-only-to-members", lambda: all(are_for_members))
+
+
 _FACTS: dict[str, Callable[[Subject], bool]] = {
     "always": lambda _: True,
     "only-list-prices": lambda subject: not any(map(is_active_price, subject.node.nodes("priceSpecification"))),
@@ -137,6 +174,13 @@ _FACTS: dict[str, Callable[[Subject], bool]] = {
     "own-business": _rates_own_business,
     "maybe-own-business": _may_rate_own_business,
     "parent-has-aggregate": _parent_has_aggregate,
+    "only-old-trail": _is_only_an_old_trail,
+    "only-typed-prices": _has_only_typed_prices,
+    "product-has-price": _product_has_a_price,
+    "currencies-at-one-url": _has_currencies_at_one_url,
+    "only-member-shipping": _ships_only_to_members,
+    "several-models": lambda subject: sum(each.is_a("3DModel") for each in subject.node.nodes("subjectOf")) > 1,
+    "one-of-several": lambda subject: not subject.node.path and subject.node.is_a(*subject.setting.several),
 }
 _OPERATORS: dict[str, Callable[[list[Any], str], bool]] = {
     "is": lambda values, kinds: any(is_of_type(each, kinds) for each in values),

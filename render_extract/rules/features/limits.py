@@ -9,17 +9,20 @@ from typing import Any, NamedTuple
 
 from render_extract.errors import closest
 from render_extract.extract.model.nodes import Node, as_text
+from render_extract.extract.model.text import resolve, words
+from render_extract.extract.model.urls import is_loopback, same_site
 from render_extract.extract.model.vocabulary import TYPES, short
 from render_extract.rules.forms import bad_form, moment, plain_number, url_problem
 from render_extract.rules.iso import COUNTRIES, COUNTRIES_IN_THREE_LETTERS
 from render_extract.rules.wording import listing, quoted
 
-from .conditions import Subject, is_of_type
+from .conditions import Setting, Subject, is_of_type
 from .table import Effect, Form, Limits
 
 _A_DAY = timedelta(days=1)
 _ANY_COUNTRY = COUNTRIES | COUNTRIES_IN_THREE_LETTERS
 _REFERENCE = re.compile(r"\w+://|[#/]|_:|\S*#|\s*$")
+_TAG = re.compile(r"<[^<>]*>")
 # For each form, a test of a text and what is said where it fails.
 _FORMS: dict[Form, tuple[Callable[[str], object], str]] = {
     "country": (lambda text: text.upper() in COUNTRIES, "is not a two-letter ISO 3166-1 country code"),
@@ -34,6 +37,27 @@ _FORMS: dict[Form, tuple[Callable[[str], object], str]] = {
     "zoned": (re.compile(r"[T ].*(?:Z|[+-]\d\d(?::?\d\d)?)$").search, "has no time zone"),
     "no-space": (re.compile(r"\S+").fullmatch, "holds white space, which Google does not allow there"),
     "gltf": (re.compile(r"(?i)\.gl(?:tf|b)(?:$|[?#])").search, "is not a .gltf or .glb file"),
+    "class-selector": (
+        re.compile(r"(?:\.(?:\\.|[^\s.#\[>,:\\])+[\s,>]*)+").fullmatch,
+        "is not a class selector, the only kind that Google takes",
+    ),
+    "seek-template": (lambda text: "{seek_to_second_number}" in text, "lacks the placeholder {seek_to_second_number}"),
+    "seek-input": (lambda text: "name=seek_to_second_number" in text, "lacks name=seek_to_second_number"),
+    "five-decimals": (re.compile(r"[.,]\d{5}").search, "has fewer than the five decimal places that Google asks for"),
+    "bare-name": (re.compile(r"(?i)(?!(?:posted |written )?by:? )").match, "holds more than the author's name"),
+    "not-midnight": (
+        lambda text: not re.search(r"T00:00(?::00(?:\.0+)?)?(?:Z|\+00:?00)?$", text),
+        "means midnight. Where the hour is not known, Google asks for the date alone",
+    ),
+    "unnumbered": (
+        re.compile(r"(?i)(?!step \d)").match,
+        "starts with the step's number, which Google asks to leave out",
+    ),
+    "half-minute": (
+        re.compile(r"(?!PT(?:0+H)?(?:0+M)?[0-2]?\d(?:\.\d+)?S$)").match,
+        "is under the 30 seconds that key moments need",
+    ),
+    "anchor": (lambda text: "#" in text, "has no anchor, which an entry needs where the list holds its items in full"),
 }
 
 
@@ -54,7 +78,8 @@ def breaches(subject: Subject, path: str, limits: Limits) -> Iterator[Breach]:
         values = holder[name]
         if not values:
             continue
-        held_to = [_text_at(subject, other) for other in (limits.same_as, limits.not_below, limits.not_before) if other]
+        others = (limits.same_as, limits.differs_from, limits.not_below, limits.not_before)
+        held_to = [_text_at(subject, other) for other in others if other]
         question = (name, id(limits), subject.setting.now, *held_to)
         breach = holder.once(question, partial(_of_property, holder, name, values, limits, subject))
         if breach:
@@ -87,6 +112,7 @@ def _of_property(holder: Node, name: str, values: list[Any], limits: Limits, sub
         if not text:
             continue
         found = _of_text(text, limits) or _of_number(text, limits, subject) or _of_date(text, limits, subject)
+        found = found or _of_copy(text, limits, subject) or _of_address(text, limits, subject.setting)
         if found:
             rule, problem = found
             effect: Effect = "note" if rule == "missing-time-zone" else limits.effect
@@ -161,6 +187,31 @@ def _of_date(text: str, limits: Limits, subject: Subject) -> tuple[str, str] | N
     if limits.not_past and subject.setting.now - when > 2 * _A_DAY:
         return "date-passed", "has passed"
     return None
+
+
+def _of_copy(text: str, limits: Limits, subject: Subject) -> tuple[str, str] | None:
+    other = words(_text_at(subject, limits.differs_from))
+    if other and other == words(_TAG.sub("", text)):
+        whose = "its holder's " if (limits.differs_from or "").startswith("^") else ""
+        return "unsupported-value", f"only repeats {whose}{_name_of(limits.differs_from)}"
+    return None
+
+
+def _of_address(text: str, limits: Limits, setting: Setting) -> tuple[str, str] | None:
+    if limits.leads_to is None:
+        return None
+    url = resolve(setting.base, text)
+    if limits.leads_to == "another-page":
+        is_here = url.partition("#")[0] == setting.base.partition("#")[0] != ""
+        return ("unsupported-value", "is this page's own address") if is_here else None
+    return ("unsupported-value", "is on another domain than the page") if _is_off_site(url, setting) else None
+
+
+def _is_off_site(url: str, setting: Setting) -> bool:
+    """A saved page may not say whose site it is from."""
+    own = [address for address in setting.addresses if address.startswith("http")]
+    is_known = url.startswith("http") and not all(map(is_loopback, own))
+    return is_known and not any(same_site(url, address) for address in own)
 
 
 def _repeats(holders: list[Node], name: str, limits: Limits) -> Iterator[Breach]:

@@ -12,8 +12,12 @@ from typing import Any, Literal
 from render_extract.extract.model.vocabulary import lineage
 
 # What a fault does to its feature. `critical` is an error and `ends` a warning, and both end eligibility.
-Effect = Literal["critical", "ends", "warning", "note"]
-Form = Literal["country", "any-country", "number", "whole", "url", "address", "zoned", "no-space", "gltf"]
+# `ends-quietly` ends it with a note, for markup that was probably never meant for the feature.
+Effect = Literal["critical", "ends", "ends-quietly", "warning", "note"]
+Form = Literal[
+    "country", "any-country", "number", "whole", "url", "address", "zoned", "no-space", "gltf", "class-selector",
+    "seek-template", "seek-input", "five-decimals", "bare-name", "not-midnight", "unnumbered", "half-minute", "anchor",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Limits:
     not_before: str | None = None
     not_past: bool = False
     same_as: str | None = None
+    differs_from: str | None = None
+    leads_to: Literal["this-site", "another-page"] | None = None
     unique: bool = False
     effect: Effect = "warning"
 
@@ -106,6 +112,7 @@ class Retired:
 
     when: str
     note: str
+    rule: str = "retired-feature"
 
 
 def _fields(written: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
