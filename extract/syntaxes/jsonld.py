@@ -189,6 +189,8 @@ class _Reader:
         kinds = members(written)
         if any(not isinstance(kind, str | None) for kind in kinds):
             self.note("a @type is not text", is_fatal=True)
+        elif written is None or None in kinds:
+            self.note("@type should hold text, and holds null", is_fatal=False)
         names = (context.name(self._text(kind)) for kind in kinds if isinstance(kind, str) and kind)
         return list(dict.fromkeys(filter(None, names)))
 

@@ -11,12 +11,13 @@ from render_extract.extract.model.nodes import Node
 from render_extract.extract.model.vocabulary import DOMAINS, MEMBERS, SUPERSEDED, TYPES, lineage
 from render_extract.extract.syntaxes.context import misspelled_name
 from render_extract.rules.catalog import Issue
-from render_extract.rules.features.table import FEATURES, features_for
+from render_extract.rules.features.table import FEATURES
 from render_extract.rules.scopes import Reading, view_rule
 from render_extract.rules.wording import listing, place, quoted
 
 _TYPES_BY_CASE = {name.lower(): name for name in TYPES}
 _PROPERTIES_BY_CASE = {name.lower(): name for name in DOMAINS}
+_WITH_A_FEATURE = {kind for feature in FEATURES for kind in feature.types}
 _GOOGLES_SPELLINGS = ("xPath",)
 _MOST_SUGGESTIONS = 30
 
@@ -41,7 +42,7 @@ def type_addresses(reading: Reading) -> Iterator[Issue]:
             name = misspelled_name(address) if ":" in address else None
             if name and name in TYPES:
                 message = f"The type {address} should be https://schema.org/{name}."
-                costs_a_result = not node.path and len(node.types) == 1 and bool(features_for(name))
+                costs_a_result = not node.path and len(node.types) == 1 and name in _WITH_A_FEATURE
                 yield Issue("misspelled-type-address", name, message, node.item.line, soft=not costs_a_result)
 
 
