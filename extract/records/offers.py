@@ -18,6 +18,7 @@ _AVAILABILITY = {name.lower(): name for name, kinds in MEMBERS.items() if "ItemA
     "unavailable": "OutOfStock",
     "notavailable": "OutOfStock",
 }
+GTINS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _IN_STOCK = ("InStock", "LimitedAvailability", "OnlineOnly", "InStoreOnly")
 NOT_FOR_SALE = ("OutOfStock", "SoldOut", "Discontinued")
 _NOT_THE_PRICE = re.compile(
@@ -37,6 +38,7 @@ class Offer:
     sku: str | None = None
     url: str | None = None
     list_price: str | None = None
+    gtin: str | None = None
 
 
 def decimal_text(amount: Decimal | None) -> str | None:
@@ -71,6 +73,7 @@ def _read_offer(node: Node) -> Offer:
         sku=node.text("sku"),
         url=node.text("url"),
         list_price=decimal_text(_list_price(node, price, currency)),
+        gtin=node.text(*GTINS),
     )
 
 

@@ -18,6 +18,7 @@ CURRENCIES = frozenset(
 )
 SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₩": "KRW", "₺": "TRY", "₴": "UAH", "₫": "VND", "₪": "ILS"}
 WHOLE_UNITS = ("JPY", "KRW", "VND", "CLP", "ISK", "HUF", "IDR", "PYG", "UGX")
+THOUSANDTHS = ("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND")
 
 SCALE = (
     r" ?(?:[¢万億千]|(?:[kKMpc]|bn|(?i:mi[lo]\w*|billion|lakhs?|lacs?|crores?|cr|cents?|pence))\b)"  # Not whole units.
@@ -55,11 +56,18 @@ def read_amount(value: Any, currency: str | None = None) -> Decimal | None:
     return _amount_in_words(text, currency)
 
 
-def _amount_in_words(text: str, currency: str | None) -> Decimal | None:
+def possible_amounts(text: str) -> list[Decimal]:
+    """All that a price such as `1.299 EUR` can mean."""
+    return readings(_only_number(collapse(text))) if len(text) <= _LONGEST else []
+
+
+def _only_number(text: str) -> str:
     numbers = set(_NUMBER.findall(text))
-    if len(numbers) != 1 or _NO_AMOUNT.search(text):
-        return None
-    number = numbers.pop()
+    return numbers.pop() if len(numbers) == 1 and not _NO_AMOUNT.search(text) else ""
+
+
+def _amount_in_words(text: str, currency: str | None) -> Decimal | None:
+    number = _only_number(text)
     options = readings(number)
     if len(options) != 2:
         return next(iter(options), None)

@@ -9,6 +9,7 @@ from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.text import collapse, resolve, unescape, words
 from render_extract.extract.model.vocabulary import TYPES
 from render_extract.extract.records.offers import (
+    GTINS,
     NOT_FOR_SALE,
     Offer,
     best_offer,
@@ -19,7 +20,6 @@ from render_extract.extract.records.offers import (
 from render_extract.extract.records.prices import read_amount, read_count, read_currency, read_rating
 from render_extract.extract.syntaxes.markup import Markup
 
-GTINS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _PRODUCT_TYPES = ("Product", "http://data-vocabulary.org/Product", "http://rdf.data-vocabulary.org/#Product")
 # A product at the end of these properties is still the page's own. Any other nested one is merely listed.
 _ABOUT_THE_PAGE = {"mainEntity", "itemOffered", "itemReviewed", "about", "object", "hasVariant", "isVariantOf"}
