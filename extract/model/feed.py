@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-FeedField = Literal["product", "price", "currency", "availability", "gtin"]
+FeedField = Literal[
+    "product",
+    "price",
+    "currency",
+    "availability",
+    "gtin",
+    "id",
+    "sale_price",
+    "sale_price_effective_date",
+    "availability_date",
+]
 
 
 @dataclass(frozen=True)
@@ -17,14 +27,28 @@ class FeedEntry:
     sale_price_effective_date: str = ""
     availability: str = ""
     gtin: str = ""
+    mobile_link: str = ""
+    item_group_id: str = ""
+    availability_date: str = ""
+
+
+@dataclass(frozen=True)
+class SkippedRow:
+    """A row of a feed that cannot be read. It starts on `line`."""
+
+    line: int
+    fault: str
+
+    def __str__(self) -> str:
+        return f"Line {self.line} {self.fault}."
 
 
 @dataclass(frozen=True)
 class FeedCheck:
     """One value of the feed's entry `id`, beside that of the server's markup and what the page shows.
 
-    It is `invalid` where the feed's own value cannot be read. The field `product` is given only as `unknown`, for an
-    entry that could not be found in the markup.
+    It is `invalid` where the feed's own value breaks Google's rules. Two fields are given only as `unknown`: `product`
+    for an entry that could not be found in the markup, and `id` for one that only Merchant Center would not find.
     """
 
     id: str

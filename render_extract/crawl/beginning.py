@@ -19,6 +19,7 @@ from typing import Any
 from render_extract.described import options_of
 from render_extract.errors import UsageError
 from render_extract.extract.model.exact_json import dumps
+from render_extract.extract.model.feed import SkippedRow
 from render_extract.extract.model.pages import normal
 from render_extract.extract.model.urls import site_of
 from render_extract.renderer.net.agents import DEFAULT_DEVICE
@@ -39,6 +40,7 @@ from .plan import Plan
 # A fingerprint's layout is a stored format. The first release's had these, and always the options before them.
 _FIXED = {"timeout": 0, "concurrency": 1, "browser": None, "sandbox": True}
 _LAST_OF_THE_FIRST_RELEASE = "links"
+_MOST_ROWS_NAMED = 10
 
 
 def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | None = None) -> bool:
@@ -171,21 +173,29 @@ def _add_feed(store: Store, plan: Plan) -> set[str]:
     """Keep the feed as it is now. Gives the sites that it links to."""
     if plan.feed is None:
         return set()
-    state, sites, unlinked = store.state, set(), Named()
-    state.feed, state.feed_entries, state.feed_problems = store.redactor.redact(plan.feed.name), 0, []
-    for entry in plan.feed.entries():
-        url = normal(entry.link)
+    state, sites, unlinked, skipped = store.state, set(), Named(), Named()
+    state.feed, state.feed_entries = store.redactor.redact(plan.feed.name), 0
+    for row in plan.feed.rows():
         state.feed_entries += 1
-        if url:
-            store.feed.add(url, entry)
+        if isinstance(row, SkippedRow):
+            skipped.add(str(row))
+        elif url := normal(plan.feed.link_of(row)):
+            store.feed.add(url, row)
             sites.add(site_of(url))
         else:
-            unlinked.add(quoted(entry.id))
-    if unlinked.count:
-        share = f"{unlinked.count:,} of the feed's {state.feed_entries:,} entries, such as {unlinked.first[0]},"
-        problem = f"For {share} the link is missing or is no full address, so nothing was checked."
-        state.feed_problems = [store.redactor.redact(problem)]
+            unlinked.add(quoted(row.id))
+    state.feed_problems = list(map(store.redactor.redact, _feed_problems(unlinked, skipped, state.feed_entries)))
     return sites
+
+
+def _feed_problems(unlinked: Named, skipped: Named, entries: int) -> Iterator[str]:
+    if unlinked.count:
+        share = f"{unlinked.count:,} of the feed's {entries:,} entries, such as {unlinked.first[0]},"
+        yield f"For {share} the link is missing or is no full address, so nothing was checked."
+    if skipped.count:
+        share = f"{skipped.count:,} of the feed's {entries:,} entries"
+        faults = " ".join(skipped.first[:_MOST_ROWS_NAMED])
+        yield f"For {share} the row cannot be read, so nothing was checked. {faults}"
 
 
 def _renew_feed(store: Store, plan: Plan) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from render_extract.errors import UsageError
-from render_extract.extract.model.feed import FeedEntry
+from render_extract.extract.model.feed import FeedEntry, SkippedRow
 from render_extract.extract.model.pages import is_file, key_of
 from render_extract.extract.model.text import readable
 from render_extract.extract.model.urls import origin_of, site_of, without_query
@@ -79,13 +79,18 @@ class App:
 
 @dataclass(frozen=True)
 class Feed:
-    """A product feed that has been opened."""
+    """A product feed that has been opened. It `is_for_phone` where the run's visitor is one."""
 
     name: str
     file: BinaryIO
+    is_for_phone: bool = False
 
-    def entries(self) -> Iterator[FeedEntry]:
-        """Its entries, from the start. Raises FeedError."""
+    def link_of(self, entry: FeedEntry) -> str:
+        """Where Google sends this visitor."""
+        return entry.mobile_link if self.is_for_phone and origin_of(entry.mobile_link) else entry.link
+
+    def rows(self) -> Iterator[FeedEntry | SkippedRow]:
+        """Its rows, from the start. Raises FeedError."""
         from .feed import read_feed
 
         self.file.seek(0)

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from render_extract.crawl.feed import MAX_BYTES, FeedError
 from render_extract.crawl.plan import Feed
 from render_extract.errors import SetupError, UsageError
+from render_extract.extract.model.feed import FeedEntry
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.renderer.capturer import Capturer
 from render_extract.renderer.net.faults import PageFault
@@ -28,8 +29,9 @@ async def opened_feed(location: str, options: Options, secrets: Secrets) -> Asyn
         try:
             if url:
                 await capturer.http.download(url, file, MAX_BYTES)
-            feed = Feed(name, file)
-            origins = Counter(filter(None, (origin_of(entry.link) for entry in feed.entries())))
+            feed = Feed(name, file, is_for_phone=options.visitor.device == "mobile")
+            links = (feed.link_of(row) for row in feed.rows() if isinstance(row, FeedEntry))
+            origins = Counter(filter(None, map(origin_of, links)))
             for origin in origins if url else ():
                 await capturer.guard.check(location, origin)
         except PageFault as fault:

@@ -29,11 +29,12 @@ class FeedEntries:
         One that has left the feed leaves the run, unless a list has it too: those are the rows up to `last_given`.
         In a run through a whole site it stays, as if a link had led to it.
         """
+        values = self._recorded_values()
         self._db.execute("CREATE TEMP TABLE old_feed AS SELECT * FROM feed")
         self._db.execute("DELETE FROM feed")
         yield
-        changed = """SELECT key FROM (SELECT * FROM old_feed EXCEPT SELECT * FROM feed)
-            UNION SELECT key FROM (SELECT * FROM feed EXCEPT SELECT * FROM old_feed)"""
+        old, new = (f"SELECT key, {values} FROM {table}" for table in ("old_feed", "feed"))
+        changed = f"SELECT key FROM ({old} EXCEPT {new}) UNION SELECT key FROM ({new} EXCEPT {old})"
         again = "CASE WHEN state IN ('done', 'queued') THEN 'queued' ELSE 'found' END"
         self._db.execute(f"UPDATE pages SET state = {again} WHERE key IN ({changed})")
         self._db.execute("UPDATE pages SET origin = 'listed' WHERE origin != 'named' AND key IN (SELECT key FROM feed)")
@@ -41,6 +42,12 @@ class FeedEntries:
         action = "UPDATE pages SET origin = 'link'" if is_site else "DELETE FROM pages"
         self._db.execute(f"{action} WHERE {left}", (last_given,))
         self._db.execute("DROP TABLE old_feed")
+
+    def _recorded_values(self) -> str:
+        """SQL for an entry without the fields that the store lacks, because an earlier release began it."""
+        recorded = self._db.column("SELECT key FROM json_each((SELECT json FROM feed WHERE json_valid(json) LIMIT 1))")
+        later = ", ".join(f"'$.{name}'" for name in vars(FeedEntry()) if name not in recorded)
+        return f"CASE WHEN json_valid(json) THEN json_remove(json, {later}) END" if later else "json"
 
     def of(self, url: str) -> list[FeedEntry]:
         """The entries that link to a page."""
