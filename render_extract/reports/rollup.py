@@ -203,7 +203,9 @@ class _Counter:
         mismatches = [check for check in page.feed if check.result == "mismatch"]
         feed.mismatches += [(page.url, check) for check in mismatches[: _MOST_MISMATCHES - len(feed.mismatches)]]
         disagreeing = {check.id for check in mismatches}
-        in_doubt = disagreeing | {check.id for check in page.feed if check.result == "invalid"}
+        in_doubt = disagreeing | {
+            check.id for check in page.feed if check.result == "invalid" or check.field == "product"
+        }
         for price in (check for check in page.feed if check.field == "price"):  # Each entry has one.
             feed.disagree += price.id in disagreeing
             feed.agree += price.result == "match" and price.id not in in_doubt

@@ -26,7 +26,12 @@ _EQUIVALENTS = [
     (re.compile(r"\.priceSpecification$"), ".price"),
     (re.compile(r"\.(image|logo)\.(?:url|contentUrl)$"), r".\1"),
 ]
-_FEED_RESULTS = {"feed-mismatch": "mismatch", "feed-invalid": "invalid", "feed-not-checked": "unknown"}
+_FEED_RESULTS = {
+    "feed-mismatch": "mismatch",
+    "feed-invalid": "invalid",
+    "feed-not-checked": "unknown",
+    "feed-id-not-in-markup": "unknown",
+}
 GUARDED_TAGS = """title canonical og:title og:type og:description og:image og:url
     twitter:card twitter:title twitter:description twitter:image""".split()  # noqa: SIM905
 
@@ -152,7 +157,7 @@ def _names_its_path(canonical: str, page: PageResult) -> bool:
 
 def faulty_rows(checks: Iterable[FeedCheck]) -> list[str]:
     """The values of a feed that a finding is about, as an Entry records them: `mismatch price RK-1`."""
-    faulty = (each for each in checks if each.result in ("mismatch", "invalid") or each.field == "product")
+    faulty = (each for each in checks if each.result in ("mismatch", "invalid") or each.field in ("product", "id"))
     return sorted({f"{each.result} {each.field} {each.id}" for each in faulty})
 
 

@@ -29,6 +29,13 @@ def unmatched_rows(number):
     return ld(KETTLE | {"offers": offers}), rows
 
 
+def linked_rows(number):
+    offers = [OFFER | {"url": f"{URL}?lang=en&variant={n}", "price": n + 1} for n in range(number)]
+    links = (f"{URL}?lang=en&variant={n}&country=DE" for n in range(number))
+    rows = [FeedEntry(f"X{n}", link, "5.00 EUR", availability="in_stock") for n, link in enumerate(links)]
+    return ld(KETTLE | {"offers": offers}), rows
+
+
 def calls_for(markup, feed):
     calls = iter(range(sys.maxsize))
     capture = Capture(URL, response=Response(URL, 200, {}, html(markup).encode()))
@@ -41,7 +48,7 @@ def calls_for(markup, feed):
     return next(calls)
 
 
-@pytest.mark.parametrize("make", [shared_offer, shared_author, unmatched_rows])
+@pytest.mark.parametrize("make", [shared_offer, shared_author, unmatched_rows, linked_rows])
 def test_twice_the_page_is_about_twice_the_work(make):
     calls_for(*make(1))  # The first audit also loads tables.
     assert calls_for(*make(500)) < 2.3 * calls_for(*make(250))

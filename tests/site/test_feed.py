@@ -1,7 +1,11 @@
 """A Merchant Center feed: `--feed`."""
 
+import bz2
 import gzip
 import io
+import sqlite3
+import zipfile
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,7 +13,7 @@ from support import KETTLE, OFFER, Reply, html, ld, report, run
 
 from render_extract.crawl import feed
 from render_extract.crawl.feed import FeedError, read_feed
-from render_extract.extract.model.feed import FeedEntry
+from render_extract.extract.model.feed import FeedEntry, SkippedRow
 
 LINK = "https://shop.example.com/p/größe?a=1"
 ENTRY = FeedEntry(id="RK-1", link=LINK, price="49.00 EUR", availability="in_stock")
@@ -19,7 +23,22 @@ NAMESPACE = 'xmlns:g="http://base.google.com/ns/1.0"'
 RSS = f"<rss {NAMESPACE}><channel><link>/</link><item><link>{LINK}</link>{GOOGLES}{SHIPPING}</item></channel></rss>"
 ATOM = f'<feed xmlns="http://www.w3.org/2005/Atom" {NAMESPACE}><entry><link href="{LINK}"/>{GOOGLES}</entry></feed>'
 TSV = f"id\tlink\tprice\tavailability\nRK-1\t{LINK}\t49.00 EUR\tin_stock\n"
+
+
+def zipped(*names):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(zipfile.ZipInfo(name), TSV)
+    return file.getvalue()
+
+
 FORMS = {
+    "bzip2": bz2.compress(TSV.encode()),
+    "zip": zipped("feed.tsv"),
+    "a Mac's zip": zipped("feed/", "feed/feed.tsv", "__MACOSX/feed/._feed.tsv"),
+    **{f"tsv in {each}": TSV.encode(each) for each in ("utf-16le", "utf-16be")},
+    **{f"rss in {each}": f"\n{RSS}".encode(each) for each in ("utf-16", "utf-16le", "utf-16be")},
     "rss": RSS.encode(),
     "atom": ATOM.encode(),
     "gzip": gzip.compress(RSS.encode()),
@@ -45,7 +64,15 @@ def test_every_form_gives_the_same_entry(form):
         (b"id,link,price\n1,https://a.example/,49,00 EUR", "Line 2"),
         (RSS.replace("a=1", "a=1&b=2").encode(), "bare &"),
         (gzip.compress(RSS.encode())[:-12], "damaged"),
-        (b"PK\x03\x04", "workbook"),
+        (bz2.compress(TSV.encode())[:20] + bytes(99), "damaged"),
+        (zipped("feed.tsv")[:-30], "damaged"),
+        (zipped("[Content_Types].xml", "xl/workbook.xml"), "workbook"),
+        (zipped("a.tsv", "b.tsv"), "2 files"),
+        (RSS.replace("RK-1", "\nRK & 1").encode(), "line 2. A bare &"),
+        (RSS.replace("RK-1", "\nRK&nbsp;1").encode(), "line 2. XML lacks HTML's entities"),
+        (RSS.replace("RK-1", "\nRK\v1").encode(), "line 2. It has a control character"),
+        (("\n" + RSS.replace(NAMESPACE, "")).encode(), "line 2. A prefix is not declared"),
+        (RSS.replace("</item>", "").encode(), "tag mismatch"),
     ],
 )
 def test_a_feed_that_cannot_be_read_says_why(content, words):
@@ -57,6 +84,76 @@ def test_a_feed_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(feed, "MAX_ENTRIES", 2)
     with pytest.raises(FeedError, match="more than 2"):
         list(read_feed(io.BytesIO(b"id,link\n" + b"1,https://a.example/\n" * 3)))
+
+
+def test_a_feed_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(feed, "MAX_BYTES", 2**17)
+    with pytest.raises(FeedError, match="larger than"):
+        list(read_feed(io.BytesIO(bz2.compress(TSV.encode() + b" " * 2**18))))
+
+
+def rows_with(titles, delimiter, columns):
+    """The link's last letter for each entry that is read whole, and the line of each row that is skipped."""
+    cells = [
+        {"id": "1", "title": title, "link": f"https://a.example/{n}", "price": "5 EUR"}
+        for n, title in zip("abc", titles, strict=True)
+    ]
+    lines = [columns, *([row[name] for name in columns] for row in cells)]
+    rows = read_feed(io.BytesIO("\n".join(map(delimiter.join, lines)).encode()))
+    return [row.line if isinstance(row, SkippedRow) else row.price == "5 EUR" and row.link[-1] for row in rows]
+
+
+@pytest.mark.parametrize("columns", ["id title link price", "id link title price", "id link price title"])
+@pytest.mark.parametrize(
+    ("delimiter", "titles", "expected"),
+    [
+        ("\t", ['"Pro kettle', "Mug", 'Pan 12"'], ["a", "b", "c"]),
+        ("\t", ['"Pro kettle', "Mug", "Pan"], ["a", "b", "c"]),
+        ("\t", ['"Pro" kettle', '"Mug', '"Pan'], ["a", "b", "c"]),
+        ("\t", ['"Two\nlines"', '"A\ttab"', '"12"" pan"'], ["a", "b", "c"]),
+        ("\t", ["x" * 200_000, f'"{"x" * 200_000}"', "Pan"], ["a", "b", "c"]),
+        ("\t", ["Kettle", "x" * 2**21, "Pan\tlid"], ["a", 3, 4]),
+        (",", ['"Tea, milk, oil,\nsee https://a.example/, or, not"', "Mug", "Pan"], ["a", "b", "c"]),
+        (",", ['"Pro kettle', "Mug", 'Pan 12"'], [2, "b", "c"]),
+        (",", ["Kettle", "Mug, blue", '"Pan'], ["a", 3, 4]),
+        (",", ["Kettle", f'"{"x" * 200_000}"', "Pan"], ["a", 3, "c"]),
+    ],
+)
+def test_a_fault_in_one_row_costs_no_other(delimiter, titles, expected, columns):
+    assert rows_with(titles, delimiter, columns.split()) == expected
+
+
+def test_a_gtin_may_repeat():
+    [entry] = read_feed(io.BytesIO(b"link,gtin,gtin,gtin\nhttps://a.example/,1,,2"))
+    assert entry.gtin == "1,2"
+
+
+def test_a_skipped_row_is_named_and_leaves_the_run_incomplete(site, here):
+    (here / "feed.tsv").write_text(TSV.replace(LINK, site.serve("/p", html(ld(KETTLE)))) + "a\tb\tc\td\te\n")
+    done = run("check", "--feed", "feed.tsv", "--no-render")
+    assert done.returncode == 3
+    assert "Line 3 has more cells" in " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize(("device", "path"), [("mobile", "/m"), ("desktop", "/p")])
+def test_a_phone_lands_on_the_mobile_link(site, here, device, path):
+    links = [site.serve(each, html(ld(KETTLE))) for each in ("/p", "/m")]
+    (here / "feed.csv").write_text("link,mobile_link\n" + ",".join(links))
+    pages = report("--feed", "feed.csv", "--no-render", "--device", device)["pages"]
+    assert [page["url"] for page in pages] == [site.origin + path]
+
+
+def test_a_store_from_before_entries_gained_fields_keeps_its_pages(site, here):
+    links = [site.serve("/p", html(ld(KETTLE))), site.serve("/down", Reply(status=502))]
+    rows = "".join(f"RK-1,{link},49.00 EUR,in_stock,Größe\n" for link in links)
+    (here / "feed.csv").write_text(f"id,link,price,availability,item_group_id\n{rows}", "utf-8")
+    command = ["check", "--feed", "feed.csv", "--no-render", "--store", "a.db"]
+    assert run(*command).returncode == 3
+    with closing(sqlite3.connect(here / "a.db")) as db, db:
+        db.execute("UPDATE feed SET json = substr(json, 1, instr(json, ', \"mobile_link') - 1) || '}'")
+    site.serve("/down", html(ld(KETTLE)))
+    site.serve("/p", Reply(status=502))
+    assert run(*command).returncode == 0
 
 
 @pytest.fixture
@@ -135,3 +232,13 @@ def test_a_feed_in_a_pipe_is_refused_with_the_cause():
     done = run("--feed", "/dev/stdin", "--no-render", input=TSV)
     assert (done.returncode, done.stdout) == (2, "")
     assert "is a pipe" in done.stderr
+
+
+def test_a_picked_variant_is_held_to_its_own_price_and_not_to_an_end_of_the_range(site, here):
+    body = (
+        "<h1>Ridge Kettle</h1><p class=price>€39.00 - €49.00</p><p class=price>€39.00</p><button>Add to cart</button>"
+    )
+    (here / "feed.tsv").write_text(TSV.replace(LINK, site.serve("/p", html(ld(KETTLE) + body)) + "?color=blue"))
+    [price] = [each for each in report("--feed", "feed.tsv")["pages"][0]["feed"] if each["field"] == "price"]
+    assert price["result"] == "mismatch"
+    assert price["shown"] == "€39.00"
