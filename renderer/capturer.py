@@ -136,6 +136,10 @@ class Capturer:
             return True
         return bool(again.response and again.response.status < 300 and _END_TAG.search(again.response.body))
 
+    def folder_of(self, target: Target, body: bytes, options: Options) -> Folder:
+        """What answers the requests of a page that is a file with this content."""
+        return Folder(target, body, options, self._network)
+
     async def _from_file(self, target: Target, attempt: Attempt) -> Capture:
         body, options = _read(target), attempt.options
         if CAPTURE_START.match(body):
@@ -145,7 +149,7 @@ class Capturer:
                 raise PageFault("bad-target", str(error)) from None
         check_size(len(body))
         check_body(body, {})
-        folder = Folder(target, body, options, self._network)
+        folder = self.folder_of(target, body, options)
         if options.render:
             capture = await self._render(folder.url, attempt, folder)
         else:

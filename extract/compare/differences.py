@@ -19,11 +19,35 @@ def differences(before: Markup, after: Markup, origins: Collection[str] = ()) ->
     """All that differs, with values as each side writes them. Which of the `origins` an address has does not count."""
     old, new = _Neutraliser(origins), _Neutraliser(origins)
     found = []
-    for change in diff(old.markup(before), new.markup(after)):
+    for change in diff(old.markup(_in_one_form(before)), new.markup(_in_one_form(after))):
         item, member = (old.written(new.written(label)) for label in (change.item, change.member))
         values = old.written(change.raw), new.written(change.rendered)
         found.append(Difference(change.kind, change.syntax, change.type, item, change.path, *values, member))
     return found
+
+
+def _in_one_form(markup: Markup) -> Markup:
+    return replace(markup, items=[replace(item, data=_plain(item.data)) for item in markup.items])
+
+
+def _plain(value: Any) -> Any:
+    """Google takes a crumb's name on its item as well, and a picture as an object as well as by its address."""
+    if not isinstance(value, dict):
+        return list(map(_plain, value)) if isinstance(value, list) else value
+    data = {name: _plain(each) for name, each in value.items()}
+    item = data.get("item")
+    if data.get("@type") == "ListItem" and isinstance(item, dict) and _is_only_a_link(item):
+        label = {"name": item["name"]} if "name" in item else {}
+        data = label | data | {"item": item.get("@id") or item["url"]}
+    for name in filter(data.__contains__, ("image", "logo")):
+        if isinstance(data[name], dict) and data[name].keys() - {"@type"} in ({"url"}, {"contentUrl"}):
+            data[name] = data[name].get("url") or data[name].get("contentUrl", "")
+    return data
+
+
+def _is_only_a_link(item: dict[str, Any]) -> bool:
+    is_a_page = item.get("@type") in (None, "Thing", "WebPage")
+    return is_a_page and item.keys() <= {"@type", "@id", "url", "name"} and bool(item.get("@id") or item.get("url"))
 
 
 class _Neutraliser:

@@ -12,7 +12,8 @@ class OneSided:
 
     `paths` are types, properties and tags, such as `Product.sku`. `served` are those that both have, but only the one
     without JavaScript. `indexable` is true where Google may index only the one, and `own_canonical` where only the
-    one's canonical names the page itself.
+    one's canonical names the page itself. `unread` are those of `paths` and `served` that neither Google, Merchant
+    Center nor a link preview is known to read.
     """
 
     paths: list[str] = field(default_factory=list)
@@ -20,6 +21,7 @@ class OneSided:
     rich_results: list[str] = field(default_factory=list)
     indexable: bool = False
     own_canonical: bool = False
+    unread: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.paths or self.served or self.rich_results or self.indexable or self.own_canonical)

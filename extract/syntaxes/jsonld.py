@@ -17,6 +17,13 @@ from render_extract.extract.model.tree import Element, Tree
 from render_extract.extract.syntaxes.context import Context, context_faults, keyword_faults
 from render_extract.extract.syntaxes.repair import TOO_DEEP, UnreadableError, repair
 
+# Google's parse errors are those of JsonCpp, which lets these pass. So we infer that Google does too.
+_GOOGLE_PASSES = {
+    *("control character in a string", "JavaScript comment"),
+    *("trailing semicolon", "comma after the value", "stray bracket"),
+    *("number with leading zeros", "number that ends in a point"),
+}
+
 
 @dataclass(frozen=True)
 class Flaw:
@@ -46,8 +53,13 @@ class Block:
 
     @property
     def may_be_rejected(self) -> bool:
-        """Whether a search engine may drop the whole block."""
-        return self.status != "valid" or bool(self.fatal)
+        """Whether Google may drop the whole block. Strict readers drop any that is not valid."""
+        return self.status in ("empty", "unreadable") or bool(self.fatal or self.repairs_beyond_google)
+
+    @property
+    def repairs_beyond_google(self) -> set[str]:
+        """The kinds of repair that it needs and Google probably does not make."""
+        return {flaw.what for flaw in self.repairs} - _GOOGLE_PASSES
 
 
 def read_jsonld(tree: Tree) -> tuple[list[Item], list[Block]]:

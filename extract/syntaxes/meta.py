@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from render_extract.extract.model.text import collapse, resolve
 from render_extract.extract.model.tree import Element, Tree
@@ -22,7 +22,8 @@ _MEDIA = ("og:image", "og:video", "og:audio")
 class Head:
     """The first of each head tag. `repeats` holds any further ones, by `description`, `canonical` or `hreflang de`.
 
-    `misplaced` names the kinds of link that stand outside the head, where they do not count.
+    `misplaced` names the kinds of link that stand outside the head, where they do not count. `flaws` says what
+    else is wrong with how hreflang links are written, which their resolved addresses no longer show.
     """
 
     title: str | None = None
@@ -33,6 +34,7 @@ class Head:
     hreflang: dict[str, str] = field(default_factory=dict)
     repeats: dict[str, list[str]] = field(default_factory=dict)
     misplaced: list[str] = field(default_factory=list)
+    flaws: list[str] = field(default_factory=list)
 
     @property
     def canonicals(self) -> list[str]:
@@ -83,6 +85,7 @@ def read_head(tree: Tree) -> Head:
     """The title, the meta tags that steer search engines, and the canonical and hreflang links."""
     found: dict[str, list[str]] = defaultdict(list)
     misplaced: set[str] = set()
+    flaws: set[str] = set()
     for element in tree.elements:
         attributes = element.attributes
         if element.tag == "title":
@@ -96,10 +99,18 @@ def read_head(tree: Tree) -> Head:
             key = _link_key(attributes)
             if key and tree.in_head(element):
                 found[key].append(resolve(tree.base, attributes["href"]))
+                flaws.update(_flaws_of_alternate(attributes) if key != "canonical" else ())
             elif key:
                 misplaced.add(key.partition(" ")[0])
 
-    return _head(found, sorted(misplaced))
+    return replace(_head(found), misplaced=sorted(misplaced), flaws=sorted(flaws))
+
+
+def _flaws_of_alternate(attributes: dict[str, str]) -> Iterator[str]:
+    if not re.match(r"(?i)\s*https?:", attributes["href"]):
+        yield "is not written in full, with https:// and the host"
+    if attributes.get("media"):
+        yield "also has a media attribute"
 
 
 def read_headers(headers: dict[str, str], url: str) -> Head | None:
@@ -112,10 +123,10 @@ def read_headers(headers: dict[str, str], url: str) -> Head | None:
             found[key].append(resolve(url, target))
     if "x-robots-tag" in headers:
         found["robots"].append(headers["x-robots-tag"])
-    return _head(found, []) if found else None
+    return _head(found) if found else None
 
 
-def _head(found: dict[str, list[str]], misplaced: list[str]) -> Head:
+def _head(found: dict[str, list[str]]) -> Head:
     languages = [key for key in found if key.startswith("hreflang ")]
     return Head(
         title=next(filter(None, found["title"]), None),
@@ -125,15 +136,15 @@ def _head(found: dict[str, list[str]], misplaced: list[str]) -> Head:
         googlebot=", ".join(found["googlebot"]) or None,
         hreflang={key.partition(" ")[2]: found[key][0] for key in languages},
         repeats={key: found[key][1:] for key in ("description", "canonical", *languages) if len(found[key]) > 1},
-        misplaced=misplaced,
     )
 
 
 def _link_key(attributes: dict[str, str]) -> str | None:
     """`canonical`, or `hreflang` and the language. None for any other link."""
     relations = attributes.get("rel", "").lower().split()
-    if "alternate" in relations and "hreflang" in attributes:
+    is_a_feed = bool(re.search(r"(?i)rss|atom|json", attributes.get("type", "")))
+    if "alternate" in relations and "hreflang" in attributes and not is_a_feed:
         return f"hreflang {attributes['hreflang'].strip().lower()}"
-    if "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "media", "type")):
+    if "canonical" in relations and attributes.keys().isdisjoint(("hreflang", "lang", "media", "type")):
         return "canonical"
     return None

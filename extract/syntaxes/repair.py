@@ -12,6 +12,8 @@ from render_extract.extract.model.text import unescape
 
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 _CUT_OFF = "the block is cut off, or a quote or bracket is never closed"
+_CUT_BY_END_TAG = r"a </script> inside a string ends the block early. Write it as <\/script>"
+_CUT_IN_A_STRING = "the block ends inside a string: a quote is never closed, or a </script> in the string cut it off"
 
 _SPACE = re.compile(r"[ \t\n\r]+")
 _NEVER_NOISE = frozenset(["", *"\"'{}[,:", *ascii_letters, *digits])
@@ -107,7 +109,7 @@ class _Parser:
                     self._note("joined values")
                 values.append(self._value(0, _ENDS_KEY))
             elif values and char in ",;}]":
-                self._note({",": "stray comma", ";": "trailing semicolon"}.get(char, "stray bracket"))
+                self._note({",": "comma after the value", ";": "trailing semicolon"}.get(char, "stray bracket"))
                 self._at += 1
             else:
                 self._fail("text that is not JSON")
@@ -168,7 +170,7 @@ class _Parser:
             self._note("number with leading zeros")
             value = written
         elif not _VALID_NUMBER.fullmatch(written):
-            self._note("malformed number")
+            self._note("number that ends in a point" if re.fullmatch(r"-?\d+\.", written) else "malformed number")
         self._at += len(written)
         return value
 
@@ -250,7 +252,8 @@ class _Parser:
         while True:
             found = _SPECIAL[opening].search(text, self._at)
             if found is None:
-                raise UnreadableError(_CUT_OFF, len(text))
+                has_a_script = "<script" in text[start:].lower()
+                raise UnreadableError(_CUT_BY_END_TAG if has_a_script else _CUT_IN_A_STRING, len(text))
             parts.append(text[self._at : found.start()])
             self._at, char = found.start(), found[0]
             if char == "\\":

@@ -117,7 +117,8 @@ def _effect(difference: Difference, pair: Pair, gained: OneSided) -> Effect:
     subject, lost = difference.subject, pair.lost
 
     def touches(lack: OneSided) -> bool:
-        return is_under(subject, lack.paths) or any(is_under(path, [subject]) for path in lack.paths)
+        paths = [path for path in lack.paths if path not in lack.unread]
+        return is_under(subject, paths) or any(is_under(path, [subject]) for path in paths)
 
     on_indexing = _effect_on_indexing(difference, pair, gained)
     if on_indexing:

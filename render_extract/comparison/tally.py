@@ -76,7 +76,7 @@ def _happenings(compared: Compared) -> Iterator[tuple[tuple[Effect, str, str], s
     for effect, lack in sides:
         subjects = (lack.paths, lack.served, lack.rich_results, [""] if lack.indexable else [])
         for what, names in zip(_WORDS[effect], subjects, strict=True):
-            yield from (((effect, what, name), None) for name in names)
+            yield from ((("changed" if name in lack.unread else effect, what, name), None) for name in names)
     told = [*compared.lost.paths, *compared.gained.paths]
     for difference in reversed(compared.differences):
         if not is_under(difference.subject, told):

@@ -24,7 +24,7 @@ from render_extract.store import Store
 from .coverage import gone_behind_masks, gone_from_builds, is_elsewhere, missed_keys
 from .neighbours import revise_drafts
 from .plan import Plan
-from .probes import probe
+from .probes import probe, read_pictures_of_build
 
 _MANY_DISALLOWED = 3
 
@@ -45,8 +45,8 @@ async def conclude(store: Store, plan: Plan, session: AsyncSession) -> None:
 
     with closing(SiteIndex()) as index:
         saw_every_page = _fill(index, store)
-        if plan.scope.crawl or plan.scope.sitemaps:
-            state.addresses_not_asked = await probe(index, store, plan.scope, session)
+        await read_pictures_of_build(index, plan, session)
+        state.addresses_not_asked = await probe(index, store, plan, session)
         gone = gone_pages(store, plan, session)
         is_whole = saw_every_page and _covers_a_site(store, plan) and not (state.problems or state.conclusions)
         with store:

@@ -8,6 +8,7 @@ from render_extract.extract.result import PageResult
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.rules.addresses import leaves_preview
 from render_extract.rules.indexing import GONE_STATUSES
+from render_extract.rules.policy import Policy
 from render_extract.store.queue import Mark, Row
 
 from .neighbours import has_a_draft
@@ -34,6 +35,20 @@ def as_found(page: PageResult, row: Row, crawled_sites: list[str]) -> PageResult
     if page.code == "not-html" or (is_mere_link and _leads_nowhere(page)):
         return replace(page, outcome="skipped")
     return page
+
+
+def as_listed_in_a_sitemap(page: PageResult, policy: Policy) -> PageResult:
+    """A sitemap asks Google to index its pages, so a noindex on one is never on purpose."""
+    if not any(each.rule == "noindex" and each.severity == "note" for each in page.findings):
+        return page
+    severity = policy.settings_for(page).severity.get("noindex", policy.rules["noindex"].severity)
+    findings = (
+        replace(each, severity=severity, message=f"{each.message} A sitemap lists it.")
+        if each.rule == "noindex"
+        else each
+        for each in page.findings
+    )
+    return replace(page, findings=policy.rules.worst_first(findings))
 
 
 def marks_of(page: PageResult, row: Row, is_in_baseline: bool) -> list[Mark]:

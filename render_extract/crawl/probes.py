@@ -1,7 +1,10 @@
 """Asks the audited site for the addresses in its markup that the run did not come across, each once."""
 
+from collections.abc import Iterator
 from contextlib import aclosing
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 
 from render_extract.extract.load.links import is_action_url
@@ -9,30 +12,33 @@ from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.masks import REDACTED, without_masks
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.text import path_of
+from render_extract.extract.model.urls import site_of
 from render_extract.extract.page import read_page
 from render_extract.renderer.net.agents import TOKEN
 from render_extract.rules.digest import Answer
 from render_extract.rules.indexing import is_indexable
-from render_extract.rules.site_index import SiteIndex
+from render_extract.rules.pictures import read_picture
+from render_extract.rules.site_index import SiteIndex, Wanted
 from render_extract.session.core import AsyncSession
 from render_extract.session.tasks import as_done, each
 from render_extract.store import Store
 
-from .plan import Scope
+from .plan import Plan, Scope
 
 _FEWEST = 200
 _AT_ONCE = 4
+_NOT_ASKED = 0  # As a status.
 
 
-async def probe(index: SiteIndex, store: Store, scope: Scope, session: AsyncSession) -> int:
+async def probe(index: SiteIndex, store: Store, plan: Plan, session: AsyncSession) -> int:
     """Give the index the answers. It at most doubles a run's requests, and gives the number of addresses left."""
     for url, kept in store.results.answers():
         index.note_answer(url, kept)
-    wanted = (pair for pair in index.unanswered() if _may_ask_for(pair[0], scope))
+    wanted = (pair for pair in _in_reach(index, plan) if _may_ask_for(pair[0], plan.scope))
     room = max(_FEWEST, store.queue.counts().get("done", 0)) - sum(1 for _ in store.results.answers())
     chosen = list(islice(wanted, max(room, 0)))
     left = sum(1 for _ in wanted)
-    jobs = each(_ask(url, is_page, session) for url, is_page in chosen)
+    jobs = each(_ask(url, wanted, session) for url, wanted in chosen)
     async with aclosing(as_done(jobs, lambda: _AT_ONCE)) as done:
         async for url, answer in done:
             if answer:
@@ -42,16 +48,45 @@ async def probe(index: SiteIndex, store: Store, scope: Scope, session: AsyncSess
     return left
 
 
+async def read_pictures_of_build(index: SiteIndex, plan: Plan, session: AsyncSession) -> None:
+    """One that the build lacks may be made by its host, so nothing is said of that."""
+    target = next((each for each in plan.named if each.in_build), None)
+    if target is None:
+        return
+    folder = session.capturer.folder_of(target, b"", session.options)
+    for url, wanted in list(index.unanswered()):
+        reply = folder.reply(url, "Image") if wanted == "picture" else None
+        if reply and reply.status == 200 and reply.body:
+            robots = await folder.robots(url)
+            picture = read_picture(reply.content_type, reply.body, partial(robots.allows, url))
+            index.note_answer(url, Answer(200, picture=picture))
+
+
+def _in_reach(index: SiteIndex, plan: Plan) -> Iterator[tuple[str, Wanted]]:
+    """A run that does not go through a site asks only for the preview pictures of its live pages."""
+    if plan.scope.crawl or plan.scope.sitemaps:
+        return index.unanswered()
+    live = {site_of(url) for url in (*plan.listed, *(each.name for each in plan.named if not each.file))}
+    return ((url, wanted) for url, wanted in index.unanswered() if wanted == "picture" and site_of(url) in live)
+
+
 def _may_ask_for(url: str, scope: Scope) -> bool:
     return REDACTED not in without_masks(url) and not is_action_url(url) and not scope.excludes(path_of(url), url)
 
 
-async def _ask(url: str, is_page: bool, session: AsyncSession) -> tuple[str, Answer | None]:
+async def _ask(url: str, wanted: Wanted, session: AsyncSession) -> tuple[str, Answer | None]:
     robots = await session.capturer.robots.of(url)
-    if robots.problem or not robots.allows(url, TOKEN):
+    if robots.problem:
         return url, None
-    capture = await session.ask(url, with_body=is_page)
-    return url, session.redactor_for(capture).mask_tokens(_answer(capture, is_page))
+    allows = partial(robots.allows, url)
+    if not allows(TOKEN):
+        return url, Answer(_NOT_ASKED, picture=read_picture("", b"", allows)) if wanted == "picture" else None
+    capture = await session.ask(url, wanted)
+    answer = _answer(capture, wanted == "page")
+    if answer and capture.response and wanted == "picture" and capture.outcome == "ok":
+        content_type = capture.response.headers.get("content-type", "")
+        answer = replace(answer, picture=read_picture(content_type, capture.response.body, allows))
+    return url, session.redactor_for(capture).mask_tokens(answer)
 
 
 def _answer(capture: Capture, is_page: bool) -> Answer | None:

@@ -24,7 +24,7 @@ from render_extract.store.queue import Mark, Row
 from .conclude import conclude
 from .coverage import is_elsewhere, is_left_out, missed_keys, missed_urls, saw_all_it_found, spellings_of
 from .frontier import Frontier
-from .outcomes import as_found, marks_of, without_leaving_its_deployment
+from .outcomes import as_found, as_listed_in_a_sitemap, marks_of, without_leaving_its_deployment
 from .plan import Plan
 
 
@@ -125,6 +125,8 @@ class Run:
             page = without_leaving_its_deployment(page, row)
         if not row.is_given and page.code != "off-site":
             page = as_found(page, row, self.store.state.sites if self.plan.scope.crawl else [])
+        if row.found_by == "sitemap":
+            page = as_listed_in_a_sitemap(page, self.session.policy)
         links = await self._links_to_follow(page, capture)
         self._count_waiting(self._waiting - 1)
         with self.store:

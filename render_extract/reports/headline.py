@@ -14,7 +14,7 @@ def headline(summary: Summary) -> str:
     if not audited:
         return "No page could be audited." if summary.pages else "There were no pages to audit."
     where = "" if summary.rendered else " in the raw HTML"
-    has = f"{'has' if marked == 1 else 'have'} structured data{where}"
+    has = f"{'has' if 1 in (marked, audited) else 'have'} structured data{where}"
     if not failed and (summary.problems or summary.cut_off):
         return f"{marked:,} of {count(audited, 'audited page')} {has}, but the audit is incomplete."
     if not failed and (summary.outcomes["skipped"] or summary.left_out):

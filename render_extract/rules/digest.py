@@ -17,6 +17,7 @@ from render_extract.extract.view import View
 
 from .addresses import addresses_in, is_unfilled
 from .catalog import PageName
+from .pictures import Picture
 from .wording import place
 
 # A reference in one of these is only an address.
@@ -27,12 +28,13 @@ _MOST_LINKS_A_PAGE = 200
 
 @dataclass(frozen=True)
 class Answer:
-    """How an address answered. `moved_to` is set where it redirects, and the last two where it is a page."""
+    """How an address answered. `moved_to` is set where it redirects, and the rest as it is a page or a picture."""
 
     status: int
     moved_to: str | None = None
     indexable: bool | None = None
     canonical: str | None = None
+    picture: Picture | None = None
 
 
 class Link(NamedTuple):
@@ -114,6 +116,8 @@ def _content(page: PageResult, view: View) -> Content:
     names = list(_names(view, graph, family))
     if canonical and own_key != family:
         names.append(Name("canonical", canonical, _topic(view), own_key))
+    if "og:title" in view.meta and page.indexable:
+        names.append(Name("og:title", shorten(view.meta["og:title"][0], 200), _topic(view), family))
     return Content(
         url=page.final_url,
         answer=Answer(page.status or 200, None, page.indexable, canonical),

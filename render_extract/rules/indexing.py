@@ -1,7 +1,7 @@
 """What Google gets of a page: whether it may index it, and which of its scripts' changes it misses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,12 +22,24 @@ GONE_STATUSES = (404, 410)
 _AGENT = re.compile(r"\s*(?!max-|unavailable_after)([a-z][a-z_-]*)\s*:(.*)")
 # A date may itself hold a comma, after the day of the week.
 _UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,\s*)?[^,]+)")
+_CLOSED_PATH = re.compile(
+    r"(?i)/(?:cart|basket|checkout|wishlist|(?:my-?)?accounts?|customer|log-?in|sign-?(?:in|up)|register"
+    r"|(?:catalog)?search|authors?|tags?|archives?)(?:[/?.]|$)|[?&][sq]="
+)
+# WordPress and WooCommerce set these whatever the language of the address.
+_CLOSED_BODIES = {"archive", "search", "woocommerce-cart", "woocommerce-checkout", "woocommerce-account"}
 
 
 def is_indexable(page: PageResult, capture: Capture, now: datetime) -> bool:
     """A noindex in the raw HTML counts even where a script takes it out, since Google may never run the script."""
     heads = [page.headers, *(view.head for view in (page.raw, page.rendered) if view)]
     return not (capture.is_denied or any(noindex_in(head, now) for head in heads))
+
+
+def is_usually_closed(path: str, body_classes: Collection[str] = ()) -> bool:
+    """Whether it is a cart, an account, a search or a blog's archive, which platforms keep from Google on purpose."""
+    is_a_shops_category = any(name.startswith(("tax-product", "post-type-archive-product")) for name in body_classes)
+    return bool(_CLOSED_PATH.search(path)) or not (is_a_shops_category or _CLOSED_BODIES.isdisjoint(body_classes))
 
 
 class Obstacle(NamedTuple):

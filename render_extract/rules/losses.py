@@ -1,13 +1,14 @@
 """What a page has, as a baseline or a comparison records it, and what of that another version of the page lacks."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from render_extract.extract.model.comparison import OneSided
 from render_extract.extract.model.feed import FeedCheck
 from render_extract.extract.model.items import walk
 from render_extract.extract.model.masks import MaskedTexts, stands_for
+from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.pages import key_of, normal
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import origin_of, site_of
@@ -18,6 +19,7 @@ from render_extract.version import VERSION
 from .addresses import is_preview, is_staging
 from .catalog import SEVERITIES
 from .contents import Contents, is_tag
+from .features.documented import is_documented
 
 # Two ways to say one thing.
 _EQUIVALENTS = [
@@ -25,6 +27,13 @@ _EQUIVALENTS = [
     (re.compile(r"\.priceSpecification\.(price|priceCurrency)$"), r".\1"),
     (re.compile(r"\.priceSpecification$"), ".price"),
     (re.compile(r"\.(image|logo)\.(?:url|contentUrl)$"), r".\1"),
+    (re.compile(r"\.itemListElement\.name$"), ".itemListElement.item.name"),
+    (re.compile(r"\.itemListElement\.item\.name$"), ".itemListElement.name"),
+    (re.compile(r"\.itemListElement\.item\.url$"), ".itemListElement.item"),
+    (re.compile(r"\.priceSpecification\.validThrough$"), ".priceValidUntil"),
+    (re.compile(r"\.priceValidUntil$"), ".priceSpecification.validThrough"),
+    (re.compile(r"\.gtin\d+$"), ".gtin"),
+    (re.compile(r"^twitter:(title|description|image)$"), r"og:\1"),
 ]
 _FEED_RESULTS = {
     "feed-mismatch": "mismatch",
@@ -32,6 +41,7 @@ _FEED_RESULTS = {
     "feed-not-checked": "unknown",
     "feed-id-not-in-markup": "unknown",
 }
+_DEEPEST_REFERENCE = 2
 GUARDED_TAGS = """title canonical og:title og:type og:description og:image og:url
     twitter:card twitter:title twitter:description twitter:image""".split()  # noqa: SIM905
 
@@ -128,8 +138,13 @@ class Entry:
         moved = _outermost(path for path in self.server if _holds(final, path) and not _holds(raw, path))
         had = [name for name, is_served in (self.eligible or {}).items() if is_served or page.rendered]
         has = {each.feature for each in page.rich_results if each.final}
+        tried = {each.feature for each in page.rich_results}
+        if self.made_by != VERSION and not lost:  # Another release may have held the same markup to other features.
+            had = [name for name in had if name in tried]
         is_closed = bool(self.indexable) and page.indexable is False
-        return OneSided(lost, moved, [name for name in had if name not in has], is_closed, self._has_moved(page))
+        unread = [path for path in (*lost, *moved) if not (is_tag(path) or is_documented(path, {*had, *tried}))]
+        results = [name for name in had if name not in has]
+        return OneSided(lost, moved, results, is_closed, self._has_moved(page), unread)
 
     def _has_moved(self, page: PageResult) -> bool:
         """Whether its canonical named the page itself, and now names another. One that is gone is a lost path."""
@@ -175,7 +190,17 @@ def every_path(view: View) -> set[str]:
         paths.add(item.type)
         for path, data in walk(item.data) if "://" not in item.type else ():
             paths.update(".".join((item.type, *path, name)) for name in data if not name.startswith("@"))
-    return paths
+    tops = (node for node in Graph(view.items) if not node.path and node.item.type)
+    return paths.union(*(_documented_paths(node, node.item.type or "") for node in tops))
+
+
+def _documented_paths(node: Node, path: str) -> Iterator[str]:
+    """Those that lead through references too, as to an article's author in an item of its own."""
+    for name in node.data if path.count(".") < _DEEPEST_REFERENCE else ():
+        if is_documented(f"{path}.{name}"):
+            yield f"{path}.{name}"
+            for inner in node.nodes(name)[:1]:
+                yield from _documented_paths(inner, f"{path}.{name}")
 
 
 def _holds(contents: Contents, path: str) -> bool:

@@ -25,10 +25,11 @@ _MEASURED_BY = {
 
 
 class _Types(NamedTuple):
-    """The types of a view's items, in page order. The `sound` ones are in a form that no reader will reject."""
+    """The types of a view's items, in page order. Google reads the `sound` ones, and any reader the `valid`."""
 
     every: list[str]
     sound: set[str]
+    valid: set[str]
 
 
 def reach(page: PageResult, hiding: list[Finding]) -> list[Reach]:
@@ -98,18 +99,23 @@ def _as_served(kind: str, raw: _Types, is_changed: bool) -> Seen:
     """What a reader that runs no JavaScript gets."""
     if kind not in raw.every:
         return "no"
-    if kind not in raw.sound:
+    if kind not in raw.valid:
         return "unknown"
     return "differs" if is_changed else "yes"
 
 
 def _types(view: View | None) -> _Types:
     if view is None:
-        return _Types([], set())
+        return _Types([], set(), set())
     doubtful_blocks = {block.index for block in view.blocks if block.may_be_rejected}
     parsable = (item for item in view.items if item.block not in doubtful_blocks and not item.flaws)
-    sound = (item for item in parsable if item.vocabulary != "none")
-    return _Types([item.type for item in view.items if item.type], {item.type for item in sound if item.type})
+    sound = [item for item in parsable if item.vocabulary != "none"]
+    repaired = {block.index for block in view.blocks if block.repairs}
+    return _Types(
+        every=[item.type for item in view.items if item.type],
+        sound={item.type for item in sound if item.type},
+        valid={item.type for item in sound if item.type and item.block not in repaired},
+    )
 
 
 def _types_that_hold_products(page: PageResult) -> set[str | None]:

@@ -4,13 +4,16 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.urls import origin_of
 
 from .catalog import PageName
 from .digest import Answer, Content, Digest
+from .pictures import format_by_name
+
+Wanted = Literal["page", "picture", "anything"]
 
 # `targets` has all that is known of an address, by its key: from auditing it, or from asking for it.
 # `links` has the addresses that each page gives, and `names` what it calls its products and its nodes with an id.
@@ -43,6 +46,7 @@ class SiteIndex:
 
     def __init__(self) -> None:
         self.origins: set[str] = set()
+        self._pictures: dict[str, Answer] = {}  # By key. No more are asked for than a run has pages.
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
 
@@ -62,19 +66,31 @@ class SiteIndex:
 
     def note_answer(self, url: str, answer: Answer, page: int | None = None) -> None:
         """Keep how an address answered. An audit of it counts for more than anything else."""
+        if answer.picture:
+            self._pictures[page_key(url)] = answer
         verb = "REPLACE" if page else "IGNORE"
         canonical = answer.canonical and page_key(answer.canonical)
         values = (page_key(url), page, answer.status, answer.moved_to, answer.indexable, canonical)
         self._db.execute(f"INSERT OR {verb} INTO targets VALUES (?, ?, ?, ?, ?, ?)", values)
 
-    def unanswered(self) -> Iterator[tuple[str, bool]]:
-        """The addresses on the audited origins that nothing is known of, each with whether it has to be a page.
+    def unanswered(self) -> Iterator[tuple[str, Wanted]]:
+        """The addresses on the audited origins that nothing is known of, each with what it has to be.
 
         Canonical and hreflang targets come first, and then those that the most pages give.
         """
-        query = """SELECT min(url), max(subject IN ('canonical', 'hreflang')) AS is_page FROM links
+        query = """SELECT min(url), max(subject IN ('canonical', 'hreflang')) AS is_page,
+            max(subject IN ('og:image', 'twitter:image')) FROM links
             WHERE key NOT IN (SELECT key FROM targets) GROUP BY key ORDER BY is_page DESC, count(*) DESC, key"""
-        return ((url, bool(is_page)) for url, is_page in self._db.execute(query) if origin_of(url) in self.origins)
+        for url, is_page, is_picture in self._db.execute(query):
+            if origin_of(url) in self.origins:
+                yield url, "page" if is_page else "picture" if is_picture else "anything"
+
+    def pictures(self) -> Iterator[tuple[PageName, str, str, Answer]]:
+        """Each page's preview pictures that were asked for: the tag, the address and how it answered."""
+        rest = "JOIN links AS l ON l.page = p.id AND l.subject IN ('og:image', 'twitter:image') GROUP BY p.id, l.key"
+        for page, (tag, url, key) in self.about_pages("min(l.subject), l.url, l.key", rest) if self._pictures else ():
+            if key in self._pictures and not format_by_name(url):
+                yield page, tag, url, self._pictures[key]
 
     def about_pages(self, columns: str, rest: str, *values: object) -> Iterator[tuple[PageName, Any]]:
         """A query that starts `FROM pages AS p`. Each row is given as its page and its other columns."""

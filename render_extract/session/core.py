@@ -195,9 +195,9 @@ class AsyncSession:
         """Fetch something that is no page, such as a sitemap, at its host's pace."""
         return await self.loader.fetch(url, self.capturer.http.get)
 
-    async def ask(self, url: str, with_body: bool) -> Capture:
+    async def ask(self, url: str, wanted: str) -> Capture:
         """Find how an address answers, at its host's pace. No redirect is followed to another site."""
-        return await self.loader.fetch(url, lambda each: self.capturer.http.ask(each, with_body))
+        return await self.loader.fetch(url, lambda each: self.capturer.http.ask(each, wanted))
 
     def redacted(self, capture: Capture) -> Capture:
         """A capture that may be saved."""

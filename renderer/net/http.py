@@ -58,9 +58,13 @@ class Http:
                 return fault.applied_to(capture)
         return capture
 
-    async def ask(self, url: str, with_body: bool) -> Capture:
-        """Fetch an address without leaving its site. Many servers answer a HEAD wrongly, so this is a GET cut short."""
-        return await self.get(url, check=check_headers if with_body else _refuse_the_body, stays=True)
+    async def ask(self, url: str, wanted: str) -> Capture:
+        """Fetch an address without leaving its site. Many servers answer a HEAD wrongly, so this is a GET.
+
+        It is cut short unless a "page" or a "picture" is `wanted`.
+        """
+        checks: dict[str, _HeaderCheck | None] = {"page": check_headers, "picture": None}
+        return await self.get(url, check=checks.get(wanted, _refuse_the_body), stays=True)
 
     async def get(
         self, url: str, visitor: Visitor | None = None, check: _HeaderCheck | None = None, stays: bool = False

@@ -23,7 +23,7 @@ from render_extract.renderer.net.cdp import VisitSession
 
 _SAMPLE_SECONDS = 0.5
 _SMALLEST_LOSS_SECONDS = 0.02
-_MOST_SLOWDOWN = 30  # A thread that gets less CPU than this is blocked, as by a dialog, and not crowded out.
+_MOST_SLOWDOWN = 30  # Where CPU is to spare, a thread that gets less than this is blocked, as by a dialog.
 _STARVED_SLOWDOWN = 4
 _HARMLESS_LOSS_SECONDS = 1
 _LEAST_IDLE_SHARE = 0.1
@@ -142,8 +142,8 @@ class Stopwatch:
             return
         self.cpu += cpu
         self._in_tasks += in_tasks
-        lost = min(in_tasks - cpu, _MOST_SLOWDOWN * cpu)
         is_machine_busy = idle < _LEAST_IDLE_SHARE * wall
+        lost = in_tasks - cpu if is_machine_busy else min(in_tasks - cpu, _MOST_SLOWDOWN * cpu)
         if is_machine_busy and self.is_loading() and self._in_tasks > self.cpu:
             # The browser and our router are slowed down as much as the page's own tasks have been.
             lost += max(wall - in_tasks, 0) * (1 - self.cpu / self._in_tasks)

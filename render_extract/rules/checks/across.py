@@ -19,16 +19,16 @@ _MANY = 3
 @site_rule("canonical-target", "hreflang-target")
 def link_targets(site: AuditedSite) -> Iterator[Issue]:
     """Canonical and hreflang links to a page that is dead, redirects, is noindexed or names another canonical."""
-    columns = "l.subject, l.url, t.status, t.moved_to, t.indexable, t.canonical != t.key"
+    columns = "l.subject, l.url, t.status, t.moved_to, t.indexable = 0 AND own.indexable, t.canonical != t.key"
     rest = f"""{_LINKS_AND_TARGETS} JOIN targets AS own ON own.key = p.key
         WHERE l.subject = 'canonical'
         OR (l.subject = 'hreflang' AND coalesce(p.canonical, p.key) = p.key AND own.indexable)"""
-    for page, (kind, url, status, moved_to, indexable, has_other_canonical) in site.index.about_pages(columns, rest):
+    for page, (kind, url, status, moved_to, is_closed, has_other_canonical) in site.index.about_pages(columns, rest):
         if status in GONE_STATUSES:
             fault, problem = "dead", f"answers {status}"
         elif moved_to:
             fault, problem = "redirected", f"redirects to {address(moved_to)}"
-        elif indexable == 0:
+        elif is_closed:
             fault, problem = "noindex", "Google may not index"
         elif has_other_canonical:
             fault, problem = "not canonical", "names another page as its canonical"
@@ -61,6 +61,18 @@ def shared_canonicals(site: AuditedSite) -> Iterator[Issue]:
             for page, _ in site.index.about_pages("name", rest, canonical):
                 message = f"Many different pages, this among them, name {address(canonical)} as their canonical."
                 yield Issue("canonical-shared", "canonical", message, page=page)
+
+
+@site_rule("preview-of-another-page")
+def shared_preview_titles(site: AuditedSite) -> Iterator[Issue]:
+    """Many pages about different things that all have one og:title."""
+    for title, group in site.index.groups("og:title"):
+        if len(_unrelated(group)) >= _MANY:
+            rest = "JOIN names ON page = id AND kind = 'og:title' AND identifier = ?"
+            for page, (topic,) in site.index.about_pages("name", rest, title):
+                if _share_no_word(topic, title):
+                    message = f"Many different pages, this among them, have the og:title {quoted(title)}."
+                    yield Issue("preview-of-another-page", "og:title", message, page=page)
 
 
 @site_rule("shared-identifier")

@@ -8,6 +8,7 @@ from decimal import Decimal
 from render_extract.extract.model.items import Item, members
 from render_extract.extract.model.text import words
 from render_extract.extract.records.offers import NOT_FOR_SALE
+from render_extract.extract.view import View
 from render_extract.rules.catalog import Issue
 from render_extract.rules.scopes import AuditedPage, Reading, page_rule, view_rule
 from render_extract.rules.wording import listing, place, quoted
@@ -16,6 +17,9 @@ _TEMPLATE_TAG = re.compile(
     r"\{\{.*\}\}|\{%.*%\}|\$\{.*\}|<%.*%>|<\?(?:php|=)|%%\w+%%|\[\[[\w. ]+\]\]|\[object Object\]|Liquid error"
 )
 _NO_VALUE = re.compile(r"(?:undefined|null|NaN|\{[\w.]+\}|%\w+%)$")
+_BLANK_PICTURE = re.compile(
+    r"(?i)(?:^|/)(?:(?:blank|spacer|transparent|empty|1x1|lazy(?:load)?|load(?:ing|er))\.(?:gif|png|svg)|pixel\.gif)(?:\?|$)"
+)
 _LONGEST_PLACEHOLDER = 200  # Longer text may well be about templates.
 
 
@@ -30,6 +34,24 @@ def placeholders(reading: Reading) -> Iterator[Issue]:
     for key, tags in reading.view.meta.items():
         for value in filter(_is_template, tags):
             yield Issue("placeholder-value", key, f"{key} is {quoted(value)}, which a template did not fill in.")
+    yield from _unfilled_title(reading.view)
+
+
+def _unfilled_title(view: View) -> Iterator[Issue]:
+    """A page may well be about `undefined`, and then has that in its address too."""
+    title, address = view.head.title or "", (view.head.canonical or view.base).lower()
+    parts = re.split(r"\s[|–—·•:-]\s", title)
+    if any(_is_template(part) and part.lower() not in address for part in parts):
+        yield Issue("placeholder-value", "title", f"The title is {quoted(title)}, which a template did not fill in.")
+
+
+@view_rule("placeholder-value")
+def blank_pictures(reading: Reading) -> Iterator[Issue]:
+    """The stand-in that a lazy loader leaves in `src` until the picture is scrolled to."""
+    for node in reading.schema_nodes:
+        for url in filter(_BLANK_PICTURE.search, node.texts("image") if "image" in node.data else ()):
+            message = f"{place(node, 'image')} is {quoted(url)}, a blank stand-in and not the real picture."
+            yield Issue("placeholder-value", place(node, "image"), message, node.item.line)
 
 
 @view_rule("empty-value")

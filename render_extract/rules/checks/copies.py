@@ -77,10 +77,24 @@ def conflicts(reading: Reading) -> Iterator[Issue]:
         claims: dict[str, set[object]] = defaultdict(set)
         for each in stating:
             claims[each.source] |= _claims(each.facts, field)
+        if any(_is_a_variants(claim, field, view.products) for claim in claims.get("meta", ())):
+            del claims["meta"]
         if len(claims) > 1 and not set.intersection(*claims.values()):
             said = {each.source: getattr(each.facts, field) for each in reversed(stating)}
             sides = listing([f"{said[source]} in its {SYNTAX_NAMES[source]}" for source in claims])
             yield Issue("syntax-conflict", f"Product.{field}", f"The product's {field} is {sides}.")
+
+
+def _is_a_variants(claim: object, field: str, products: list[Product]) -> bool:
+    """Open Graph has room for one price, which may be that of any variant."""
+    own = [each for each in products if not each.listed]
+    ranges = (offer for each in own for offer in each.offers if offer.price and offer.high_price)
+    if isinstance(claim, Decimal) and any(
+        Decimal(each.price or 0) <= claim <= Decimal(each.high_price or 0) for each in ranges
+    ):
+        return True
+    variants = own[1:]
+    return any(claim in _claims(each, field) for each in variants if each.sources.get(field) != "meta")
 
 
 def _claims(product: Product, field: str) -> set[object]:

@@ -9,6 +9,7 @@ from render_extract.extract.result import PageResult
 from render_extract.extract.shown.article import Article
 from render_extract.rules.catalog import Issue
 from render_extract.rules.fixes import as_deployed, as_fix
+from render_extract.rules.indexing import is_usually_closed
 from render_extract.rules.scopes import Result, result_rule
 from render_extract.rules.wording import listing
 
@@ -44,7 +45,8 @@ def absences(audited: Result) -> Iterator[Issue]:
         baseline = audited.policy.baseline
         is_new_page = bool(baseline.pages) and baseline.entry_of(page) is None  # Which is no regression.
         message = f"The page has no JSON-LD, microdata or RDFa item {where}."
-        yield Issue("no-structured-data", "page", message, severity="note" if is_new_page else None)
+        needs_none = page.kind == "listing" or page.indexable is False or is_usually_closed(page.path)
+        yield Issue("no-structured-data", "page", message, severity="note" if is_new_page or needs_none else None)
 
 
 def _has_any(page: PageResult, kinds: tuple[str, ...]) -> bool:

@@ -8,7 +8,7 @@ from render_extract.extract.page import html_of
 from render_extract.extract.syntaxes.markup import read_markup
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.rules.catalog import Issue
-from render_extract.rules.indexing import GOOGLEBOT_BYTES, noindex_in, obstacle_to
+from render_extract.rules.indexing import GOOGLEBOT_BYTES, is_usually_closed, noindex_in, obstacle_to
 from render_extract.rules.scopes import AuditedPage, page_rule
 
 
@@ -24,7 +24,14 @@ def kept_out(audited: AuditedPage) -> Iterator[Issue]:
     ):
         rule = noindex_in(head, audited.raw.now)
         if rule:
-            yield Issue("noindex", subject, f"{place} says {rule}, so Google does not show the page.")
+            message = f"{place} says {rule}, so Google does not show the page."
+            yield Issue("noindex", subject, message, severity="note" if _is_closed_on_purpose(audited) else None)
+
+
+def _is_closed_on_purpose(audited: AuditedPage) -> bool:
+    response = audited.capture.response
+    classes = Document(html_of(response), response.url).text.body_classes if response else set()
+    return audited.page.kind != "product" and is_usually_closed(audited.page.path, classes)
 
 
 @page_rule("past-googlebot-limit")

@@ -4,12 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from render_extract.extract.model.normalise import identity
+from render_extract.extract.model.pages import key_of
+from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import host_of, is_loopback, origin_of, without_query
-from render_extract.rules.addresses import addresses_in, identifiers_in, is_development, is_unfilled, malformation
+from render_extract.rules.addresses import (
+    Address,
+    addresses_in,
+    identifiers_in,
+    is_development,
+    is_preview,
+    is_unfilled,
+    malformation,
+)
 from render_extract.rules.catalog import Issue
 from render_extract.rules.iso import COUNTRIES, LANGUAGES, SCRIPTS
 from render_extract.rules.scopes import AuditedPage, page_rule
 from render_extract.rules.wording import brief, listing, quoted
+
+_UNFILLED = "has a part that was never filled in"
 
 
 @page_rule("canonical-conflict", "canonical-malformed")
@@ -23,7 +35,7 @@ def canonicals(audited: AuditedPage) -> Iterator[Issue]:
         message = f"The page names {len(distinct)} canonical addresses: {addresses}."
         yield Issue("canonical-conflict", "canonical", message)
     for url in dict.fromkeys(url for head in page.heads for url in head.canonicals):
-        problem = malformation(url, page.final_url)
+        problem = malformation(url, page.final_url) or (url.partition("#")[2] and "has a fragment")
         if problem:
             yield Issue("canonical-malformed", "canonical", f"The canonical link {quoted(url)} {problem}.")
 
@@ -43,6 +55,21 @@ def alternates(audited: AuditedPage) -> Iterator[Issue]:
             yield Issue("hreflang-invalid", f"hreflang {brief(code, 20)}", f"The hreflang {quoted(code)} {problem}.")
 
 
+@page_rule("hreflang-invalid")
+def ways_of_writing(audited: AuditedPage) -> Iterator[Issue]:
+    """hreflang links that are not written as Google asks, or that leave out the page itself."""
+    page = audited.page
+    for flaw in audited.final.view.head.flaws:
+        yield Issue("hreflang-invalid", "hreflang form", f"An hreflang link {flaw}.")
+    listed = {key_of(path_of(url)) for head in page.heads for _, url in head.alternates}
+    own = {key_of(path_of(url)) for url in (page.canonical, page.final_url, audited.final.view.base) if url}
+    knows_its_address = page.file is None or page.canonical is not None
+    if listed and listed.isdisjoint(own) and knows_its_address and page.indexable:
+        yield Issue(
+            "hreflang-invalid", "hreflang self", "The hreflang links leave out this page, which has to list itself."
+        )
+
+
 @page_rule("development-address")
 def development_addresses(audited: AuditedPage) -> Iterator[Issue]:
     """Addresses that were never meant for the public. In a build that says where it is deployed, they are errors."""
@@ -52,16 +79,29 @@ def development_addresses(audited: AuditedPage) -> Iterator[Issue]:
     addresses = list(addresses_in(page, audited.final.graph))
     urls = {each.url for each in addresses}
     addresses += [each for each in identifiers_in(audited.final.graph) if without_query(each.url) not in urls]
-    for subject, url in addresses:
-        # A page may well be about `undefined`, and have it in its own address.
-        if is_unfilled(url) and not is_unfilled(own):
-            problem, is_sure = "has a part that was never filled in", True
-        elif _is_anothers_development(url, own, is_file=page.file is not None):
-            problem, is_sure = "is on a development or staging host", is_loopback(url)
-        else:
-            continue
-        message = f"{subject} {quoted(url)} {problem}."
-        yield Issue("development-address", subject, message, soft=not (is_sure and is_deployed_build))
+    # One wrong setting puts its host in many places, which is one fault.
+    faults: dict[tuple[str, str], list[Address]] = defaultdict(list)
+    for each in addresses:
+        problem = _problem_of_address(each, own, is_file=page.file is not None)
+        if problem:
+            faults[problem, host_of(each.url)].append(each)
+    for (problem, _), found in faults.items():
+        first, *others = dict.fromkeys(each.subject for each in found)
+        message = f"{first} {quoted(found[0].url)} {problem}."
+        message += f" The same holds for {listing(others, most=6)}." if others else ""
+        is_sure = problem == _UNFILLED or is_loopback(found[0].url) or first == "canonical"
+        yield Issue("development-address", first, message, soft=not (is_sure and is_deployed_build))
+
+
+def _problem_of_address(address: Address, own: str, is_file: bool) -> str | None:
+    subject, url = address
+    if is_unfilled(url) and not is_unfilled(own):  # A page may well be about `undefined`.
+        return _UNFILLED
+    # Such hosts serve live pictures too, and whole live sites, so only a live page's name for itself counts.
+    names_a_preview = subject in ("canonical", "hreflang", "og:url") and bool(origin_of(url)) and is_preview(url)
+    if _is_anothers_development(url, own, is_file) or (names_a_preview and not is_preview(own)):
+        return "is on a development, staging or preview host"
+    return None
 
 
 def _is_anothers_development(url: str, own: str, is_file: bool) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from render_extract.extract.model.comparison import OneSided
-from render_extract.extract.result import PageResult
+from render_extract.extract.result import PageResult, Severity
 from render_extract.rules.addresses import is_staging
 from render_extract.rules.catalog import Issue
 from render_extract.rules.contents import is_tag
@@ -13,6 +13,7 @@ from render_extract.rules.scopes import AuditedSite, Pair, Result, pair_rule, re
 from render_extract.rules.wording import address, listing
 
 _LOSSES = ("vanished", "moved-into-javascript", "eligibility-lost", "no-longer-indexable", "canonical-moved")
+_UNREAD = " Google is not known to read that."
 
 
 @result_rule("required", "required-raw")
@@ -49,12 +50,13 @@ def losses_against_the_old_version(pair: Pair) -> Iterator[Issue]:
 def _losses(lost: OneSided, page: PageResult, where: str) -> Iterator[Issue]:
     """A rich result that goes with lost markup is told as that loss's cost, and not as a finding of its own."""
     costs = lost.rich_results
-    for subject, names in _subjects(lost.paths):
-        message = f"The page no longer has {names}, which it has {where}."
-        yield Issue("vanished", subject, message, costs=[] if is_tag(subject) else costs)
-    for subject, names in _subjects(lost.served):
-        yield Issue("moved-into-javascript", subject, f"The server sends {names} {where}, and now a script adds it.")
-    if costs and all(map(is_tag, lost.paths)):
+    for subject, names, severity in _subjects(lost.paths, lost.unread):
+        message = f"The page no longer has {names}, which it has {where}." + (_UNREAD if severity else "")
+        yield Issue("vanished", subject, message, severity=severity, costs=[] if is_tag(subject) or severity else costs)
+    for subject, names, severity in _subjects(lost.served, lost.unread):
+        message = f"The server sends {names} {where}, and now a script adds it." + (_UNREAD if severity else "")
+        yield Issue("moved-into-javascript", subject, message, severity=severity)
+    if costs and all(is_tag(path) or path in lost.unread for path in lost.paths):
         message = f"The page is not eligible for {listing(costs)}, though it is {where}."
         yield Issue("eligibility-lost", listing(costs), message, costs=costs)
     if lost.indexable:
@@ -64,12 +66,20 @@ def _losses(lost: OneSided, page: PageResult, where: str) -> Iterator[Issue]:
         yield Issue("canonical-moved", "canonical", message)
 
 
-def _subjects(paths: list[str]) -> Iterator[tuple[str, str]]:
-    """Each path as a subject and in words. Preview tags tend to go together, so they are one."""
+def _subjects(paths: list[str], unread: list[str]) -> Iterator[tuple[str, str, Severity | None]]:
+    """Each path as a subject and in words, with any milder severity.
+
+    Preview tags tend to go together, so they are one. So are the properties that nobody is known to read.
+    """
     previews = [path for path in paths if is_tag(path) and ":" in path]
-    yield from ((path, path) for path in paths if path not in previews)
+    details = [path for path in paths if path in unread and "." in path]
+    for path in paths:
+        if path not in previews and path not in details:
+            yield path, path, "warning" if path in unread else None
     if previews:
-        yield previews[0], listing(previews)
+        yield previews[0], listing(previews), None
+    if details:
+        yield "other properties", listing(details, most=6), "note"
 
 
 @site_rule("page-gone")

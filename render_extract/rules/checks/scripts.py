@@ -55,6 +55,8 @@ def removed_items(audited: AuditedPage) -> Iterator[Issue]:
     lost = [feature for feature in before if before[feature] and not after.get(feature)]
     for change in removals:
         for data in _whole_items(change):
+            if _is_only_a_rating(data) and audited.final.graph.find("AggregateRating"):
+                continue  # A widget has moved it.
             kind = type_of(data) or "An item with no type"
             soft = kind not in TYPES or (kind, label_of(data)) in kept
             message = f"{kind} is in the HTML that the server sends, and a script removes it."
@@ -141,6 +143,11 @@ def _whole_items(change: Change) -> list[Data]:
         return []
     values = members(change.raw if change.kind == "removed" else change.rendered)
     return [data for data in values if isinstance(data, dict)]
+
+
+def _is_only_a_rating(data: Data) -> bool:
+    is_its_holder = "aggregateRating" in data and data.keys() <= {"@type", "@id", "name", "aggregateRating"}
+    return is_its_holder or type_of(data) == "AggregateRating"
 
 
 def _identities(view: View) -> set[tuple[str, str | None]]:

@@ -9,6 +9,8 @@ from render_extract.rules.fixes import as_fix
 from render_extract.rules.scopes import AuditedPage, Reading, page_rule, view_rule
 from render_extract.rules.wording import listing, quoted
 
+_MAY_BE_STRIPPED = {"CDATA wrapper", "HTML comment", "HTML comment wrapper", "invisible character"}
+
 
 @view_rule("invalid-json", "doubtful-json", "unparsable-markup")
 def blocks(reading: Reading) -> Iterator[Issue]:
@@ -19,10 +21,12 @@ def blocks(reading: Reading) -> Iterator[Issue]:
         subject = types.get(block.index) or "JSON-LD"
         name = f"The {subject} block" if block.index in types else "A JSON-LD block"
         if block.error:
-            message = f"{name} cannot be read: {_at(block.error)}."
+            message = f"{name} cannot be read: {_at(block.error)}. Every reader drops it."
             yield Issue("invalid-json", subject, message, _line(block, block.error))
         elif block.repairs:
-            message = f"{name} is not valid JSON: {listing(_first_of_each_kind(block.repairs), most=3)}."
+            message = (
+                f"{name} is not valid JSON: {listing(_first_of_each_kind(block.repairs), most=3)}. {_who_drops(block)}"
+            )
             yield Issue("invalid-json", subject, message, _line(block, block.repairs[0]), fix=block.mended)
         elif block.status == "empty":
             yield Issue("doubtful-json", subject, f"{name} is empty.", block.line)
@@ -66,6 +70,17 @@ def parked(audited: AuditedPage) -> Iterator[Issue]:
         message = f"The JSON-LD for {kind} stands in a script with {where}, so search engines do not read it there."
         is_meant_as_data = script_type == "application/json"
         yield Issue("parked-json-ld", kind, message, soft=is_meant_as_data, fix=as_fix(item.data))
+
+
+def _who_drops(block: Block) -> str:
+    beyond = block.repairs_beyond_google
+    if not beyond:
+        return "Strict readers drop it. Google probably reads it, though it does not say so."
+    if beyond == {"joined values"}:
+        return "Strict readers drop it. Google probably reads only the first value."
+    if beyond <= _MAY_BE_STRIPPED:
+        return "Strict readers drop it. Whether Google does is not known."
+    return "Strict readers drop it, and very probably Google does too."
 
 
 def _first_of_each_kind(repairs: list[Flaw]) -> list[str]:
