@@ -15,6 +15,7 @@ from render_extract.extract.load.completeness import is_hosts_own
 from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
+from render_extract.renderer.targets.own_address import own_address
 from render_extract.renderer.targets.parse import Target, is_inside
 from render_extract.renderer.transport import Reply, Transport
 
@@ -49,6 +50,8 @@ class Folder:
         elif base_url:
             self.origin = _STAND_IN_ORIGIN
         self.url = self.origin + self.base_path + target.route
+        if target.in_build and target.file:
+            self.url = own_address(self.url, Path(target.file), body)
 
     def reply(self, url: str, kind: str) -> Reply | None:
         """The file for a request of this kind, or a 404. None for another origin."""

@@ -37,6 +37,42 @@ def test_a_build_stands_at_its_base_path(here):
     assert sorted(each["type"] for each in page["changes"]) == ["Product", "Store"]
 
 
+def canonical(path):
+    return f'<link rel="canonical" href="https://example.com/shop{path}">'
+
+
+def test_a_builds_page_is_visited_at_the_address_that_it_names(here):
+    heads = {
+        "bare/index.html": (canonical("/bare"), "/bare"),
+        "slash.html": (canonical("/slash/"), "/slash/"),
+        "named.html": (canonical("/named.html"), "/named.html"),
+        "café/index.html": (canonical("/café"), "/caf%C3%A9"),
+        "index.html": (canonical(""), ""),
+        "og/index.html": ('<meta property="og:url" content="https://example.com/shop/og">', "/og"),
+        "other/index.html": (canonical("/bare"), "/other/"),
+        "relative/index.html": (canonical("/relative") + "<script src=app.js></script>", "/relative/"),
+        "twin.html": (canonical("/twin/"), "/twin"),
+        "twin/index.html": (canonical("/twin"), "/twin/"),
+    }
+    write(
+        here / "dist", {name: html("", "document.title=location.pathname", head) for name, (head, _) in heads.items()}
+    )
+    write(here / "dist", {"relative/app.js": ""})
+    visited = {page["file"]: page["rendered"]["head"]["title"] for page in report("dist", *DEPLOYED)["pages"]}
+    assert visited == {f"dist/{name}": f"/shop{path}" for name, (_, path) in heads.items()}
+
+
+def test_the_address_that_a_page_names_is_not_its_key(here):
+    write(here, {"dist/p/index.html": html(ld(KETTLE), head=canonical("/p/"))})
+    gate = ["check", "dist", "--no-render", "--baseline", "seo.json", *DEPLOYED]
+    run(*gate, "--update-baseline")
+    write(here, {"dist/p/index.html": html(ld(KETTLE), head=canonical("/p"))})
+    result = report(*gate)
+    assert result["pages"][0]["final_url"] == "https://example.com/shop/p"
+    assert result["pages"][0]["path"] == "/shop/p/"
+    assert result["exit"] == 0
+
+
 def test_a_baseline_from_before_the_base_path_still_matches(here):
     write(here, {"dist/p.html": GOOD, "dist/q.html": GOOD})
     gate = ["check", "dist", "--no-render", "--baseline", "seo.json"]
