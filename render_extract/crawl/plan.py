@@ -12,7 +12,7 @@ from render_extract.extract.model.text import readable
 from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.patterns import matches
 from render_extract.renderer.targets.folder import FILE_ORIGIN, base_path_of
-from render_extract.renderer.targets.parse import Target
+from render_extract.renderer.targets.parse import Target, is_fallback
 from render_extract.rules.wording import listing
 
 DEFAULT_MAX_PAGES = 10_000
@@ -146,6 +146,8 @@ class Plan:
         base_path = base_path_of(base_url)
         is_in_the_build = any(target.in_build for target in self.named) and f"{path}/".startswith(f"{base_path}/")
         missing = Target(path, route=path.removeprefix(base_path) or "/")
+        if is_fallback(missing.route):  # An earlier release recorded it as a page.
+            return False
         crawls_a_url = self.scope.crawl and any(target.url for target in self.named)
         has_other_pages = self.app or self.listed or self.feed or self.scope.sitemaps or crawls_a_url
         return is_in_the_build and not has_other_pages and "?" not in path and self.scope.wants_file(missing, base_url)

@@ -22,6 +22,14 @@ _FILE_NAME = re.compile(
 _NOT_A_PAGE = re.compile(
     r"(?:(?:404|500|_not-found)(?:/index)?|google[0-9a-f]{6,}|(?:yandex_|pinterest-|baidu_verify_)[\w-]+)\.html?"
 )
+# The empty shell that a host sends for any path that has no file.
+_FALLBACK_ROUTES = (
+    "/200",  # Nuxt, SvelteKit and Surge.
+    "/__spa-fallback",  # React Router.
+    "/_shell",  # TanStack Start.
+    "/index.csr",  # Angular.
+    "/offline-plugin-app-shell-fallback/",  # Gatsby.
+)
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,11 @@ def web_address(text: str) -> str:
     return target.url
 
 
+def is_fallback(route: str) -> bool:
+    """Whether a build's fallback page would have this route, with or without its last slash."""
+    return route in _FALLBACK_ROUTES or f"{route}/" in _FALLBACK_ROUTES
+
+
 def _folder(folder: Path) -> list[Target]:
     """A build's pages, or else the captures that were saved there."""
     pages, captures = [], []
@@ -103,7 +116,8 @@ def _folder(folder: Path) -> list[Target]:
         if _HIDDEN.search(relative):
             continue
         name, route = well_formed(str(path)), _clean_route(relative)
-        is_page = path.suffix.lower() in _PAGE_SUFFIXES and not _NOT_A_PAGE.fullmatch(relative)
+        is_left_out = _NOT_A_PAGE.fullmatch(relative) or route in _FALLBACK_ROUTES
+        is_page = path.suffix.lower() in _PAGE_SUFFIXES and not is_left_out
         leads_out = path.is_symlink() and not path.resolve().is_relative_to(folder.resolve())
         if leads_out and (is_page or (path.is_dir() and any(path.rglob("*.html")))):
             problem = "It links to something outside the folder, which is not served."

@@ -73,6 +73,22 @@ def test_the_address_that_a_page_names_is_not_its_key(here):
     assert result["exit"] == 0
 
 
+def test_a_fallback_is_no_page(here):
+    fallbacks = ["200.html", "__spa-fallback.html", "_shell.html", "index.csr.html"]
+    fallbacks += ["offline-plugin-app-shell-fallback/index.html"]
+    pages = ["200/index.html", "index.html", "status/200.html"]
+    write(here / "dist", dict.fromkeys(fallbacks + pages, GOOD))
+    assert [page["file"] for page in report("dist", "--no-render")["pages"]] == [f"dist/{name}" for name in pages]
+
+
+def test_a_fallback_in_an_older_baseline_has_not_vanished(here):
+    write(here, {"dist/index.html": GOOD, "dist/200/index.html": GOOD})
+    gate = ["check", "dist", "--no-render", "--baseline", "seo.json"]
+    run(*gate, "--update-baseline")
+    (here / "dist/200/index.html").rename(here / "dist/200.html")
+    assert run(*gate).returncode == 0
+
+
 def test_a_baseline_from_before_the_base_path_still_matches(here):
     write(here, {"dist/p.html": GOOD, "dist/q.html": GOOD})
     gate = ["check", "dist", "--no-render", "--baseline", "seo.json"]
