@@ -165,7 +165,7 @@ def _read(path: Path) -> Settings | None:
         groups = _groups(table.pop("pages", []))
         _check_keys(table, (*_SECTION_KEYS, *_RUN_KEYS, "pages"))
         values = {key: _value(OPTIONS[key], table[key], path.parent) for key in _RUN_KEYS if key in table}
-        return Settings(path, tuple(map(_section, [table, *groups])), values)
+        return Settings(path, tuple(_section(each, path.parent) for each in [table, *groups]), values)
 
 
 def _groups(written: object) -> list[dict[str, Any]]:
@@ -174,7 +174,7 @@ def _groups(written: object) -> list[dict[str, Any]]:
     for group in written:
         for key in group.keys() & _RUN_KEYS:
             raise UsageError(f'"{key}" holds for the whole run, so it must come before the first [[pages]].')
-        _check_keys(group, (*_SECTION_KEYS, "match"))
+        _check_keys(group, (*_SECTION_KEYS, "match", "source"))
     return written
 
 
@@ -218,7 +218,7 @@ def _check_keys(table: dict[str, Any], known: tuple[str, ...]) -> None:
             raise UsageError(f"{unknown('key', key, known)}{hint}")
 
 
-def _section(table: dict[str, Any]) -> Section:
+def _section(table: dict[str, Any], folder: Path) -> Section:
     severities = table.get("severity", {})
     if not isinstance(severities, dict):
         raise UsageError('"severity" is a table, such as { javascript-only = "warning" }.')
@@ -229,7 +229,17 @@ def _section(table: dict[str, Any]) -> Section:
         ignore_paths=_texts(table, "ignore-paths"),
         require=_contracts(table, "require"),
         require_raw=_contracts(table, "require-raw"),
+        source=_source(table["source"], folder) if "source" in table else None,
     )
+
+
+def _source(written: object, folder: Path) -> str:
+    """A group's source file, relative to the working folder."""
+    if not isinstance(written, str):
+        raise UsageError('"source" takes the name of one file, in quotes.')
+    if not os.path.isfile(folder / written):
+        raise UsageError(f'"source" names {written}, and there is no such file. It is relative to the settings file.')
+    return written if os.path.isabs(written) else os.path.relpath(folder / written)
 
 
 def _contracts(table: dict[str, Any], key: str) -> list[str | Contract]:

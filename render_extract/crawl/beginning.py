@@ -10,6 +10,7 @@ Plug-ins, which may have been edited, run again on the pages that are kept.
 """
 
 import hashlib
+import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
@@ -30,7 +31,7 @@ from render_extract.rules.wording import quoted
 from render_extract.session.core import AsyncSession
 from render_extract.store import Store
 from render_extract.store.database import DamagedStore
-from render_extract.store.format import Named
+from render_extract.store.format import Named, SourceFile
 from render_extract.store.queue import Row
 from render_extract.version import VERSION
 
@@ -66,6 +67,7 @@ def begin(store: Store, plan: Plan, session: AsyncSession, compared_with: str | 
         state.listed_sites = sorted(sites) if plan.scope.crawl else []
         state.is_site = plan.finds_pages or plan.pages_of_builds > 1
         state.rules = session.policy.rules.custom
+        state.source_files = _source_files(store, session.policy)
         state.fail_on = session.policy.fail_on if session.is_gate else None
         state.began_at = datetime.now(UTC).isoformat()
         state.fingerprint, state.made_by, state.compared_with = asked, VERSION, compared_with
@@ -100,6 +102,14 @@ def _section(section: Section | Policy) -> dict[str, Any]:
     return {"match": getattr(section, "match", ["*"])} | {name: getattr(section, name) for name in names}
 
 
+def _source_files(store: Store, policy: Policy) -> list[SourceFile]:
+    return [
+        SourceFile(os.fspath(section.source), [store.redactor.redact(glob) for glob in section.match])
+        for section in policy.pages
+        if section.source
+    ]
+
+
 def _resume(store: Store, plan: Plan, policy: Policy, compared_with: str | None) -> None:
     state, queue = store.state, store.queue
     again = [row for row in queue.rows("done") if _is_worth_a_retry(store, row)]
@@ -109,6 +119,7 @@ def _resume(store: Store, plan: Plan, policy: Policy, compared_with: str | None)
     with store:
         store.mask_anew()
         state.rules = policy.rules.custom
+        state.source_files = _source_files(store, policy)
         for row in set(queue.rows("done")).difference(again) if policy.plugin_rules else ():
             store.results.keep(row.id, apply_policy(store.results[row.id], policy))
         for row in again:

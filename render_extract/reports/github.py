@@ -5,7 +5,7 @@ from typing import TextIO
 from render_extract.extract.model.text import shorten
 from render_extract.rules.wording import count
 
-from .places import file_of
+from .places import file_of, place_of
 from .report import Report
 from .safe import one_line
 from .sections import comparison_sentence
@@ -36,17 +36,17 @@ def write(report: Report, out: TextIO) -> None:
         if page.is_unaudited:
             message = f"{page.url}: {page.reason}"
             out.write(_annotation("error", message, file=file_of(page), title="Could not be audited"))
-    for place, finding in report.placed_findings():
+    for name, finding in report.placed_findings():
         key = (finding.rule, finding.severity, finding.subject)
         if finding.known or key in told:
             continue
-        message = f"{place.url}: {finding.message}"
+        place = place_of(name, finding, report.source_files)
+        message = f"{place.label}: {finding.message}"
         if finding.severity in crowded and pages_with.get(key, 1) > 1:
             told.add(key)
             message += f" The same on {count(pages_with[key] - 1, 'more page')}."
-        file = file_of(place)
         level = _LEVELS[finding.severity]
-        out.write(_annotation(level, message, file=file, line=file and finding.line, title=finding.rule))
+        out.write(_annotation(level, message, file=place.file, line=place.line, title=finding.rule))
     if report.summary.comparison:
         out.write(one_line(comparison_sentence(report.summary.comparison)) + "\n")
     for remark in report.summary.remarks:

@@ -16,6 +16,7 @@ from render_extract.rules.catalog import PageName
 from render_extract.rules.policy import fails
 from render_extract.rules.ruleset import RuleSet, built_in_rules
 from render_extract.saving import replacing
+from render_extract.store.format import SourceFile
 
 from . import FORMATS, Table, format_of
 from .summary import Summary
@@ -51,6 +52,7 @@ class Report:
     is_site: bool = False
     verbose: bool = False
     table: Table = "pages"
+    source_files: Sequence[SourceFile] = ()
 
     def __repr__(self) -> str:
         return f"<Report on {self.title}: {self.summary.answer}>"
@@ -92,14 +94,22 @@ class Report:
 
     def placed_findings(self) -> Iterator[tuple[PageName, Finding]]:
         """Every finding with its place: the site's, then each page's."""
+        base_path = self._base_path() if self.findings else None
         for finding in self.findings:
             # CI systems need a location for everything, so the first page stands for the site.
             about = finding if finding.url else self.pages[0]
             placed = finding if finding.url else replace(finding, message=f"Of the whole site: {finding.message}")
-            yield PageName(about.url or "", about.path or "/", about.file), placed
+            path = about.path or "/"
+            route = path.removeprefix(base_path) if base_path and about.file else None
+            yield PageName(about.url or "", path, about.file, route), placed
         for page in self.pages:
             for each in page.findings:
-                yield PageName(page.url, page.path, page.file), each
+                yield PageName(page.url, page.path, page.file, page.route), each
+
+    def _base_path(self) -> str | None:
+        """Where a build is deployed. A finding across pages has only its page's whole path."""
+        first = next(iter(self.pages), None)
+        return first.path.removesuffix(first.route) if first and first.route else None
 
     @property
     def shows_each_page(self) -> bool:

@@ -13,7 +13,7 @@ from render_extract.extract.result import Finding
 from render_extract.rules.catalog import SEVERITIES, PageName, Rule
 from render_extract.version import VERSION
 
-from .places import file_of
+from .places import Place, place_of
 from .report import Report
 from .safe import one_line, safe_json
 
@@ -38,21 +38,20 @@ def _message(text: str) -> dict[str, str]:
     return {"text": re.sub(r"[\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")}
 
 
-def _result(page: PageName, finding: Finding, rule_index: int) -> dict[str, Any]:
-    file = file_of(page)
+def _result(page: PageName, finding: Finding, place: Place, rule_index: int) -> dict[str, Any]:
     # GitHub rejects an upload that has an http location.
-    uri = quote(file or page.url.rpartition("://")[2])
-    line = (file and finding.line) or 1
+    uri = quote(place.file or page.url.rpartition("://")[2])
+    line = place.line or 1
     fingerprint = hashlib.sha256(f"{key_of(page.path)} {finding.rule} {finding.subject}".encode()).hexdigest()[:16]
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
         "level": finding.severity,
-        "message": _message(f"{page.url}: {finding.message}"),
+        "message": _message(f"{place.label}: {finding.message}"),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         # The upload action works this one out itself for a file, and warns if ours differs.
-        "partialFingerprints": {"renderExtract/v1" if file else "primaryLocationLineHash": f"{fingerprint}:1"},
+        "partialFingerprints": {"renderExtract/v1" if place.file else "primaryLocationLineHash": f"{fingerprint}:1"},
     }
 
 
@@ -72,7 +71,9 @@ def write(report: Report, out: TextIO) -> None:
     for page, finding in report.placed_findings():
         if not finding.known and room[finding.severity]:
             room[finding.severity] -= 1
-            out.write(separator + safe_json(json.dumps(_result(page, finding, indexes.get(finding.rule, -1)))))
+            place = place_of(page, finding, report.source_files)
+            result = _result(page, finding, place, indexes.get(finding.rule, -1))
+            out.write(separator + safe_json(json.dumps(result)))
             separator = ",\n"
     if report.summary.unaudited:
         unaudited = (f"{page.url}: {page.reason}" for page in report.pages if page.is_unaudited)

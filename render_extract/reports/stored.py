@@ -55,6 +55,7 @@ def report_of(store: Store) -> Report:
         visitor=(first and first.visitor) or Visitor(state.device),
         close=store.close,
         is_site=state.is_site,
+        source_files=state.source_files,
     )
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from render_extract.described import Topic, check_fields, described, option
 from render_extract.errors import UsageError
@@ -63,9 +63,14 @@ class _Demands:
 
 @dataclass(frozen=True, kw_only=True)
 class Section(_Demands):
-    """What a Policy asks of the pages whose path fits a glob in `match`. The other fields are as a Policy's."""
+    """What a Policy asks of the pages whose path fits a glob in `match`.
+
+    `source` is the file that those pages are made from, where CI reports put the faults in their server's HTML.
+    The other fields are as a Policy's.
+    """
 
     match: Sequence[str] = ("*",)
+    source: str | PathLike[str] | None = None
 
 
 @described
@@ -129,7 +134,9 @@ class Policy(_Demands):
         fitting = tuple(position for position, section in enumerate(self.pages) if _fits(section, page))
         if fitting not in self._merged:
             demands: list[_Demands] = [self, *(self.pages[position] for position in fitting)]
-            lists = {name: list(dict.fromkeys(v for each in demands for v in getattr(each, name))) for name in _LISTS}
+            lists: dict[str, Any] = {
+                name: list(dict.fromkeys(v for each in demands for v in getattr(each, name))) for name in _LISTS
+            }
             severity = {rule: level for each in demands for rule, level in each.severity.items()}
             self._merged[fitting] = Section(**lists, severity=severity)
         return self._merged[fitting]

@@ -114,6 +114,14 @@ class Comparison:
     problems: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class SourceFile:
+    """The file that the settings say some pages are made from, with the globs of those pages."""
+
+    file: str
+    match: list[str]
+
+
 @dataclass
 class RunState:
     """All that a store knows of its run as a whole. Each field is a row of the table `facts`."""
@@ -128,6 +136,7 @@ class RunState:
     is_site: bool = False  # Whether a report leads with the roll-up.
     fail_on: FailOn | None = None  # Set for a gate.
     rules: list[Rule] = field(default_factory=list)  # The team's own, so that a report needs no plug-in.
+    source_files: list[SourceFile] = field(default_factory=list)  # No part of the fingerprint.
     listed_sites: list[str] = field(default_factory=list)
     feed: str | None = None  # Its name.
     feed_entries: int = 0
