@@ -12,7 +12,7 @@ import typer
 from render_extract.errors import SetupError, UsageError
 
 from .audit import audit, check
-from .console import discard_stdout, say, show_log
+from .console import discard_stdout, is_closed_pipe, say, show_log
 from .microdata import microdata
 from .report import report
 from .rules import rules
@@ -29,6 +29,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
+    # A CSV row has its own line end, which Windows would make `\r\r\n`.
+    sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
     # On a full disk, a library's half-written file fails once more as it is dropped. The cause has been told by then.
     sys.unraisablehook = lambda fault: _log.debug("While tidying up", exc_info=fault.exc_value)
     show_log()
@@ -64,10 +66,10 @@ def _run(arguments: list[str]) -> int:
         return 3
     except (KeyboardInterrupt, CancelledError, typer.Abort):
         return 130
-    except BrokenPipeError:
-        discard_stdout()
-        return 0
     except OSError as error:
+        if is_closed_pipe(error):
+            discard_stdout()
+            return 0
         say(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
         return 3
     except Exception as error:

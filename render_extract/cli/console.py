@@ -1,5 +1,6 @@
 """Diagnostics and progress, on standard error."""
 
+import errno
 import logging
 import os
 import sys
@@ -60,8 +61,16 @@ def stdout_may_close() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         discard_stdout()
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument. So it does a file's bad name, but then with that name."""
+    is_as_on_windows = error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_as_on_windows)
 
 
 def discard_stdout() -> None:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import signal
+import sys
 import threading
 import uuid
 from contextlib import suppress
@@ -74,6 +75,8 @@ class _Worker:
             await self._reply(audit, number, returned=str(error))
             if self.failure is None:
                 self.failure = error
+                if sys.platform == "win32":  # There the signal ends the process at once, before it can say why.
+                    _log.error("%s", error)
                 os.kill(os.getpid(), signal.SIGTERM)
         except SetupError as error:
             await self._reply(audit, number, error=str(error))

@@ -21,8 +21,18 @@ def check_writable(path: Path) -> None:
 def check_replaceable(path: Path) -> None:
     """A report or a capture may replace an earlier one, and nothing else."""
     check_writable(path)
+    _check_not_in_use(path)
     if holds_anothers_work(path):
         raise UsageError(f"{path} is no report or capture of ours, and is not written over. Name another file.")
+
+
+def _check_not_in_use(path: Path) -> None:
+    """On Windows a workbook that is open in Excel looks writable, until it is opened."""
+    try:
+        if path.is_file():
+            path.open("r+b").close()
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}. Close any program that has it open.") from None
 
 
 def refuse_overwrite(written: Iterable[Path], read: Iterable[os.PathLike[str] | str | None]) -> None:

@@ -18,7 +18,7 @@ from render_extract.errors import UsageError
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets.parse import Target, parse_target, url_target, web_address
+from render_extract.renderer.targets.parse import Target, expand_wildcards, parse_target, url_target, web_address
 from render_extract.reports.recognise import is_html_report
 from render_extract.session.core import Location
 
@@ -85,7 +85,8 @@ class Pages:
 
     @cached_property
     def _named(self) -> list[Target]:
-        return [target for text in _texts(self.targets) for target in parse_target(text)]
+        names = (name for text in _texts(self.targets) for name in expand_wildcards(text))
+        return [target for name in names for target in parse_target(name)]
 
     @cached_property
     def _listed(self) -> list[Target]:

@@ -1,5 +1,7 @@
 """What the user named: a URL, a saved file, standard input, a build folder or a saved capture."""
 
+import glob
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -78,6 +80,14 @@ def parse_target(text: str) -> list[Target]:
     if _FILE_NAME.fullmatch(text) and not re.match(r"(?i)h?tt?ps?\W", text):
         return [Target(name, problem="There is no such file or folder.")]
     return [url_target(name)]
+
+
+def expand_wildcards(text: str) -> list[str]:
+    """The files that a name with `*` stands for, or else the name. A shell on Windows leaves that to the program."""
+    if "*" not in text or "://" in text or os.path.exists(text):
+        return [text]
+    pattern = "*".join(map(glob.escape, text.split("*")))  # Brackets are common in the names of routes.
+    return sorted(glob.glob(pattern)) or [text]
 
 
 def url_target(text: str) -> Target:
