@@ -14,7 +14,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false # The job's later steps keep the Python that they had.
@@ -32,7 +32,8 @@ runs:
         fi
         if [ "$RUNNER_OS" = Linux ]; then
           # In a container or on a self-hosted runner, this Python does not find its own library.
-          export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          library="$(dirname "$PYTHON")/../lib"
+          export LD_LIBRARY_PATH="$library${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         fi
         if [ ! -d "$programs" ]; then
           "$PYTHON" -m venv "$environment"
