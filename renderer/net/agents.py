@@ -21,10 +21,13 @@ PRESETS = {
     "googlebot": f"Mozilla/5.0 (Linux; Android 6.0.1; Nexus 5X Build/MMB29P) {_GECKO}) "
     f"Chrome/{{chrome}}.0.0.0 Mobile Safari/537.36 ({_GOOGLEBOT})",
     "googlebot-desktop": f"Mozilla/5.0 {_GECKO}; {_GOOGLEBOT}) Chrome/{{chrome}}.0.0.0 Safari/537.36",
+    "storebot-google": f"Mozilla/5.0 (X11; Linux x86_64; Storebot-Google/1.0) {_GECKO}) "
+    "Chrome/{chrome}.0.0.0 Safari/537.36",
     "bingbot": f"Mozilla/5.0 {_GECKO}; compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm) "
     "Chrome/{chrome}.0.0.0 Safari/537.36",
-    "gptbot": f"Mozilla/5.0 {_GECKO}); compatible; GPTBot/1.1; +https://openai.com/gptbot",
-    "oai-searchbot": f"Mozilla/5.0 {_GECKO}); compatible; OAI-SearchBot/1.0; +https://openai.com/searchbot",
+    "gptbot": f"Mozilla/5.0 {_GECKO}); compatible; GPTBot/1.4; +https://openai.com/gptbot",
+    "oai-searchbot": f"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) {_GECKO}) Chrome/131.0.0.0 Safari/537.36; "
+    "compatible; OAI-SearchBot/1.4; +https://openai.com/searchbot",
     "claudebot": f"Mozilla/5.0 {_GECKO}; compatible; ClaudeBot/1.0; +claudebot@anthropic.com)",
     "perplexitybot": f"Mozilla/5.0 {_GECKO}; compatible; PerplexityBot/1.0; +https://perplexity.ai/perplexitybot)",
     "facebook": "facebookexternalhit/1.1 (+http://www.facebook.com/externalhit_uatext.php)",
@@ -33,8 +36,8 @@ PRESETS = {
     "slackbot": "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
 }
 WITH_JAVASCRIPT = ("googlebot", "googlebot-desktop", "bingbot")
-# What robots.txt calls each. Slack's link previews do not read it.
-ROBOTS_NAMES = {name: name for name in PRESETS if name != "slackbot"}
+# What robots.txt calls each. Slack's link previews do not read it, and Google's StoreBot may ignore it.
+ROBOTS_NAMES = {name: name for name in PRESETS if name not in ("slackbot", "storebot-google")}
 ROBOTS_NAMES |= {"googlebot-desktop": "googlebot", "facebook": "facebookexternalhit"}
 VISITORS = ("desktop", "mobile", *PRESETS)
 _PLATFORMS = {"Android": "Android", "Windows": "Windows", "Macintosh": "macOS", "CrOS": "Chrome OS", "": "Linux"}
@@ -85,7 +88,8 @@ def client_hints(visitor: Visitor, browser_version: str = _RECENT_CHROME) -> dic
     """What a Chrome with this agent says of itself, in the DevTools protocol's form. None for any other agent."""
     agent = user_agent(visitor, browser_version)
     chrome = re.search(r"Chrome/(\d+)", agent)
-    if chrome is None or "compatible;" in agent:
+    is_crawler = "compatible;" in agent or (visitor.user_agent or "").lower() in PRESETS
+    if chrome is None or is_crawler:
         return None
     return {
         "brands": [{"brand": "Chromium", "version": chrome[1]}],

@@ -75,3 +75,13 @@ def test_a_crawler_that_robots_txt_keeps_out_does_not_see_what_we_got(site):
     page = visit(url, "gptbot", options=["--no-render"])
     assert page["reach"][0]["plain_crawlers"] == "no"
     assert "robots.txt" in page["visitors"][0]["barred"]
+
+
+def test_merchant_centers_crawler_is_not_held_to_robots_txt(site):
+    site.serve("/robots.txt", Reply("User-agent: *\nDisallow: /", "text/plain"))
+    cheaper = html(ld(KETTLE | {"offers": OFFER | {"price": "39.00"}}))
+    url = site.serve("/", by_agent("; Storebot-Google/1.0)", cheaper, html(ld(KETTLE))))
+    [visitor] = visit(url, "storebot-google", options=["--no-render"])["visitors"]
+    assert differences(visitor) == [("changed", "offers.price", "49.00", "39.00")]
+    assert visitor["barred"] is None
+    assert not any("sec-ch-ua" in each for each in site.hits("/") if "Storebot" in each["user-agent"])
