@@ -21,6 +21,7 @@ _MOST_REFUSED = 10_000
 _WAIT_FOR_ANOTHER_SECONDS = 3
 _PAGES_AS_EVIDENCE = 2
 _OF_FRESHNESS = ("cache-control", "age", "date", "expires")
+_RENEWED = (*_OF_FRESHNESS, "etag", "last-modified", "vary")  # What a 304 may change.
 # A key covers these, or they are the same for all of one visitor's requests.
 _HARMLESS_VARY = {"accept", "accept-encoding", "accept-language", "origin", "user-agent", "sec-fetch-dest"}
 _HARMLESS_VARY |= {"access-control-request-headers", "access-control-request-method"}
@@ -58,6 +59,16 @@ class Stored:
         names = {"etag": "if-none-match", "last-modified": "if-modified-since"}
         return {names[name]: value for name, value in self.lines if name in names}
 
+    def renewed(self, not_modified: dict[str, str], has_secrets: bool) -> "Stored | None":
+        """This reply with the headers of a 304. None where they no longer let it be kept."""
+        news = {name: value for name, value in not_modified.items() if name in _RENEWED}
+        outdated = {"age", "date", *news}
+        lines = [(name, value) for name, value in self.lines if name not in outdated]
+        lines += news.items()
+        headers = {name: ", ".join(value for each, value in lines if each == name) for name in _RENEWED}
+        lifetime = shared_lifetime({name: value for name, value in headers.items() if value}, has_secrets)
+        return None if lifetime is None else replace(self, lines=lines, fresh_until=time.monotonic() + lifetime)
+
 
 def with_lifetime(lines: list[tuple[str, str]], seconds: int) -> list[tuple[str, str]]:
     """A reply's headers, changed so that it may be kept for that long from now."""
@@ -73,14 +84,21 @@ def shared_lifetime(headers: dict[str, str], has_secrets: bool) -> float | None:
         return None
     if has_secrets and directives.keys().isdisjoint(("public", "s-maxage", "must-revalidate")):
         return None
-    age = int(headers["age"][:10]) if headers.get("age", "").isdecimal() else 0
-    lifetime = stated_lifetime(headers) - age
+    lifetime = stated_lifetime(headers) - _age(headers)
     can_be_checked = "etag" in headers or "last-modified" in headers
     return max(lifetime, 0) if lifetime > 0 or can_be_checked else None
 
 
+def _age(headers: dict[str, str]) -> int:
+    """A cache on the way may have kept the reply without saying so, which its date still shows."""
+    stated = int(headers["age"][:10]) if headers.get("age", "").isdecimal() else 0
+    sent = http_date(headers.get("date", ""))
+    return max(stated, int(time.time() - sent) if sent else 0)
+
+
 def _directives(headers: dict[str, str]) -> dict[str, str]:
-    return dict(_DIRECTIVE.findall(headers.get("cache-control", "").lower()))
+    """Of one that is given twice, the first counts."""
+    return dict(reversed(_DIRECTIVE.findall(headers.get("cache-control", "").lower())))
 
 
 def stated_lifetime(headers: dict[str, str]) -> float:

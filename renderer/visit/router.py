@@ -204,8 +204,8 @@ class Router:
         kept = None
         try:
             if request.status == 304 and stale:
-                kept = stale
-                await _answer_script(request, stale.lines_for_a_tab, stale.body)
+                kept = stale.renewed(request.reply_headers, self.keyring.has_any_for(request.url))
+                await _answer_script(request, (kept or stale).lines_for_a_tab, stale.body)
             elif request.status == 200:
                 kept = await self._deliver_whole(request)
             else:

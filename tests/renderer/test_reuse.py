@@ -97,6 +97,19 @@ def test_a_stale_script_is_asked_for_again_without_its_body(site):
     assert [headers.get("if-none-match") for headers in site.hits("/app.js")] == [None, '"1"']
 
 
+@pytest.mark.parametrize(("renewal", "asked_again"), [("max-age=600", []), ("no-store", [None, None])])
+def test_a_304_says_anew_how_long_a_script_may_be_kept(site, renewal, asked_again):
+    def script(request):
+        if "If-None-Match" in request.headers:
+            return js("", status=304, headers={"Cache-Control": renewal})
+        return js("add()", headers={"ETag": '"1"', "Cache-Control": "no-cache"})
+
+    site.routes |= {"/app.js": script, "*": html("", "load('/app.js')")}
+    pages = audit_many([f"{site.origin}/{number}" for number in range(5)], Options(concurrency=1))
+    assert [page.verdict for page in pages] == ["javascript-only"] * 5
+    assert [headers.get("if-none-match") for headers in site.hits("/app.js")] == [None, None, '"1"', *asked_again]
+
+
 def test_a_script_behind_a_secret_is_not_shared_unless_it_says_so(site):
     site.routes |= {"/a.js": js("", headers=LASTING), "/b.js": js("", headers={"Cache-Control": "public, max-age=600"})}
     url = site.serve("/", html("", "load('/a.js');load('/b.js')"))
@@ -113,6 +126,8 @@ def test_a_script_behind_a_secret_is_not_shared_unless_it_says_so(site):
         ({"cache-control": "max-age=60", "vary": "*"}, None),
         ({"date": "Sat, 11 Jan 2020 00:00:00 GMT", "last-modified": "Wed, 01 Jan 2020 00:00:00 GMT"}, 0),
         ({"cache-control": "max-age=0, s-maxage=86400"}, None),
+        ({"cache-control": "max-age=5, max-age=600"}, 5),
+        ({"cache-control": "max-age=600", "date": "Sat, 11 Jan 2020 00:00:00 GMT"}, None),
         ({"expires": "0"}, None),
         ({}, None),
     ],
