@@ -19,7 +19,9 @@ _DIGITS = {
 _COLUMNS_A_LINE = 2**32
 _NO_FILE = -1
 # `webpack://app/./src/a.js`, `turbopack:///[project]/src/a.js` and `../../src/a.js` are all `src/a.js`.
-_BUNDLERS_PREFIX = re.compile(r"(?:[a-z-]+://[^/]*/)?(?:\[project\]/|\.{0,2}/)*")
+# Webpack puts the package's name first, which may have a scope: `webpack://@acme/shop/./src/a.js`.
+_BUNDLERS_PREFIX = re.compile(r"(?:[a-z-]+://(?:@[^/]+/)?[^/]*/)?(?:\[project\]/|\.{0,2}/)*")
+_GUARD_LINE = re.compile(rb"\A\)\]\}'[^\r\n]*")  # A server may put it first, so that no page can run the map.
 _NOT_THE_APPS = re.compile(r"(?:^|/)node_modules/|^webpack/|^\[turbopack\]")
 
 
@@ -39,7 +41,7 @@ class SourceMap:
         # One entry in each for every segment, in the order of the bundle.
         self._places, self._file_numbers, self._lines = array("q"), array("i"), array("i")
         try:
-            whole = json.loads(text)
+            whole = json.loads(_GUARD_LINE.sub(b"", text))
             for section in whole.get("sections", [{"offset": {"line": 0, "column": 0}, "map": whole}]):
                 self._add(section["map"], section["offset"]["line"], section["offset"]["column"])
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -78,7 +80,8 @@ def _files_of(part: Any) -> list[tuple[str, bool]]:
     files = []
     for number, source in enumerate(part["sources"]):
         path = f"{root.rstrip('/')}/{source}" if root and source else source or ""
-        name = _BUNDLERS_PREFIX.sub("", unquote(path.partition("?")[0]), count=1)
+        path = unquote(path.partition("?")[0]).replace("\\", "/")
+        name = _BUNDLERS_PREFIX.sub("", path, count=1)
         files.append((name, number in ignored or bool(_NOT_THE_APPS.search(name))))
     return files
 

@@ -19,7 +19,9 @@ Stack = list[Message]
 _SECONDS = 5
 _MOST_MAPS = 100
 _MOST_SCRIPTS = 5000
-_COMMENT = re.compile(rb"""//# sourceMappingURL=([^\s'"`]+)\s*(?://.*\s*)?\Z""")
+_COMMENT = re.compile(rb"""/[/*][#@][ \t]*sourceMappingURL=((?:[^\s'"`*]|\*(?!/))++)[ \t]*(?:\*/)?""")
+_ONLY_COMMENTS = re.compile(rb"(?s)(?:\s|//[^\n]*+|/\*.*?\*/)*+")
+_LONGEST_OPENING = 20  # From a comment's start to its name.
 _log = logging.getLogger(__name__)
 
 
@@ -44,7 +46,7 @@ class SourceMaps:
 
     def note_script(self, script: str, headers: dict[str, str], body: bytes) -> None:
         """Keep what a script names as its map, in a header or a comment."""
-        self._addresses[script] = headers.get("sourcemap") or _named_map(body)
+        self._addresses[script] = headers.get("sourcemap") or headers.get("x-sourcemap") or _named_map(body)
         _keep_latest(self._addresses, _MOST_SCRIPTS)
 
     async def add_to(self, capture: Capture, stacks: list[Stack], transport: Transport) -> Capture:
@@ -89,8 +91,10 @@ async def _text_of(script: str, address: str, transport: Transport) -> bytes:
 
 
 def _named_map(script: bytes) -> str:
-    found = _COMMENT.match(script, max(script.rfind(b"//# sourceMappingURL="), 0))
-    return found[1].decode("latin-1") if found else ""
+    """Only a comment that no code follows counts. Any other may be text in a string."""
+    last = script.rfind(b"sourceMappingURL=")
+    found = _COMMENT.search(script, max(last - _LONGEST_OPENING, 0)) if last >= 0 else None
+    return found[1].decode("latin-1") if found and _ONLY_COMMENTS.fullmatch(script, found.end()) else ""
 
 
 def _keep_latest(entries: dict[Any, Any], most: int) -> None:

@@ -44,6 +44,8 @@ def test_each_place_leads_back_to_its_line(places):
     [
         ("../../src/Seo.jsx", {}, "src/Seo.jsx", False),
         ("webpack://_N_E/./app/page.js", {}, "app/page.js", False),
+        ("webpack://@acme/shop/./src/a.js", {}, "src/a.js", False),
+        ("..\\node_modules\\vue\\index.js", {}, "node_modules/vue/index.js", True),
         ("turbopack:///[project]/app/%5Bslug%5D/page.js", {}, "app/[slug]/page.js", False),
         ("Seo.vue?vue&type=script", {"sourceRoot": "/src/"}, "src/Seo.vue", False),
         ("../node_modules/react-dom/index.js", {}, "node_modules/react-dom/index.js", True),
@@ -82,13 +84,27 @@ def originals(*targets):
         js(f"{BUNDLE}\n//# sourceMappingURL=app.js.map"),
         js(BUNDLE, headers={"SourceMap": "app.js.map"}),
         js(f"{BUNDLE}\n//# sourceMappingURL=data:application/json;base64,{base64.b64encode(MAP.encode()).decode()}"),
+        js(BUNDLE, headers={"X-SourceMap": "app.js.map"}),
+        js(f"{BUNDLE}\n//@ sourceMappingURL=app.js.map"),
+        js(f"{BUNDLE}\n/*# sourceMappingURL=app.js.map*/"),
+        js(f"{BUNDLE}\n//#sourceMappingURL=app.js.map\n//# debugId=1\n/* Built\ntoday. */\n"),
     ],
-    ids=["comment", "header", "inline"],
+    ids=["comment", "header", "inline", "old-header", "old-comment", "block-comment", "more-comments"],
 )
 def test_a_change_names_the_apps_own_frame(site, script):
     site.routes |= {"/app.js": script, "/app.js.map": Reply(MAP, "application/json")}
     assert originals(site.serve("/a", PAGE), site.serve("/b", PAGE)) == ["src/Seo.jsx:12"] * 2
     assert len(site.hits("/app.js.map")) <= 1
+
+
+def test_a_map_may_start_with_a_guard_line():
+    assert SourceMap(f")]}}'\n{MAP}".encode()).original_of(1, 1).line == 100
+
+
+def test_a_comment_in_a_string_names_no_map(site):
+    site.serve("/app.js", js(f"{BUNDLE};`\n/*# sourceMappingURL=app.js.map */\n`"))
+    assert originals(site.serve("/", PAGE)) == [None]
+    assert not site.hits("/app.js.map")
 
 
 def test_a_builds_map_is_found_beside_its_script(here):
