@@ -2,6 +2,7 @@
 
 the main document        refused if it leaves a build or goes to a private address; else from the transport or server
 a hit, pixel or prefetch answered here, with nothing, unless an earlier load read data from that address
+a dev server's events    ended here, since they never end and tell only of edits and errors
 an image, font or video  a stand-in, unless a script is watching it
 what the transport has   answered from there, as a file of a build folder is
 a script or a style      from the run's cache, or from the server and then kept if it may be
@@ -42,6 +43,7 @@ _SHARED_KINDS = ("Script", "Stylesheet")
 _WATCHED_REPLIES = ("XHR", "Fetch", "Other", "Image", *_SHARED_KINDS)
 _MOST_EMPTY_REPLIES = 2
 _JSONP = re.compile(r"[?&](?:callback|jsonp)=")
+_DEV_SERVERS_STREAM = re.compile(r"/__(?:nuxt_dev__/|webpack_hmr\b)")
 _CONDITIONS = ("if-none-match", "if-modified-since", "range")
 
 
@@ -96,6 +98,8 @@ class Router:
             await self._navigate(request)
         elif _is_unheard(request) or self._is_hit(request) or self._may_stay_empty(request):
             await self._make_up_reply(request)
+        elif _is_dev_servers_stream(request):
+            await request.answer(204, [], b"")  # Which tells an EventSource not to connect again.
         elif urlsplit(request.url).path == WORKER_MODULE_PATH:
             await request.answer_anyone("text/javascript", worker_script().encode())
         elif self.standins and request.kind in standins.KINDS and not await self.standins.is_watched(request):
@@ -256,6 +260,11 @@ class Router:
 def _is_unheard(request: Paused) -> bool:
     is_prefetch = request.kind == "Other" and "prefetch" in request.headers.get("sec-purpose", "")
     return request.kind in _UNHEARD or is_prefetch
+
+
+def _is_dev_servers_stream(request: Paused) -> bool:
+    is_stream = request.headers.get("accept") == "text/event-stream"
+    return is_stream and bool(_DEV_SERVERS_STREAM.search(urlsplit(request.url).path))
 
 
 def _is_image(request: Paused) -> bool:

@@ -38,11 +38,6 @@ watchNew("XMLHttpRequest", (request) => {
   });
 });
 
-watchNew("WebSocket", (socket) => {
-  untilEvent("a socket", socket, "close");
-  setCauseOfEvents(socket, "message", () => socket.url);
-});
-
 const CLOSED = CONFIG.channel + "closed";
 watchNew("EventSource", (source) => {
   const end = untilEvent("an event stream", source, CLOSED);
