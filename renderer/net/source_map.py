@@ -32,11 +32,24 @@ class Original(NamedTuple):
     line: int
     is_library: bool
 
+    @property
+    def place(self) -> str:
+        """`src/Seo.jsx:12`."""
+        return f"{self.file}:{self.line}"
+
+
+class AppFile(NamedTuple):
+    """One of the app's own source files."""
+
+    name: str
+    text: str
+
 
 class SourceMap:
-    """One bundle's map. Raises ValueError for a text that is none."""
+    """One bundle's map, with the `app_files` whose text it holds. Raises ValueError for a text that is none."""
 
     def __init__(self, text: bytes) -> None:
+        self.app_files: list[AppFile] = []
         self._files: list[tuple[str, bool]] = []
         # One entry in each for every segment, in the order of the bundle.
         self._places, self._file_numbers, self._lines = array("q"), array("i"), array("i")
@@ -58,7 +71,11 @@ class SourceMap:
 
     def _add(self, part: Any, first_line: int, first_column: int) -> None:
         file_numbers = range(len(self._files), len(self._files) + len(part["sources"]))
-        self._files += _files_of(part)
+        files = _files_of(part)
+        self._files += files
+        for (name, is_library), text in zip(files, part.get("sourcesContent") or (), strict=False):
+            if name and not is_library and isinstance(text, str):
+                self.app_files.append(AppFile(name, text))
         file = source_line = 0
         for line, group in enumerate(part["mappings"].split(";"), first_line):
             column = first_column if line == first_line else 0

@@ -118,6 +118,11 @@ class Traffic:
         return [request.url for request in self._open.values()]
 
     @property
+    def script_urls(self) -> list[str]:
+        """The scripts that the page has asked for."""
+        return [request.url for request in self._requests.values() if request.kind == "script"]
+
+    @property
     def may_outlive_the_page(self) -> bool:
         """Whether a reply may yet come, and set a cookie, after the page has been left."""
         return bool(self._open or self._sent_by_router)

@@ -32,7 +32,7 @@ from render_extract.renderer.visit.provenance import read_stacks, read_steps
 from render_extract.renderer.visit.router import Router
 from render_extract.renderer.visit.scripts import install_commands
 from render_extract.renderer.visit.settle import PageState, Settler
-from render_extract.renderer.visit.source_maps import SourceMaps, Stack
+from render_extract.renderer.visit.source_maps import PageCode, SourceMaps
 from render_extract.renderer.visit.standins import Size, Standins
 from render_extract.renderer.visit.stopwatch import Stopwatch
 from render_extract.renderer.visit.traffic import Traffic
@@ -72,7 +72,7 @@ class Visit:
         self._router: Router | None = None
         self._settler: Settler | None = None
         self._sampling: asyncio.Task[None] | None = None
-        self._stacks: list[Stack] = []  # Those of the steps that were last read.
+        self._code = PageCode()  # As it was last read.
 
     async def run(self, browser: RunningBrowser) -> Capture:
         """Gives all that was seen, whatever went wrong with the page. Raises Retry."""
@@ -108,7 +108,7 @@ class Visit:
             return await self._rescue()
         except PageFault as fault:
             return self._so_far() if fault.outcome == "ok" else fault.applied_to(self._so_far())
-        capture = await self._shared.source_maps.add_to(capture, self._stacks, self._transport)
+        capture = await self._shared.source_maps.add_to(capture, self._code, self._transport)
         if not (self._options.click or self._options.scroll):
             return capture
         self._start_clock(0)
@@ -288,7 +288,7 @@ class Visit:
             notes.append(f"A script moved the address to {address} without loading that page.")
         page_html = html_of(response) if seen["scripts"] else ""
         steps = read_steps(seen, settler.traffic.initiators, response.url, page_html)
-        self._stacks = read_stacks(seen)
+        self._code = PageCode(read_stacks(seen), seen["serialised"], settler.traffic.script_urls)
         return replace(
             capture,
             sizes=settler.traffic.sizes_of({url for step in steps if step.source for url in step.source.depends_on}),

@@ -126,3 +126,61 @@ def test_a_slow_map_costs_no_other(site):
     site.serve("/slow.js", js("document.title='Slow'\n//# sourceMappingURL=slow.js.map"))
     [page] = report(site.serve("/", html("", "load('/slow.js');load('/app.js')")))["pages"]
     assert {change["source"]["original"] for change in page["changes"]} == {"src/Seo.jsx:12", None}
+
+
+# It writes all its tags at once and later, as unhead does.
+HEAD_LIBRARY = """var tags=[];function useHead(tag){tags.push(tag)};setTimeout(()=>document.head.append(...tags.map(tag=>{
+var made=document.createElement(tag.property?'meta':'script');
+if(tag.property){made.setAttribute('property',tag.property);made.content=tag.content}
+else{made.type='application/ld+json';made.text=tag.text||JSON.stringify(tag.data)}
+return made})),100);""".replace("\n", "")
+LIBRARYS_LINE = "node_modules/head/index.js:1"
+SALE = "useHead({property:'og:title',content:'On sale'});"
+
+
+def blamed(here, **files):
+    """Who is named for each change, in a build with a bundle for the library and one for each of the app's files."""
+    sources = {"node_modules/head/index.js": HEAD_LIBRARY} | {f"src/{name}.js": code for name, code in files.items()}
+    for number, (name, code) in enumerate(sources.items()):
+        (here / f"{number}.js").write_text(code)
+        (here / f"{number}.js.map").write_text(json.dumps(mapped([name], [(0, 0, 0)], sourcesContent=[code])))
+    scripts = "".join(f"<script src=/{number}.js></script>" for number in range(len(sources)))
+    (here / "index.html").write_text(html(scripts))
+    [page] = report(".")["pages"]
+    return {change["type"] or change["path"]: change["source"]["original"] for change in page["changes"]}
+
+
+def test_what_a_library_writes_at_once_is_traced_to_each_file(here):
+    assert blamed(
+        here,
+        product="useHead({text:JSON.stringify({'@type':'Product',name:'<'+1}).replace('<','\\\\u003c')})",
+        store="useHead({type:'application/ld+json',data:{'@type':'Store',name:'Ridge'}})",
+        seo=f"var unrelated='On sale';\n{SALE}",
+        unused="function other(){useHead({type:'application/ld+json',data:{'@type':'Product',name:'Mug'}})}",
+    ) == {"Product": "src/product.js:1", "Store": "src/store.js:1", "og:title": "src/seo.js:2"}
+
+
+def test_what_fits_two_files_keeps_the_librarys_line(here):
+    assert blamed(
+        here,
+        product=f"var data={{'@type':'Product'}};useHead({{text:JSON.stringify(data)}});{SALE}",
+        twin=f"JSON.stringify(data);function other(){{{SALE}}}",
+    ) == {"Product": LIBRARYS_LINE, "og:title": LIBRARYS_LINE}
+
+
+def test_a_file_that_only_looks_alike_is_not_blamed(here):
+    assert blamed(
+        here,
+        product="useHead({data:{'@type':'Product',name:atob('VGVudA==')}});useHead({property:'og:title',content:'T'+1})",
+        unused=f"function other(){{{SALE}useHead({{type:'application/ld+json',data:{{'@type':'Product'}}}})}}",
+        menu="var labels=['Product','Tent','T1']",
+    ) == {"Product": LIBRARYS_LINE, "og:title": LIBRARYS_LINE}
+
+
+def test_a_package_that_a_dev_server_sends_alone_is_a_library(site):
+    scripts = {"/node_modules/head/index.js": HEAD_LIBRARY, "/src/seo.js": SALE}
+    for path, code in scripts.items():
+        site.serve(path, js(code, headers={"SourceMap": f"{path}.map"}))
+        site.serve(f"{path}.map", json.dumps(mapped([path.rpartition("/")[2]], [(0, 0, 0)], sourcesContent=[code])))
+    page = html("".join(f"<script src={path}></script>" for path in scripts))
+    assert originals(site.serve("/", page)) == ["seo.js:1"]

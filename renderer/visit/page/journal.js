@@ -150,5 +150,6 @@ function readJournal() {
       made: [...before].filter(([, row]) => !row).map(([id]) => id),
     })),
     scripts: scripts.filter((script) => script.url || needsTexts),
+    serialised: (steps.length && ask("serialised")) || [],
   };
 }

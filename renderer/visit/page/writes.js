@@ -95,8 +95,8 @@ function frameOf(site) {
   };
 }
 
-// The callers of the innermost write (1), or of the one around it (2).
-answer("who", (level) => {
+// The callers of the innermost write (1), of the one around it (2), or of whatever is running (0).
+function callers(level) {
   const sites = callSites();
   const frames = [];
   let writesToPass = level;
@@ -108,5 +108,7 @@ answer("who", (level) => {
       frames[frames.length] = frameOf(site);
     }
   }
-  return { frames, at: floor(now()), cause: currentCause() };
-});
+  return frames;
+}
+
+answer("who", (level) => ({ frames: callers(level), at: floor(now()), cause: currentCause() }));
