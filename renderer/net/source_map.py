@@ -19,7 +19,9 @@ _DIGITS = {
 _COLUMNS_A_LINE = 2**32
 _NO_FILE = -1
 # `webpack://app/./src/a.js`, `turbopack:///[project]/src/a.js` and `../../src/a.js` are all `src/a.js`.
-_BUNDLERS_PREFIX = re.compile(r"(?:[a-z-]+://[^/]*/)?(?:\[project\]/|\.{0,2}/)*")
+# Webpack puts the package's name first, which may have a scope: `webpack://@acme/shop/./src/a.js`.
+_BUNDLERS_PREFIX = re.compile(r"(?:[a-z-]+://(?:@[^/]+/)?[^/]*/)?(?:\[project\]/|\.{0,2}/)*")
+_GUARD_LINE = re.compile(rb"\A\)\]\}'[^\r\n]*")  # A server may put it first, so that no page can run the map.
 _NOT_THE_APPS = re.compile(r"(?:^|/)node_modules/|^webpack/|^\[turbopack\]")
 
 
@@ -30,16 +32,29 @@ class Original(NamedTuple):
     line: int
     is_library: bool
 
+    @property
+    def place(self) -> str:
+        """`src/Seo.jsx:12`."""
+        return f"{self.file}:{self.line}"
+
+
+class AppFile(NamedTuple):
+    """One of the app's own source files."""
+
+    name: str
+    text: str
+
 
 class SourceMap:
-    """One bundle's map. Raises ValueError for a text that is none."""
+    """One bundle's map, with the `app_files` whose text it holds. Raises ValueError for a text that is none."""
 
     def __init__(self, text: bytes) -> None:
+        self.app_files: list[AppFile] = []
         self._files: list[tuple[str, bool]] = []
         # One entry in each for every segment, in the order of the bundle.
         self._places, self._file_numbers, self._lines = array("q"), array("i"), array("i")
         try:
-            whole = json.loads(text)
+            whole = json.loads(_GUARD_LINE.sub(b"", text))
             for section in whole.get("sections", [{"offset": {"line": 0, "column": 0}, "map": whole}]):
                 self._add(section["map"], section["offset"]["line"], section["offset"]["column"])
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -56,7 +71,11 @@ class SourceMap:
 
     def _add(self, part: Any, first_line: int, first_column: int) -> None:
         file_numbers = range(len(self._files), len(self._files) + len(part["sources"]))
-        self._files += _files_of(part)
+        files = _files_of(part)
+        self._files += files
+        for (name, is_library), text in zip(files, part.get("sourcesContent") or (), strict=False):
+            if name and not is_library and isinstance(text, str):
+                self.app_files.append(AppFile(name, text))
         file = source_line = 0
         for line, group in enumerate(part["mappings"].split(";"), first_line):
             column = first_column if line == first_line else 0
@@ -78,7 +97,8 @@ def _files_of(part: Any) -> list[tuple[str, bool]]:
     files = []
     for number, source in enumerate(part["sources"]):
         path = f"{root.rstrip('/')}/{source}" if root and source else source or ""
-        name = _BUNDLERS_PREFIX.sub("", unquote(path.partition("?")[0]), count=1)
+        path = unquote(path.partition("?")[0]).replace("\\", "/")
+        name = _BUNDLERS_PREFIX.sub("", path, count=1)
         files.append((name, number in ignored or bool(_NOT_THE_APPS.search(name))))
     return files
 
