@@ -10,6 +10,7 @@ from .errors import UsageError
 from .extract.model.capture import Capture, Response, Snapshot
 from .extract.model.text import well_formed
 from .extract.model.tree import Visible
+from .extract.model.urls import NO_ADDRESS
 from .extract.page import read_document
 from .extract.result import PageResult
 from .extract.shown.state import literal_state, products_in
@@ -28,8 +29,6 @@ from .session.tasks import as_done, each, run_to_end
 if TYPE_CHECKING:
     import playwright.async_api
     import playwright.sync_api
-
-_NO_ADDRESS = "http://localhost/page"
 
 
 def audit(
@@ -114,14 +113,14 @@ async def audit_page_async(
     return await asyncio.to_thread(_audit_borrowed, capture, options, policy)
 
 
-def read_html(html: str | bytes, url: str = _NO_ADDRESS, extras: Iterable[Extra] = ()) -> View:
+def read_html(html: str | bytes, url: str = NO_ADDRESS, extras: Iterable[Extra] = ()) -> View:
     """Read one document that you already hold. Raises LimitError past a stated limit."""
     wanted = tuple(Options(extras=extras if isinstance(extras, str) else list(extras)).extras)  # type: ignore[arg-type]
     return read_document(_document(html, url), wanted)
 
 
 def compare_html(
-    raw: str | bytes, rendered: str | bytes, url: str = _NO_ADDRESS, policy: Policy | None = None
+    raw: str | bytes, rendered: str | bytes, url: str = NO_ADDRESS, policy: Policy | None = None
 ) -> PageResult:
     """Compare a page's raw HTML with HTML from a browser of your own. No change has a `source`."""
     document = _document(rendered, url)

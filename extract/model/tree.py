@@ -17,8 +17,8 @@ TEXT_HOLDERS = (
 )
 NOT_TEXT = "script, style, noscript, template, iframe"
 ATTRIBUTES = frozenset(
-    """id name type content href src data value datetime rel hreflang media itemscope itemprop itemtype itemid itemref
-    typeof property vocab prefix about resource datatype""".split()  # noqa: SIM905
+    """id name type content href src data value datetime rel hreflang lang media itemscope itemprop itemtype itemid
+    itemref typeof property vocab prefix about resource datatype""".split()  # noqa: SIM905
 )
 
 

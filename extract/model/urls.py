@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
+NO_ADDRESS = "http://localhost/page"  # For HTML that a program gives us with none.
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _UP_TO_THE_PATH = re.compile(r"https?://[^/?#]*")
 _DEFAULT_PORTS = {"http": 80, "https": 443}

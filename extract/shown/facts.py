@@ -137,11 +137,12 @@ def read_description(page: PageText, heading: Heading) -> str | None:
     """The first paragraph after a label such as "Description"."""
     label = says("description", before="^", after=":?$")
     for found in label.finditer(page.lower, heading.end, heading.end + _FAR):
-        for place, line in page.short_lines(found.end() + 1, found.end() + 80, _LONGEST_DESCRIPTION):
+        for place, _ in page.short_lines(found.end() + 1, found.end() + 80, _LONGEST_DESCRIPTION):
             box = page.box_at(place)
-            if len(line) >= _SHORTEST_DESCRIPTION and not any(each.is_card for each in heading.apart_from(box)):
-                paragraph = collapse(box.node.text(separator=""))
-                return paragraph if len(paragraph) < _LONGEST_DESCRIPTION else page.text[place : place + len(line)]
+            paragraph = collapse(box.node.text(separator=""))
+            is_anothers = any(each.is_card for each in heading.apart_from(box))
+            if _SHORTEST_DESCRIPTION <= len(paragraph) < _LONGEST_DESCRIPTION and not is_anothers:
+                return paragraph
     return None
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from render_extract.extract.model.items import members
 from render_extract.extract.model.nodes import Graph, Node
 from render_extract.extract.model.text import resolve
-from render_extract.extract.model.urls import host_of, is_loopback, origin_of, site_of
+from render_extract.extract.model.urls import NO_ADDRESS, host_of, is_loopback, origin_of, site_of
 from render_extract.extract.result import PageResult
 
 from .forms import url_problem
@@ -50,6 +50,13 @@ def addresses_in(page: PageResult, graph: Graph) -> Iterator[Address]:
                 written = value.data.get("@id") if isinstance(value, Node) and name == "item" else value
                 if isinstance(written, str) and written.strip() and not url_problem(written.strip()):
                     yield Address(place(node, name), resolve(view.base, written))
+
+
+def own_address(page: PageResult) -> str | None:
+    """Its canonical, or else where it stands. None where that is only an address that we made up for it."""
+    assert page.final is not None
+    is_made_up = page.final_url == NO_ADDRESS or (page.file is not None and is_loopback(page.final.base))
+    return page.canonical or (None if is_made_up else page.final.base if page.file else page.final_url)
 
 
 def identifiers_in(graph: Graph) -> Iterator[Address]:

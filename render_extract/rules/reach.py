@@ -19,6 +19,7 @@ from render_extract.extract.view import PREVIEWS, View
 # The visitors that stand for each reader, where they were among those of the run.
 _MEASURED_BY = {
     "google_search": ("googlebot",),
+    "merchant_center": ("storebot-google",),
     "plain_crawlers": ("gptbot", "oai-searchbot", "claudebot", "perplexitybot"),
     "link_previews": ("facebook", "twitterbot", "linkedinbot", "slackbot"),
 }

@@ -10,7 +10,7 @@ from support import HELPERS, KETTLE, Reply, html, js, ld
 
 from render_extract import Options, Secrets, Session, audit, audit_many
 from render_extract.renderer.net.cdp import VisitSession
-from render_extract.renderer.visit.stopwatch import Loss, Stopwatch
+from render_extract.renderer.visit.stopwatch import Loss, Stopwatch, _Sample
 
 SEEDS = [3, 13, 34, 46, 174, 212, 221, 1123]
 WINDOW = Options(window=4)
@@ -114,6 +114,14 @@ def test_timers_get_back_the_time_that_was_lost(site, monkeypatch):
     site.serve("/api", Reply("{}", delay=2.5))
     script = "fetch('/api',{signal:AbortSignal.timeout(1500)}).then(add)"
     assert audit(site.serve("/", html("", script))).verdict == "javascript-only"
+
+
+@pytest.mark.parametrize(("idle", "lost"), [(0, 0.99), (1, 0.3)])
+def test_all_that_a_saturated_machine_takes_is_given_back(idle, lost):
+    """A page that gets a hundredth of a core is crowded out. With CPU to spare, it is blocked by something else."""
+    stopwatch = Stopwatch(None, None, {}, 0)
+    stopwatch._count(_Sample(0, 0, 0, 0, 0), _Sample(1, 1, 0.01, idle, 2 - idle))
+    assert stopwatch.crowded_out == pytest.approx(lost)
 
 
 def test_a_slow_server_earns_no_more_window_beside_other_pages(site):

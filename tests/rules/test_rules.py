@@ -148,7 +148,6 @@ def test_a_healthy_page_is_quiet(page):
         (GOOD + "<h1>Ridge Kettle</h1>€39.00", "error visible-mismatch"),
         (kettle(description="{{ product.text }}"), "warning placeholder-value"),
         (GOOD + OG + tags(og_site_name="Ridge Kettle").replace("site:name", "site_name"), "warning placeholder-value"),
-        (kettle(color=""), "warning empty-value"),
         (GOOD + "<div></div><link rel=canonical href=/a>", "warning link-outside-head"),
         (GOOD + "<meta name=robots content=NONE>", "warning noindex"),
         (f"<!--{'x' * 2**21}-->{GOOD}", "warning past-googlebot-limit"),

@@ -15,6 +15,7 @@ from render_extract.rules.addresses import (
     is_preview,
     is_unfilled,
     malformation,
+    own_address,
 )
 from render_extract.rules.catalog import Issue
 from render_extract.rules.iso import COUNTRIES, LANGUAGES, SCRIPTS
@@ -62,9 +63,9 @@ def ways_of_writing(audited: AuditedPage) -> Iterator[Issue]:
     for flaw in audited.final.view.head.flaws:
         yield Issue("hreflang-invalid", "hreflang form", f"An hreflang link {flaw}.")
     listed = {key_of(path_of(url)) for head in page.heads for _, url in head.alternates}
-    own = {key_of(path_of(url)) for url in (page.canonical, page.final_url, audited.final.view.base) if url}
-    knows_its_address = page.file is None or page.canonical is not None
-    if listed and listed.isdisjoint(own) and knows_its_address and page.indexable:
+    address = own_address(page)
+    own = {key_of(path_of(url)) for url in (address, page.final_url) if url}
+    if listed and address and listed.isdisjoint(own) and page.indexable:
         yield Issue(
             "hreflang-invalid", "hreflang self", "The hreflang links leave out this page, which has to list itself."
         )

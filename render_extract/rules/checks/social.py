@@ -7,6 +7,7 @@ from itertools import islice
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import without_query
 from render_extract.extract.result import Severity
+from render_extract.rules.addresses import own_address
 from render_extract.rules.catalog import Issue
 from render_extract.rules.digest import Answer
 from render_extract.rules.indexing import is_usually_closed
@@ -120,7 +121,7 @@ def late_tags(audited: AuditedPage) -> Iterator[Issue]:
 def inherited_address(audited: AuditedPage) -> Iterator[Issue]:
     """An og:url that names the home page or a section above this page, as a layout's default does."""
     page, view = audited.page, audited.raw.view
-    own = page.canonical or (view.base if page.file is None or page.route else None)
+    own = own_address(page)
     for url in view.meta.get("og:url", [])[:1] if own and not is_usually_closed(page.path) else ():
         named, path = (path_of(without_query(each)).rstrip("/") for each in (url, own or ""))
         rest = path.removeprefix(f"{named}/")
