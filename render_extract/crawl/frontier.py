@@ -155,7 +155,8 @@ class Frontier:
         if row.found_by == "listed" or (self._app and self._app.has_route(row.url)):
             return None
         if self._scope.crawl and site_of(row.url) not in self._store.state.sites:
-            return "off-site", "It is on another site."
+            hint = " If that is this site's live address, give --sitemap-origin." if row.found_by == "sitemap" else ""
+            return "off-site", f"It is on another site.{hint}"
         if is_file(row.url):
             return "not-html", "It is not an HTML page."
         robots = await self._session.capturer.robots.of(row.url)
