@@ -1,6 +1,6 @@
 """Each figure is a ratio against a peer in the same run.
 
-Usage: speed.py shop | recordings FOLDER | saved FOLDER of .html or .html.gz pages
+Usage: speed.py shop | recordings FOLDER | sample FOLDER NAME | saved FOLDER of .html or .html.gz pages
 """
 
 import gzip
@@ -20,6 +20,7 @@ PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 SHOP_PAGES = 160
 COPIES_OF_A_RECORDING = 16
 COPIES_OF_A_SAVED_PAGE = 4
+PAGES_TO_SAMPLE = 1000
 
 
 def blocks_in(ours: Cost) -> int:
@@ -69,6 +70,18 @@ def recordings(folder: str) -> None:
     print("all", *(f"{sum(column):.0f}" for column in zip(*rows, strict=True)), sep=" | ")
 
 
+def sample(folder: str, name: str) -> None:
+    """One recorded page as a large site, with --render-sample against rendering all of it."""
+    [recording] = [each for each in recordings_in(Path(folder)) if each.name == name]
+    urls = [f"{recording.url.partition('?')[0]}?copy={number}" for number in range(PAGES_TO_SAMPLE)]
+    with replaying(recording) as server:
+        command = [*OURS, *urls, f"--proxy={server.origin}", "--insecure", "--pace=1000", "--format=json"]
+        sampled, whole = measure(*command, "--render-sample=5"), measure(*command)
+    verdicts = json.loads(sampled.output)["summary"]["verdicts"]
+    times = f"{sampled.seconds:.0f} s against {whole.seconds:.0f} s"
+    print(f"{whole.seconds / sampled.seconds:.1f}x as fast ({times}), with the verdicts {verdicts}")
+
+
 def saved(folder: str) -> None:
     """Saved pages with no browser, against extruct: once, and several times over, where starting up counts less."""
     with tempfile.TemporaryDirectory() as plain:
@@ -98,6 +111,8 @@ if __name__ == "__main__":
             shop()
         case ["recordings", name]:
             recordings(name)
+        case ["sample", folder, name]:
+            sample(folder, name)
         case ["saved", name]:
             saved(name)
         case _:

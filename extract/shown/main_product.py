@@ -18,7 +18,9 @@ _FIELDS = [each.name for each in fields(Product) if each.name not in ("sources",
 def page_kind(view: View, shown: Shown) -> Kind | None:
     """What the page itself shows counts first, since sites put Product and Article markup on all sorts of pages."""
     records = {record.kind for record in view.records}
-    is_of_one_thing = view.main_product or shown.product.sku or records & {"article", "recipe"}
+    product = view.main_product
+    is_marked_up = product is not None and (product.price or product.sources.get("name") != "meta")
+    is_of_one_thing = is_marked_up or shown.product.sku or records & {"article", "recipe"}
     if is_declared_a_listing(view) and not is_of_one_thing:
         return "listing"
     if shown.kind in ("product", "listing"):
@@ -27,7 +29,6 @@ def page_kind(view: View, shown: Shown) -> Kind | None:
         return None
     if "recipe" in records:
         return "recipe"
-    product = view.main_product
     if product and (product.price or not (shown.kind or "article" in records)):
         return "product"
     return shown.kind or ("article" if "article" in records else None)

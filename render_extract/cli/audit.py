@@ -114,7 +114,8 @@ def _site_audit(command: Command, values: Values, settings: Settings, is_check: 
 
 def _readers_for(site_audit: SiteAudit) -> AbstractContextManager[Readers | None]:
     is_long = site_audit.finds_pages or len(site_audit.plan.named) >= _LEAST_PAGES_FOR_READERS
-    return start_readers() if is_long and site_audit.options and not site_audit.options.render else nullcontext()
+    is_mostly_raw = site_audit.render_sample or (site_audit.options and not site_audit.options.render)
+    return start_readers() if is_long and is_mostly_raw else nullcontext()
 
 
 async def _run_until_terminated(site_audit: SiteAudit, readers: Readers | None) -> Report:

@@ -89,6 +89,7 @@ async def _work_on_both(run: Run, theirs: Store, their_run: Run | None) -> None:
     if their_run:
         await their_run.ask_for(audited_paths(run.store))
         await conclude(theirs, their_run.plan, their_run.session)
+    await run.render_where_scripts_changed(theirs.results)
     await conclude(run.store, run.plan, run.session)
 
 

@@ -301,7 +301,7 @@ class _Comparer:
             total.problems.append(f"{total.other} is unfinished.")
         total.problems += [f"In the old version: {problem}" for problem in theirs.problems]
         if self._has_unlike_views:
-            total.remarks.append("Only one version was rendered, so the raw HTML of both was compared.")
+            total.remarks.append("Where only one version was rendered, the raw HTML of both was compared.")
         if ours.made_by != theirs.made_by:
             total.remarks.append("The two versions were audited by different releases, whose rules may differ.")
         if ours.device != theirs.device:

@@ -101,7 +101,8 @@ class Feed:
 class Plan:
     """`named` are the targets of the command line, and `listed` the URLs of a list.
 
-    `home` is an address on the site, for a plan that only asks for another's pages.
+    `home` is an address on the site, for a plan that only asks for another's pages. With `render_sample`, only that
+    many pages of a template that scripts leave alone are rendered.
     """
 
     named: list[Target]
@@ -110,6 +111,7 @@ class Plan:
     app: App | None = None
     feed: Feed | None = None
     home: str | None = None
+    render_sample: int | None = None
 
     @property
     def finds_pages(self) -> bool:

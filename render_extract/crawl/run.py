@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 from render_extract.extract.load.links import Links
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.masks import MASK, has_mask, without_masks
-from render_extract.extract.model.pages import normal
+from render_extract.extract.model.pages import key_of, normal
 from render_extract.extract.model.urls import site_of
 from render_extract.extract.page import html_of
 from render_extract.extract.result import PageResult
@@ -26,6 +27,7 @@ from .coverage import is_elsewhere, is_left_out, missed_keys, missed_urls, saw_a
 from .frontier import Frontier
 from .outcomes import as_found, as_listed_in_a_sitemap, marks_of, without_leaving_its_deployment
 from .plan import Plan
+from .sampling import Sampler
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,11 @@ class Run:
         self._queue = store.queue
         self._frontier = Frontier(store, plan, session, self._finish)
         self._done, self._waiting = self._queue.counts().get("done", 0), 0
+        self._sampler = Sampler(store, plan.render_sample, session.policy.baseline) if plan.render_sample else None
         # The rows whose results may yet be revised.
         self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in self._queue.marked(mark))
+        if self._sampler:
+            self._held |= dict.fromkeys(row.id for row in self._queue.rows("done") if not self._sampler.is_chosen(row))
 
     async def work(self) -> None:
         """Audit the named pages, then those that they lead to, then those that only the baseline knows."""
@@ -73,8 +78,11 @@ class Run:
         if is_more_wanted:
             await self._frontier.read_sitemaps()
             await self._find_and_drain()
+            await self._render_samples()
             missed = missed_keys(self.store, self.session.policy.baseline)
             await self.ask_for_missed([key.replace("%", "%25") for key in missed])
+        else:
+            await self._render_samples(is_more_wanted=False)
 
     async def ask_for_missed(self, paths: Iterable[str]) -> None:
         """Where a whole site was gone through, audit the pages at these paths that it no longer leads to."""
@@ -84,6 +92,7 @@ class Run:
                 urls = (url for url in missed_urls(store, plan, paths) if not is_left_out(store, url))
                 self._queue.add_each(urls, "baseline")
             await self._find_and_drain()
+            await self._render_samples()
 
     async def ask_for(self, paths: Iterable[str]) -> None:
         """Audit the pages at these paths too, whatever the limits, where the site can be asked for them."""
@@ -91,6 +100,13 @@ class Run:
             with self.store:
                 self._queue.add_queued(list(missed_urls(self.store, self.plan, paths)))
             await self._drain()
+            await self._render_samples(is_more_wanted=False)
+
+    async def render_where_scripts_changed(self, old_pages: Iterable[PageResult]) -> None:
+        """What a script did in the old version may have been lost on any page, in or out of the sample."""
+        if self._sampler:
+            self._sampler.insist_on({key_of(page.path) for page in old_pages if page.changes})
+            await self._render_samples(is_more_wanted=False)
 
     def fail_the_rest(self, reason: str) -> None:
         """For a run that cannot go on."""
@@ -102,6 +118,14 @@ class Run:
     async def _find_and_drain(self) -> None:
         while await self._frontier.admit():
             await self._drain()
+
+    async def _render_samples(self, is_more_wanted: bool = True) -> None:
+        """What is rendered may lead to more pages, and those to more samples."""
+        while self._sampler and (chosen := self._sampler.choose()):
+            self._done -= chosen
+            await self._drain()
+            if is_more_wanted:
+                await self._find_and_drain()
 
     async def _drain(self) -> None:
         queued = self._queue.ids("queued")
@@ -131,6 +155,9 @@ class Run:
         self._count_waiting(self._waiting - 1)
         with self.store:
             self._add_links(row, page, links)
+            self._held.pop(row.id, None)
+            if self._sampler and self._sampler.note(row, page, capture, links.followed):
+                self._held[row.id] = None
             is_served = page.outcome == "ok" and not page.file
             self._finish(row, page, capture.response.url if capture.response and is_served else None)
 
@@ -151,14 +178,17 @@ class Run:
 
     async def _load(self, row: Row) -> Audit:
         app, feed = self.plan.app, self.store.feed.of(row.url) if self.plan.feed else []
+        audit_target = partial(
+            self.session.audit_target, raw_only=bool(self._sampler and not self._sampler.is_chosen(row))
+        )
         if row.found_by == "named":
-            return await self.session.audit_target(self.plan.named[row.id - 1], feed)
+            return await audit_target(self.plan.named[row.id - 1], feed)
         if app and app.has_route(row.url):
-            return await self.session.audit_target(app.target(row.url))
-        first = await self.session.audit_target(url_target(row.url), feed)
+            return await audit_target(app.target(row.url))
+        first = await audit_target(url_target(row.url), feed)
         if row.found_by == "baseline" and first.page.status in GONE_STATUSES:
             for url in spellings_of(row.url)[1:]:
-                audit = await self.session.audit_target(url_target(url))
+                audit = await audit_target(url_target(url))
                 if audit.page.status not in GONE_STATUSES:
                     return audit
         return first
@@ -175,7 +205,7 @@ class Run:
         self._queue.finish(row, marks, landed_on)
         self.store.commit()
         may_inherit = bool(baseline.pages) and entry is None
-        self._note_done(row, text, is_final=not (marks or may_inherit))
+        self._note_done(row, text, is_final=not (marks or may_inherit or row.id in self._held))
 
     def _note_done(self, row: Row, text: str, is_final: bool) -> None:
         self._done += 1

@@ -38,13 +38,16 @@ def what_javascript_does(summary: Summary, with_wiped_tags: int) -> str:
     if not summary.rendered:
         return "JavaScript was not run."
     changed = verdicts.get("altered", 0) + verdicts.get("javascript-only", 0)
+    looked_at = count(summary.sample, "rendered page") if summary.sample else count(audited, "page")
     late = _most_telling_late_type(summary)
     if late:
         verb = "gets" if late.javascript_only == 1 else "get"
         share = f"{late.javascript_only:,} of {count(late.rendered, 'page')} with {late.type} markup"
         sentence = f"{share} {verb} it only from JavaScript{_scripts_behind(late)}."
     elif changed:
-        sentence = f"JavaScript adds or changes structured data on {changed:,} of {count(audited, 'page')}."
+        sentence = f"JavaScript adds or changes structured data on {changed:,} of {looked_at}."
+    elif summary.sample:
+        sentence = f"JavaScript adds or changes none on the {looked_at}."
     else:
         sentence = "JavaScript changes none of it." if summary.with_markup else "JavaScript adds none."
     if with_wiped_tags:

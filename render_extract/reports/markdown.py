@@ -45,7 +45,7 @@ def write(report: Report, out: TextIO) -> None:
         _table(out, "Pages", ("Verdict", "Pages"), ((VERDICT_LABELS[name], n) for name, n in summary.standings.items()))
         _table(out, "Rates", ("Rate", "Now"), ((RATE_LABELS[name], rate) for name, rate in summary.rates.items()))
     types = ((each.type, each.raw, each.rendered if summary.rendered else "not run") for each in summary.types)
-    _table(out, "Pages with each type", ("Type", "Raw HTML", "Rendered"), types)
+    _table(out, "Pages with each type", ("Type", "Raw HTML", f"Rendered{summary.of_sample}"), types)
 
 
 def _write_causes(report: Report, out: TextIO) -> None:

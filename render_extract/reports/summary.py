@@ -177,6 +177,17 @@ class Summary:
         return any(name != "not rendered" for name in self.verdicts)
 
     @property
+    def sample(self) -> int | None:
+        """How many pages were rendered, where that is only some."""
+        unrendered = self.verdicts.get("not rendered", 0)
+        return self.outcomes["ok"] - unrendered if unrendered and self.rendered else None
+
+    @property
+    def of_sample(self) -> str:
+        """For the heading of a column that counts rendered pages."""
+        return f", of {self.sample:,}" if self.sample else ""
+
+    @property
     def standings(self) -> dict[str, int]:
         """How many pages have each key of VERDICT_LABELS."""
         numbers = self.verdicts | self.outcomes
@@ -204,6 +215,10 @@ class Summary:
         """What the audit did not see, in sentences."""
         left_out = self.left_out
         remarks = self.problems + (self.comparison.remarks if self.comparison else [])
+        if self.sample:
+            share = f"{self.sample:,} of {count(self.outcomes['ok'], 'page')} were rendered"
+            doubt = "so a script that changes only a few pages of a template may have been missed"
+            remarks.append(f"Only {share}. The rest were judged by their raw HTML, {doubt}.")
         remarks += [text.format(count(left_out[key], "page")) for key, text in _LEFT_OUT.items() if key in left_out]
         if "addresses" in left_out:
             addresses = f"{left_out['addresses']:,} of the addresses in the markup"

@@ -94,7 +94,7 @@ def _write_failures(report: Report, out: Terminal) -> None:
 def _write_types(summary: Summary, out: Terminal) -> None:
     if not summary.types:
         return
-    headings = ("Pages with", "raw HTML", "rendered" if summary.rendered else "", "")
+    headings = ("Pages with", "raw HTML", f"rendered{summary.of_sample}" if summary.rendered else "", "")
     rows: list[list[Cell]] = [[(heading, "dim") for heading in headings]]
     for each in summary.types[:_MOST_ROWS]:
         rows.append([each.type, f"{each.raw:,}", f"{each.rendered:,}" if summary.rendered else "", ""])

@@ -26,7 +26,7 @@ _EQUIVALENTS = [
     (re.compile(r"(?<!priceSpecification)\.(price|priceCurrency)$"), r".priceSpecification.\1"),
     (re.compile(r"\.priceSpecification\.(price|priceCurrency)$"), r".\1"),
     (re.compile(r"\.priceSpecification$"), ".price"),
-    (re.compile(r"\.(image|logo)\.(?:url|contentUrl)$"), r".\1"),
+    (re.compile(r"\.openingHours$"), ".openingHoursSpecification"),
     (re.compile(r"\.itemListElement\.name$"), ".itemListElement.item.name"),
     (re.compile(r"\.itemListElement\.item\.name$"), ".itemListElement.name"),
     (re.compile(r"\.itemListElement\.item\.url$"), ".itemListElement.item"),
@@ -41,7 +41,8 @@ _FEED_RESULTS = {
     "feed-not-checked": "unknown",
     "feed-id-not-in-markup": "unknown",
 }
-_DEEPEST_REFERENCE = 2
+_PICTURES_ADDRESS = re.compile(r"(.+\.(?:image|logo))\.(?:url|contentUrl)")
+_DEEPEST_REFERENCE = 4
 GUARDED_TAGS = """title canonical og:title og:type og:description og:image og:url
     twitter:card twitter:title twitter:description twitter:image""".split()  # noqa: SIM905
 
@@ -204,6 +205,11 @@ def _documented_paths(node: Node, path: str) -> Iterator[str]:
 
 
 def _holds(contents: Contents, path: str) -> bool:
+    picture = _PICTURES_ADDRESS.fullmatch(path)
+    if picture and any("#" not in str(each) for each in contents.values(picture[1]) if each):
+        return True  # A bare address will do, but not the id of a node that is gone.
+    if picture:
+        return any(f"{picture[1]}.{name}" in contents for name in ("url", "contentUrl"))
     return path in contents or any(old.sub(new, path) in contents for old, new in _EQUIVALENTS if old.search(path))
 
 

@@ -1,6 +1,7 @@
 """The picture of a link preview, as far as a preview cares."""
 
 import io
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from render_extract.extract.model.text import path_of
 
 PICTURE_TAGS = ("og:image", "twitter:image")
 UNFIT_FORMATS = {"svg": "an SVG", "avif": "an AVIF", "ico": "an icon file", "tiff": "a TIFF", "bmp": "a BMP"}
+_CONVERTED = re.compile(r"[/,](?:f_|f=|format[=:(])")
 _OBEY_ROBOTS = ("Twitterbot", "facebookexternalhit", "LinkedInBot")
 
 
@@ -34,5 +36,5 @@ def read_picture(content_type: str, body: bytes, allows: Callable[[str], bool]) 
 
 
 def format_by_name(url: str) -> str | None:
-    """The unfit format that an address ends in. With a query, a picture service may convert it."""
-    return UNFIT_FORMATS.get(path_of(url).rpartition(".")[2].lower())
+    """The unfit format that an address ends in. A picture service may convert it, by a query or the path."""
+    return None if _CONVERTED.search(url) else UNFIT_FORMATS.get(path_of(url).rpartition(".")[2].lower())

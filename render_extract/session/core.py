@@ -170,13 +170,14 @@ class AsyncSession:
             raise UsageError("This folder holds several pages. Use audit_many or stream for it.")
         return targets[0]
 
-    async def audit_target(self, target: Target, feed: Sequence[FeedEntry] = ()) -> Audit:
+    async def audit_target(self, target: Target, feed: Sequence[FeedEntry] = (), *, raw_only: bool = False) -> Audit:
         """Load and judge one page. `feed` has a product feed's entries that link to it."""
-        capture, page = await self._load_and_judge(target, self.options, feed)
+        options = replace(self.options, render=False) if raw_only else self.options
+        capture, page = await self._load_and_judge(target, options, feed)
         if self.is_gate and not target.is_capture and self._fails_for_absence(page):
-            capture, page = await self._load_and_judge(target, replace(self.options, skip_time=False), feed)
+            capture, page = await self._load_and_judge(target, replace(options, skip_time=False), feed)
         if self.options.also_as and page.outcome == "ok":
-            capture, page = await self._with_other_visitors(target, capture, page)
+            capture, page = await self._with_other_visitors(target, options, capture, page)
         self._has_seen_items |= page.has_items
         if self.options.keep_html and capture.rendered:
             page = replace(page, html=capture.rendered.html)
@@ -228,13 +229,13 @@ class AsyncSession:
         return capture, page
 
     async def _with_other_visitors(
-        self, target: Target, capture: Capture, page: PageResult
+        self, target: Target, options: Options, capture: Capture, page: PageResult
     ) -> tuple[Capture, PageResult]:
         """The page judged anew, with what the others get. The capture gains their tokens, so that all are redacted."""
         tokens = list(capture.server_tokens)
 
-        async def read(options: Options) -> PageResult:
-            theirs, their_page = await self._load_and_judge(target, options)
+        async def read(their_options: Options) -> PageResult:
+            theirs, their_page = await self._load_and_judge(target, their_options)
             tokens.extend(theirs.server_tokens)
             return their_page
 
@@ -242,7 +243,7 @@ class AsyncSession:
             visitors = [OtherVisitor(name, "skipped", "A capture cannot be visited.") for name in self.options.also_as]
         else:
             robots = await self.capturer.robots.of(page.final_url) if target.url else None
-            visitors = await other_visitors(page, self.options, read, robots)
+            visitors = await other_visitors(page, options, read, robots)
         page = replace(page, visitors=visitors, unverified=[])
         judged = await asyncio.to_thread(judge, page, capture, self.policy, self.writers)
         return replace(capture, server_tokens=tokens), judged

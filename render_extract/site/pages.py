@@ -41,6 +41,7 @@ class Pages:
     include: str | Sequence[str] = option((), "--include GLOB...", Topic.PAGES, "Audit only found pages whose path matches, such as '/p/*'.")
     exclude: str | Sequence[str] = option((), "--exclude GLOB...", Topic.PAGES, "Leave out found pages whose path matches.")
     sample: Annotated[int, Ge(1)] | None = option(None, "--sample N", Topic.PAGES, "Audit only this many found pages of each URL pattern.")
+    render_sample: Annotated[int, Ge(1)] | None = option(None, "--render-sample N", Topic.PAGES, "Read every page raw. Render N of each template, and all of one whose scripts change its markup.")
     max_pages: Annotated[int, Ge(1)] | None = option(None, "--max-pages N", Topic.PAGES, "Stop after this many pages. For a crawl it is 10,000 by default.")
     depth: Annotated[int, Ge(0)] = option(DEFAULT_DEPTH, "--depth N", Topic.PAGES, "Follow links at most this far. 100 by default.")
     origin: str | Sequence[str] = option((), "--origin URL...", Topic.SECRETS, "Where secrets go, as well as to the targets' own origins.", in_settings="own pages")
@@ -54,9 +55,12 @@ class Pages:
             raise UsageError("Standard input can be read only once.")
         if self.crawl and not self._has_a_start:
             raise UsageError("--crawl needs a URL to start from. To audit saved pages, name their folder.")
+        if self.render_sample and not options.render:
+            raise UsageError("--render-sample renders some pages, and --no-render none. Give only one of them.")
         wanted = [target for target in self._named if self._is_wanted(target, options.base_url)]
         app = App.of(self._named, options.base_url) if options.spa else None
-        return Plan(wanted, [target.name for target in self._listed], self._scope, app)
+        listed = [target.name for target in self._listed]
+        return Plan(wanted, listed, self._scope, app, render_sample=self.render_sample)
 
     def _trusted_origins(self, secrets: Secrets, in_feed: list[str]) -> Sequence[str]:
         """Where secrets go: to the origins that the user named, else to the one that the other addresses are about."""

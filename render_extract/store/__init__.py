@@ -15,6 +15,7 @@ from .feed import FeedEntries
 from .format import RunState
 from .queue import Queue
 from .results import Results
+from .templates import Templates
 
 
 class Store(Database):
@@ -25,6 +26,7 @@ class Store(Database):
         self.queue = Queue(self)
         self.results = Results(self)
         self.feed = FeedEntries(self)
+        self.templates = Templates(self)
         self.revisions = Revisions(self)
 
     def reported_page(self, row: int) -> PageResult:

@@ -36,6 +36,7 @@ CREATE TABLE IF NOT EXISTS answers (url TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS site_findings (json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS feed (key TEXT NOT NULL, json TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS feed_by_page ON feed (key);
+CREATE TABLE IF NOT EXISTS templates (page INTEGER PRIMARY KEY REFERENCES pages, template TEXT, stage TEXT);
 COMMIT;
 """
 # Those that hold addresses, and are searched by them.

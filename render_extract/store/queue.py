@@ -117,6 +117,15 @@ class Queue:
         state: RowState | None = self._db.one("SELECT state FROM pages WHERE key = ?", self._db.key(url))
         return state
 
+    def last_id(self) -> int:
+        """Any row that is added from now on has a higher one."""
+        return int(self._db.one("SELECT coalesce(max(id), 0) FROM pages"))
+
+    def was_known(self, url: str, last_id: int) -> bool:
+        """Whether a page had been found when `last_id` gave this."""
+        query = "SELECT 1 FROM pages WHERE key = ? AND id <= ? AND state != 'left'"
+        return bool(self._db.one(query, self._db.key(url), last_id))
+
     def set_state(self, row: Row, state: RowState, pattern: str | None = None) -> None:
         """Move a row on. One that is let in to the queue is given its URL pattern."""
         query = "UPDATE pages SET state = ?, pattern = coalesce(?, pattern) WHERE id = ?"

@@ -41,6 +41,10 @@ def draft(body):
         ({"body": POST.replace("</time>", "</time><b>Thread starter</b><b>Posts:</b>")}, None),
         ({"body": POST.replace("<p>A", "<h2><a href=/b>Another</a></h2><p>A")}, None),
         ({"body": PRODUCT}, "product"),
+        (
+            {"head": '<meta property="og:type" content="product.group"><meta property="og:title" content="A">'},
+            "listing",
+        ),
         ({"body": PRODUCT, "classes": "archive tax-product_cat"}, "listing"),
         ({"body": PRODUCT, "path": "/p/kettle/reviews/add/"}, None),
     ],

@@ -259,3 +259,10 @@ def test_a_script_with_no_stated_lifetime_does_not_outlive_a_deploy(site):
         site.serve("/app.js", js("add()", headers={"Last-Modified": "Thu, 02 Jan 2020 00:00:00 GMT"}))
         after = session.audit(f"{site.origin}/0").verdict
     assert (before, after) == (["none"] * 4, "javascript-only")
+
+
+def test_a_frame_that_can_run_no_script_is_not_waited_for(site):
+    site.serve("/frame", "<p>Consent")
+    frame = "<iframe sandbox=allow-same-origin src=/frame></iframe>"
+    page = audit(site.serve("/", html(frame, "addEventListener('message',()=>0);setTimeout(add,6000)")))
+    assert (page.verdict, page.settling.skipped_ms > 3000) == ("javascript-only", True)

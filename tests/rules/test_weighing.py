@@ -92,6 +92,8 @@ def test_open_graph_may_give_any_variants_price(price, is_alarm):
     ("head", "found"),
     [
         ("<title>undefined | Ridge</title>", ["warning placeholder-value"]),
+        ("<title>How to use {{ title }} in Vue</title>", []),
+        (ld({"@type": "WebPage", "sameAs": "https://dev.another.example/"}), []),
         ("<title>Undefined behaviour | Ridge</title>", []),
         (f"<title>undefined | Docs</title><link rel=canonical href={SHOP}/js/Undefined>", []),
         (ld({"@type": "WebPage", "image": f"{SHOP}/blank.gif"}), ["warning placeholder-value"]),
@@ -137,6 +139,12 @@ def test_a_loss_weighs_by_who_reads_it(here, old, new, losses, effects):
 def test_what_is_read_through_a_reference_counts(here):
     losses, _ = changes(here, [ARTICLE, ANN | {"name": "Ann"}], [ARTICLE, ANN])
     assert ("error", "Article.author.name") in losses
+
+
+def test_a_logo_is_lost_with_the_node_that_it_refers_to(here):
+    shop = {"@type": "Organization", "name": "Ridge", "logo": {"@id": f"{SHOP}/#logo"}}
+    logo = {"@type": "ImageObject", "@id": f"{SHOP}/#logo", "url": f"{SHOP}/logo.png"}
+    assert ("error", "Organization.logo.url") in changes(here, [shop, logo], [shop])[0]
 
 
 def test_a_crumbs_name_may_stand_on_its_item(here):

@@ -41,7 +41,8 @@ def _unfilled_title(view: View) -> Iterator[Issue]:
     """A page may well be about `undefined`, and then has that in its address too."""
     title, address = view.head.title or "", (view.head.canonical or view.base).lower()
     parts = re.split(r"\s[|–—·•:-]\s", title)
-    if any(_is_template(part) and part.lower() not in address for part in parts):
+    unfilled = (part for part in parts if _NO_VALUE.match(part) or _TEMPLATE_TAG.fullmatch(part))
+    if any(part.lower() not in address for part in unfilled):
         yield Issue("placeholder-value", "title", f"The title is {quoted(title)}, which a template did not fill in.")
 
 

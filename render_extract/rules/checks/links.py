@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from render_extract.extract.model.normalise import identity
 from render_extract.extract.model.pages import key_of
 from render_extract.extract.model.text import path_of
-from render_extract.extract.model.urls import host_of, is_loopback, origin_of, without_query
+from render_extract.extract.model.urls import host_of, is_loopback, origin_of, same_site, without_query
 from render_extract.rules.addresses import (
     Address,
     addresses_in,
     identifiers_in,
     is_development,
     is_preview,
+    is_staging,
     is_unfilled,
     malformation,
     own_address,
@@ -98,6 +99,8 @@ def _problem_of_address(address: Address, own: str, is_file: bool) -> str | None
     subject, url = address
     if is_unfilled(url) and not is_unfilled(own):  # A page may well be about `undefined`.
         return _UNFILLED
+    if subject.endswith("sameAs") and is_staging(url) and not same_site(url, own):
+        return None  # Such as another company's dev.example.com.
     # Such hosts serve live pictures too, and whole live sites, so only a live page's name for itself counts.
     names_a_preview = subject in ("canonical", "hreflang", "og:url") and bool(origin_of(url)) and is_preview(url)
     if _is_anothers_development(url, own, is_file) or (names_a_preview and not is_preview(own)):

@@ -5,13 +5,11 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
-from .table import FEATURES, features_for
+from .table import features_for
 
 _TABLE = tomllib.loads(Path(__file__).with_name("documented.toml").read_text("utf-8"))
 _NAMES = {feature: frozenset(names.split()) for feature, names in _TABLE.items()}
 _OF_ANY_FEATURE = frozenset().union(*_NAMES.values())
-# These belong to an item of another feature, as a review does to a product.
-_OF_NESTED_FEATURES = frozenset().union(*(_NAMES[feature.name] for feature in FEATURES if feature.via))
 # An item of these types is seldom meant for the feature.
 _ONLY_WHERE_MEANT = {"Image metadata", "Speakable (beta)", "Paywalled content", "Site name"}
 
@@ -24,7 +22,7 @@ def is_documented(path: str, in_play: Collection[str] = ()) -> bool:
     own = _names_for(kind, frozenset(_ONLY_WHERE_MEANT.intersection(in_play)))
     if not (own and names):
         return bool(own)
-    return names[0] in own and all(name in own or name in _OF_NESTED_FEATURES for name in names[1:])
+    return names[0] in own and _OF_ANY_FEATURE.issuperset(names[1:])
 
 
 @lru_cache(maxsize=1024)

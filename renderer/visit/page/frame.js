@@ -38,6 +38,7 @@ function listenToWindow() {
 
 // A frame's first, empty document hands its window on to the real one, which calls this again.
 realm.greetPage = () => {
+  if (matchMedia("(scripting: none)").matches) return; // A sandboxed frame could never answer, and has nothing to say.
   const { port1, port2 } = new NativeChannel();
   const skippedBefore = skipped;
   answered = 0;

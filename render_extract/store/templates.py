@@ -1,0 +1,48 @@
+"""For `--render-sample`: each page's template, and how far its rendering has got."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from .database import Database
+
+# A page is read raw, and may then be chosen. Once it is rendered, it tells whether its whole template has to be.
+Stage = Literal["raw", "chosen", "left alone", "changed"]
+
+
+class Member(NamedTuple):
+    """A page of a template, by its row in the queue."""
+
+    page: int
+    stage: Stage
+
+
+class Templates:
+    """The table `templates`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, page: int, template: str) -> None:
+        """A page has been read raw."""
+        self._db.execute("INSERT OR REPLACE INTO templates VALUES (?, ?, 'raw')", (page, template))
+
+    def set_apart(self, page: int) -> None:
+        """Make a page a template of its own, so that it is chosen."""
+        self._db.execute("UPDATE templates SET template = 'page ' || page WHERE page = ?", (page,))
+
+    def stage_of(self, page: int) -> Stage:
+        """A page that has not been read yet is to be read raw."""
+        stage: Stage | None = self._db.one("SELECT stage FROM templates WHERE page = ?", page)
+        return stage or "raw"
+
+    def set_stage(self, page: int, stage: Stage) -> None:
+        """Move a page on."""
+        self._db.execute("UPDATE templates SET stage = ? WHERE page = ?", (stage, page))
+
+    def groups(self) -> Iterator[list[Member]]:
+        """Each template's pages, shuffled in the same way every time."""
+        query = """SELECT template, page, stage FROM templates JOIN pages ON page = id
+            ORDER BY template, shuffled(unmasked(url)), unmasked(url)"""
+        for _, rows in groupby(self._db.execute(query), key=lambda row: row[0]):
+            yield [Member(page, stage) for _, page, stage in rows]
