@@ -78,7 +78,13 @@ from .session.sync import Session as Session
 from .settings import load_policy as load_policy
 from .site.api import audit_site as audit_site, audit_site_async as audit_site_async, load_report as load_report
 from .site.audit import SiteAudit as SiteAudit
-from .store.format import Comparison as Comparison, Group as Group, Named as Named, Shift as Shift
+from .store.format import (
+    Comparison as Comparison,
+    Group as Group,
+    Named as Named,
+    Shift as Shift,
+    SourceFile as SourceFile,
+)
 from .version import VERSION
 
 __version__ = VERSION

@@ -74,8 +74,9 @@ class Coordinator:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for loop in self._loops:
-            loop.cancel()
+        # A cancellation that comes just as Redis answers can be lost, so it is repeated.
+        while running := [loop for loop in self._loops if loop.cancel()]:
+            await asyncio.wait(running, timeout=BEAT_SECONDS)
         await asyncio.gather(*self._loops, return_exceptions=True)
         with suppress(RedisError, OSError):
             await self._redis.delete(audit_key(self._audit), replies_key(self._audit))

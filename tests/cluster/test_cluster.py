@@ -65,6 +65,13 @@ def test_two_audits_share_two_workers_and_equal_a_local_run(cluster, site, other
     assert [worker.wait(60) for worker in workers] == [0, 0]
 
 
+def test_workers_render_only_a_sample(cluster, site):
+    cluster.add_worker()
+    urls = [site.serve(f"/p/{n}", html(ld(KETTLE))) for n in range(3)]
+    result = report(*urls, "--render-sample", "2", "--broker", cluster.url, "--browser", "/no/such/browser")
+    assert result["summary"]["verdicts"] == {"server": 2, "not rendered": 1}
+
+
 def test_a_plugin_judges_what_workers_without_it_have_rendered(cluster, site, here):
     cluster.add_worker()
     (here / "own.py").write_text("from render_extract import rule\n@rule('late')\ndef late(page): yield page.verdict")
