@@ -34,10 +34,10 @@ async def probe(index: SiteIndex, store: Store, plan: Plan, session: AsyncSessio
     """Give the index the answers. It at most doubles a run's requests, and gives the number of addresses left."""
     for url, kept in store.results.answers():
         index.note_answer(url, kept)
-    wanted = (pair for pair in _in_reach(index, plan) if _may_ask_for(pair[0], plan.scope))
+    askable = (pair for pair in _in_reach(index, plan) if _may_ask_for(pair[0], plan.scope))
     room = max(_FEWEST, store.queue.counts().get("done", 0)) - sum(1 for _ in store.results.answers())
-    chosen = list(islice(wanted, max(room, 0)))
-    left = sum(1 for _ in wanted)
+    chosen = list(islice(askable, max(room, 0)))
+    left = sum(1 for _ in askable)
     jobs = each(_ask(url, wanted, session) for url, wanted in chosen)
     async with aclosing(as_done(jobs, lambda: _AT_ONCE)) as done:
         async for url, answer in done:

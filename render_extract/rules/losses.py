@@ -114,8 +114,7 @@ class Entry:
         A finding that has grown from a warning into an error is new, unless another release recorded it: the rule
         may be what has changed. One about a feed is new if any of its rows is.
         """
-        release = self.made_by or ("0.1.0" if self.eligible is None else "0.2.0")
-        severities = (finding.severity, "error") if release == VERSION else SEVERITIES
+        severities = (finding.severity, "error") if self.made_by == VERSION else SEVERITIES
         names = [name_of(replace(finding, severity=severity)) for severity in severities]
         if not any(stands_for(recorded, name) for recorded in self.findings for name in names):
             return False
@@ -206,11 +205,15 @@ def _documented_paths(node: Node, path: str) -> Iterator[str]:
 
 def _holds(contents: Contents, path: str) -> bool:
     picture = _PICTURES_ADDRESS.fullmatch(path)
-    if picture and any("#" not in str(each) for each in contents.values(picture[1]) if each):
-        return True  # A bare address will do, but not the id of a node that is gone.
     if picture:
-        return any(f"{picture[1]}.{name}" in contents for name in ("url", "contentUrl"))
+        return _has_an_address(contents, picture[1])
     return path in contents or any(old.sub(new, path) in contents for old, new in _EQUIVALENTS if old.search(path))
+
+
+def _has_an_address(contents: Contents, picture: str) -> bool:
+    """A bare address will do, but not the id of a node that is gone."""
+    is_bare = any("#" not in str(each) for each in contents.values(picture) if each)
+    return is_bare or any(f"{picture}.{name}" in contents for name in ("url", "contentUrl"))
 
 
 def _outermost(paths: Iterable[str]) -> list[str]:

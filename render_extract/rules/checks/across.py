@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from render_extract.extract.model.text import path_of, words
 from render_extract.extract.model.urls import origin_of
-from render_extract.rules.catalog import Issue
+from render_extract.rules.catalog import Issue, PageName
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.scopes import AuditedSite, site_rule
 from render_extract.rules.site_index import Member
@@ -55,24 +55,18 @@ def ways_back(site: AuditedSite) -> Iterator[Issue]:
 @site_rule("canonical-shared")
 def shared_canonicals(site: AuditedSite) -> Iterator[Issue]:
     """Many pages about different things that all name one canonical."""
-    for canonical, group in site.index.groups("canonical"):
-        if len(_unrelated(group)) >= _MANY:
-            rest = "JOIN names ON page = id AND kind = 'canonical' AND identifier = ?"
-            for page, _ in site.index.about_pages("name", rest, canonical):
-                message = f"Many different pages, this among them, name {address(canonical)} as their canonical."
-                yield Issue("canonical-shared", "canonical", message, page=page)
+    for page, canonical, _ in _widely_shared(site, "canonical"):
+        message = f"Many different pages, this among them, name {address(canonical)} as their canonical."
+        yield Issue("canonical-shared", "canonical", message, page=page)
 
 
 @site_rule("preview-of-another-page")
 def shared_preview_titles(site: AuditedSite) -> Iterator[Issue]:
     """Many pages about different things that all have one og:title."""
-    for title, group in site.index.groups("og:title"):
-        if len(_unrelated(group)) >= _MANY:
-            rest = "JOIN names ON page = id AND kind = 'og:title' AND identifier = ?"
-            for page, (topic,) in site.index.about_pages("name", rest, title):
-                if _share_no_word(topic, title):
-                    message = f"Many different pages, this among them, have the og:title {quoted(title)}."
-                    yield Issue("preview-of-another-page", "og:title", message, page=page)
+    for page, title, topic in _widely_shared(site, "og:title"):
+        if _share_no_word(topic, title):
+            message = f"Many different pages, this among them, have the og:title {quoted(title)}."
+            yield Issue("preview-of-another-page", "og:title", message, page=page)
 
 
 @site_rule("shared-identifier")
@@ -127,6 +121,15 @@ def dead_links(site: AuditedSite) -> Iterator[Issue]:
     ):
         message = f"The page links to {address(path_of(url))}, which answers {status}."
         yield Issue("dead-link", "link", message, page=page)
+
+
+def _widely_shared(site: AuditedSite, kind: str) -> Iterator[tuple[PageName, str, str]]:
+    """Each page whose identifier of this kind is on many unrelated pages, with that identifier and the page's topic."""
+    rest = "JOIN names ON page = id AND kind = ? AND identifier = ?"
+    for identifier, group in site.index.groups(kind):
+        if len(_unrelated(group)) >= _MANY:
+            for page, (topic,) in site.index.about_pages("name", rest, kind, identifier):
+                yield page, identifier, topic
 
 
 def _unrelated(group: list[Member]) -> list[Member]:
