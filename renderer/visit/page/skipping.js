@@ -3,7 +3,6 @@ const SLICE_MS = 300;
 const REPORT_WAIT_MS = 50;
 const FRAME_WAIT_MS = 1000;
 const hops = new MessageChannel();
-const drawnAnimations = new WeakSet();
 let isFrameLate = false;
 let wakeOnReport = () => {};
 hear("report", () => wakeOnReport());
@@ -98,9 +97,8 @@ const nextEventOf = (animations, time) => animations.reduce((first, each) => min
 async function skipOneSlice(known, limit) {
   const first = await stateAtRest(pageState().now + SLICE_MS);
   const animations = runningAnimations(first);
-  // An animation that is moved past an iteration before its first frame never tells of that iteration.
-  const undrawn = first.hearsIterations ? animations.filter((each) => each.pending && !drawnAnimations.has(each)) : [];
-  for (const animation of undrawn) drawnAnimations.add(animation);
+  // An animation that is moved past an iteration before it has been drawn in motion never tells of that iteration.
+  const undrawn = first.hearsIterations ? animations.filter((each) => each.pending || each.currentTime === 0) : [];
   if (undrawn.some((each) => Number(each.effect?.getTiming().iterations) > 1)) {
     await nextFrame();
     return;
