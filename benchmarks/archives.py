@@ -16,7 +16,7 @@ from warcio.warcwriter import WARCWriter
 COPIES_FOR_SPEED = 4
 RUNS = 5
 SMALLEST_FILE_BYTES = 100_000_000
-COPIES_FOR_MEMORY = (1, 10)
+COPIES_FOR_MEMORY = (1, 10, 30)
 
 
 def content_of(page: Path) -> bytes:

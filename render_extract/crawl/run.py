@@ -1,7 +1,6 @@
 """Work through a store's queue until no page is left."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -31,8 +30,6 @@ from .outcomes import as_found, as_listed_in_a_sitemap, marks_of, without_leavin
 from .plan import Plan
 from .sampling import Sampler
 
-_PAGES_AHEAD = 48
-
 
 @dataclass(frozen=True)
 class Listener:
@@ -56,6 +53,7 @@ class Run:
         self.archive = session.open_archive(plan.archives) if plan.archives else None
         self._frontier = Frontier(store, plan, session, self._finish, self.archive)
         self._done, self._waiting = self._queue.counts().get("done", 0), 0
+        self._is_reading_archive = False
         self._sampler = Sampler(store, plan.render_sample, session.policy.baseline) if plan.render_sample else None
         # The rows whose results may yet be revised.
         self._held = dict.fromkeys(row.id for mark in get_args(Mark) for row in self._queue.marked(mark))
@@ -145,15 +143,11 @@ class Run:
         await self._audit_all(each(map(self._queue.row, queued)))
 
     async def _archived_rows(self) -> AsyncIterator[Row]:
-        """Some are read ahead, since the readers take fewer pages as the queue runs out."""
-        ahead: deque[Row] = deque()
+        self._is_reading_archive = True
         async for row in self._frontier.read_archive():
             self._count_waiting(self._waiting + 1)
-            ahead.append(row)
-            if len(ahead) > _PAGES_AHEAD:
-                yield ahead.popleft()
-        for row in ahead:
             yield row
+        self._is_reading_archive = False
 
     async def _audit_all(self, rows: AsyncIterator[Row]) -> None:
         jobs = (self._audit(row) async for row in rows)
@@ -164,7 +158,7 @@ class Run:
     def _count_waiting(self, pages: int) -> None:
         self._waiting = pages
         if self.session.readers:
-            self.session.readers.expect(pages)
+            self.session.readers.expect(None if self._is_reading_archive else pages)
 
     async def _audit(self, row: Row) -> None:
         audit = await self._load(row)

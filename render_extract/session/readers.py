@@ -30,9 +30,9 @@ class Readers:
         self._backlog: list[Future[Any]] = []
         self._room = self.most_waiting
 
-    def expect(self, pages_left: int) -> None:
-        """As a queue runs out they take fewer pages, so that this process is not left waiting for them."""
-        self._room = min(self.most_waiting, 1 + pages_left // 3)
+    def expect(self, pages_left: int | None) -> None:
+        """As a queue runs out they take fewer pages, so that this process is not left waiting. None is for a stream."""
+        self._room = self.most_waiting if pages_left is None else min(self.most_waiting, 1 + pages_left // 3)
 
     async def run(self, read: Callable[..., Result], *arguments: object) -> Result | None:
         """What a pure function gives. None where the caller has to run it: the readers are busy, or it failed."""

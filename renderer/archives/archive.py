@@ -15,8 +15,7 @@ from render_extract.renderer.archives.index import Index, Kept
 from render_extract.renderer.net.robots import RobotsFile
 from render_extract.renderer.targets.parse import Target
 
-_MOST_AT_HAND = 64  # More than a run reads ahead.
-_MOST_BYTES_AT_HAND = 2**21
+_MOST_AT_HAND = 4  # A page is loaded as soon as it has been read, or is read again.
 _MOST_ROBOTS_FILES = 100
 
 
@@ -133,7 +132,7 @@ class Archive:
 
     def _keep(self, exchange: Exchange, file: int) -> None:
         kept = self.index.add(exchange, file)
-        if exchange.place and exchange.body and len(exchange.body) <= _MOST_BYTES_AT_HAND:
+        if exchange.place and exchange.body:
             self._at_hand[kept.id] = exchange
             if len(self._at_hand) > _MOST_AT_HAND:
                 self._at_hand.popitem(last=False)
