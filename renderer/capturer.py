@@ -28,7 +28,7 @@ from render_extract.renderer.redact import map_text
 from render_extract.renderer.retry import Attempt, Crash, Retry
 from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.targets.folder import Folder, base_path_of
-from render_extract.renderer.targets.parse import CAPTURE_START, Target, url_target
+from render_extract.renderer.targets.parse import Target, as_page, may_be_a_capture, url_target
 from render_extract.renderer.transport import Network, Pasted, Transport
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from render_extract.renderer.browser.process import SharedBrowser
     from render_extract.renderer.net.http import Http
     from render_extract.renderer.net.robots import Robots
-    from render_extract.renderer.visit.rendering import Renderer
+    from render_extract.renderer.visit.rendering import Loan, Renderer
 
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _REFRESH_TAG = re.compile(rb"(?i)http-equiv\s*=\s*.?refresh")
@@ -50,14 +50,14 @@ class Capturer:
     """Loads one audit's pages, once each. Its Captures are not redacted.
 
     The browser and the HTTP client are started, and even imported, only when a target first needs them.
-    A `shared_browser` lends a browser that other audits use too. A `recorder` is given what the main visitor loads.
+    A `loan` has a browser that other audits use too. A `recorder` is given what the main visitor loads.
     """
 
-    def __init__(self, options: Options, keyring: Keyring, shared_browser: "SharedBrowser | None" = None) -> None:
+    def __init__(self, options: Options, keyring: Keyring, loan: "Loan | None" = None) -> None:
         self.options, self.keyring = options, keyring
         self.guard = PrivateGuard(has_proxy=bool(keyring.secrets.proxy))
         self._network = Network(lambda: self.http, lambda: self.robots)
-        self._lent_browser = shared_browser
+        self._loan = loan
         self._renderers: dict[Visitor, Renderer] = {}
         self.recorder: Recorder | None = None
 
@@ -66,7 +66,7 @@ class Capturer:
         started = vars(self)
         if "robots" in started:
             self.robots.close()
-        if self._lent_browser:
+        if self._loan:
             for renderer in self._renderers.values():
                 await renderer.close()
         elif self._renderers:
@@ -94,13 +94,13 @@ class Capturer:
     def _browser(self) -> "SharedBrowser":
         from render_extract.renderer.browser.process import SharedBrowser
 
-        return self._lent_browser or SharedBrowser(self.options, self.keyring.secrets)
+        return self._loan.browser if self._loan else SharedBrowser(self.options, self.keyring.secrets.has_cookies)
 
     @cached_property
     def _offline_browser(self) -> "SharedBrowser":
         from render_extract.renderer.browser.process import SharedBrowser
 
-        return SharedBrowser(self.options, Secrets(), is_offline=True)
+        return SharedBrowser(self.options, is_offline=True)
 
     @cached_property
     def _offline_renderer(self) -> "Renderer":
@@ -115,7 +115,8 @@ class Capturer:
 
         if visitor not in self._renderers:
             recorder = self.recorder if visitor == self.options.visitor else None
-            self._renderers[visitor] = Renderer(self._browser, self.keyring, self.guard, recorder)
+            spares = self._loan.spares if self._loan else None
+            self._renderers[visitor] = Renderer(self._browser, self.keyring, self.guard, recorder, spares)
         return self._renderers[visitor]
 
     async def capture(self, target: Target, attempt: Attempt) -> Capture:
@@ -200,11 +201,12 @@ class Capturer:
 
     async def _from_file(self, target: Target, attempt: Attempt) -> Capture:
         body, options = _read(target), attempt.options
-        if CAPTURE_START.match(body) and not HAR_START.match(body):
+        if may_be_a_capture(body) and not HAR_START.match(body):
             try:
                 return Capture.loads(body)
             except ValueError as error:
                 raise PageFault("bad-target", str(error)) from None
+        body = as_page(body)
         check_size(len(body))
         check_body(body, {})
         folder = self.folder_of(target, body, options)
@@ -288,7 +290,7 @@ def _read(target: Target) -> bytes:
             # Asking for the whole limit sets that much memory aside, which is slow. A device has no size.
             is_within_limit = 0 < os.fstat(file.fileno()).st_size <= MAX_BYTES
             body = file.read() if is_within_limit else file.read(MAX_BYTES + 1)
-            if CAPTURE_START.match(body):  # A capture holds the page in base64, and both views.
+            if may_be_a_capture(body):  # A capture holds the page in base64, and both views.
                 body += file.read(8 * MAX_BYTES)
             return body
     except OSError as error:

@@ -61,6 +61,11 @@ class Secrets:
         return bool(self.headers or self.cookies or self.auth or self.storage_state)
 
     @property
+    def has_cookies(self) -> bool:
+        """Whether any may be given, by name or in the storage state."""
+        return bool(self.cookies or self.storage_state)
+
+    @property
     def stored_cookies(self) -> list[dict[str, Any]]:
         """The cookies in the storage state."""
         return list((self.storage_state or {}).get("cookies", ()))

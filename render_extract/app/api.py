@@ -17,6 +17,7 @@ from render_extract.renderer.archives.formats import format_of
 from render_extract.renderer.options import Options
 from render_extract.renderer.targets.parse import pasted_target
 from render_extract.reports.html import templates_in, with_script
+from render_extract.session.warm import WarmBrowser
 from render_extract.version import VERSION
 
 from .audits import Audits
@@ -49,10 +50,10 @@ def make_api(folder: Path, options: Options) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        checks, audits = Checks(options), Audits(folder, options)
-        yield {"checks": checks, "audits": audits}
-        await asyncio.to_thread(audits.close)
-        await checks.close()
+        async with WarmBrowser(options) as browser:
+            audits = Audits(folder, options, browser)
+            yield {"checks": Checks(options, browser), "audits": audits}
+            await asyncio.to_thread(audits.close)
 
     # FastAPI's own pages on the API would load their scripts from another host.
     api = FastAPI(title="render-extract", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
@@ -108,7 +109,8 @@ async def upload_file(
             await asyncio.to_thread(check_feed, path)
             return Upload(audit=audits.start_on_feed(path, loading))
         with path.open("rb") as file:
-            return Upload(check=await checks.check(pasted_target(file.read(MAX_BYTES + 1), url, path.name), loading))
+            target = pasted_target(file.read(MAX_BYTES + 1), url, path.name)
+        return Upload(check=await checks.check(target, loading, path.name))
 
 
 @_router.get("/audits")

@@ -74,7 +74,7 @@ address.oninput = () => {
 function showCheck(check, isOfMarkup) {
   lastCheck = check;
   isAddressUsed = true;
-  first("#in-a-terminal").textContent = isOfMarkup ? "Much the same in a terminal, with the markup in that file and its scripts beside it:" : "The same in a terminal:";
+  first("#in-a-terminal").textContent = isOfMarkup ? "The same in a terminal, with the markup saved in that file:" : "The same in a terminal:";
   if (check.needs_login) {
     first("#options").open = true;
     throw new Error('This page asks for a login. Fill in "User" and "Password", and check it again.');

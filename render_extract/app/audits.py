@@ -19,6 +19,7 @@ from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import web_address
 from render_extract.reports.report import Report
 from render_extract.reports.search_console.exports import read_exports
+from render_extract.session.warm import WarmBrowser
 from render_extract.site.audit import SiteAudit
 from render_extract.site.finished import load_report
 from render_extract.store import Store, stored_state
@@ -40,8 +41,8 @@ class NoSuchAudit(UsageError):
 class Audits:
     """Runs one at a time. A name from a request is only ever looked for among those that are there."""
 
-    def __init__(self, folder: Path, options: Options) -> None:
-        self._folder, self._options = folder, options
+    def __init__(self, folder: Path, options: Options, browser: WarmBrowser) -> None:
+        self._folder, self._options, self._browser = folder, options, browser
         self._worker = ThreadPoolExecutor(1, "render-extract")
         self._jobs: dict[str, tuple[Job, Future[None]]] = {}
 
@@ -161,7 +162,7 @@ class Audits:
             raise Busy(f"{MOST_WAITING} audits are waiting already. Let some end, or stop them.")
         job = Job(audit, site, command_line(*words, *audit.arguments.login, "--store", str(self._store(name))), tidy)
         self._jobs = {key: its for key, its in self._jobs.items() if its[0].is_under_way or self._store(key).exists()}
-        self._jobs[name] = job, self._worker.submit(job.run)
+        self._jobs[name] = job, self._worker.submit(job.run, self._browser)
         return self._described(name)
 
     def _stop(self, name: str) -> None:

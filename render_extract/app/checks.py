@@ -28,31 +28,27 @@ def target_of(form: PageAtAddress | PastedPage) -> Target:
 class Checks:
     """`reports` has the HTML of each, by its id."""
 
-    def __init__(self, options: Options) -> None:
-        self._options, self._browser = options, WarmBrowser(options)
+    def __init__(self, options: Options, browser: WarmBrowser) -> None:
+        self._options, self._browser = options, browser
         self.reports: dict[str, str] = {}
-
-    async def close(self) -> None:
-        """End the browser."""
-        await self._browser.close()
 
     async def page(self, target: Target, loading: Loading) -> PageResult:
         """The result alone."""
         return (await self._audit(target, loading)).redacted
 
-    async def check(self, target: Target, loading: Loading) -> Check:
-        """The result for a person."""
+    async def check(self, target: Target, loading: Loading, file_name: str = "page.html") -> Check:
+        """The result for a person. Its command takes any markup that was given from a file of that name."""
         audit = await self._audit(target, loading)
         report, text, name = report_on_page(audit.redacted), io.StringIO(), secrets.token_hex(8)
         await asyncio.to_thread(report.print, text, "html")
         self.reports = dict([*self.reports.items(), (name, text.getvalue())][-_MOST_KEPT:])
-        page = [target.name] if target.body is None or not target.url else ["page.html", "--base-url", target.name]
+        override = ["--override", file_name] if target.url and target.body is not None else []
         how = arguments_of(loading.options(self._options), ["no-render", "device"])
         response = audit.capture.response if audit.page.outcome == "ok" or target.body else None
         return Check(
             answer=report.summary.answer,
             report=f"/api/checks/{name}",
-            command=command_line(*page, *how, *typed_login(loading.secrets(), [target.url])),
+            command=command_line(target.name, *override, *how, *typed_login(loading.secrets(), [target.url])),
             url=audit.redacted.final_url if target.url else None,
             needs_login=audit.page.status == 401,
             html=audit.redactor.redact(html_of(response)) if response else None,

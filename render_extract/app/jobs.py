@@ -8,7 +8,9 @@ from contextlib import suppress
 
 from render_extract.errors import SetupError, UsageError
 from render_extract.extract.result import Severity
+from render_extract.renderer.secrets import Secrets
 from render_extract.rules.catalog import SEVERITIES
+from render_extract.session.warm import WarmBrowser
 from render_extract.site.audit import SiteAudit
 
 from .forms import Audit, EarlyFinding, State
@@ -52,10 +54,10 @@ class Job:
             command=self.command,
         )
 
-    def run(self) -> None:
+    def run(self, browser: WarmBrowser) -> None:
         """In the worker's thread."""
         try:
-            asyncio.run(self._run())
+            asyncio.run(self._run(browser))
         except asyncio.CancelledError:
             pass
         except (UsageError, SetupError, OSError) as error:
@@ -81,13 +83,14 @@ class Job:
         self._tidy()
         self.state = "stopped"
 
-    async def _run(self) -> None:
+    async def _run(self, browser: WarmBrowser) -> None:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None and self._audit is not None
         self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
         if not self._is_stopped:
             self.state = "running"
-            (await self._audit.run_async()).close()
+            async with browser.lent(self._audit.secrets or Secrets()) as remote:
+                (await self._audit.run_async(remote=remote)).close()
 
     def _note_progress(self, done: int, known: int) -> None:
         self.done, self.known = done, known

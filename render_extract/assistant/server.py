@@ -1,8 +1,8 @@
 """The tools. A target is only ever a web address or pasted text, so none reads a local file."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -47,16 +47,8 @@ class Explanation(BaseModel):
 def make_server(own: Options) -> MCPServer[Any]:
     """Of the options, those that start the browser count."""
     browser = WarmBrowser(own)
-
-    @asynccontextmanager
-    async def lifespan(_: MCPServer[Any]) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            await browser.close()
-
     server = MCPServer(
-        "render-extract", instructions=_INSTRUCTIONS, version=VERSION, lifespan=lifespan, log_level="ERROR"
+        "render-extract", instructions=_INSTRUCTIONS, version=VERSION, lifespan=lambda _: browser, log_level="ERROR"
     )
 
     @server.tool(annotations=_ON_THE_WEB)
@@ -106,7 +98,8 @@ def make_server(own: Options) -> MCPServer[Any]:
         with _as_tool_errors():
             audit = SiteAudit(web_address(url), crawl=True, sample=pages_of_each_kind, max_pages=max_pages, options=own)
             audit.on_progress = on_progress
-            report = await audit.run_async()
+            async with browser.lent(Secrets()) as remote:
+                report = await audit.run_async(remote=remote)
         await asyncio.gather(*messages)
         with closing(report):
             return site_answer(report)

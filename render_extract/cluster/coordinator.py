@@ -16,9 +16,8 @@ from redis import RedisError
 from render_extract.errors import SetupError
 from render_extract.extract.model.capture import Capture
 from render_extract.extract.model.urls import without_password
-from render_extract.renderer.options import Options
 from render_extract.renderer.redact import Redactor
-from render_extract.renderer.retry import Crash
+from render_extract.renderer.retry import Attempt, Crash
 from render_extract.renderer.secrets import Keyring
 from render_extract.version import VERSION
 
@@ -83,11 +82,11 @@ class Coordinator:
         await self._redis.aclose()
         self._app.close()
 
-    async def capture(self, url: str, options: Options, keyring: Keyring) -> Capture:
+    async def capture(self, url: str, attempt: Attempt, keyring: Keyring) -> Capture:
         """Have a worker load a page once. Raises Crash. The job names the kinds of secret needed, and holds none."""
         job = {
             "url": Redactor(keyring).mask(without_password(url)),
-            "options": vars(replace(options, browser=None)),
+            "options": vars(replace(attempt.options, browser=None)),
             "needs": keyring.needed_for(url),
         }
         while True:

@@ -23,6 +23,7 @@ from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
 from render_extract.renderer.targets.parse import url_target
+from render_extract.renderer.visit.rendering import Loan
 from render_extract.session.core import AsyncSession
 from render_extract.version import VERSION
 
@@ -39,7 +40,7 @@ class _Worker:
         self.failure: NoBrowser | None = None
         self._broker, self._own, self._secrets = broker, own, secrets
         self._redis = connect(broker)
-        self._browser = SharedBrowser(own, secrets)
+        self._browser = SharedBrowser(own, secrets.has_cookies)
         self._sessions: dict[str, AsyncSession] = {}
         self._open: list[tuple[str, int]] = []
         self._card = json.dumps({"id": uuid.uuid4().hex, "version": VERSION, "slots": own.concurrency})
@@ -111,7 +112,7 @@ class _Worker:
         # Which program runs, and how safely, is never a message's to say. Nor can one name a file.
         options = replace(Options(**asked), browser=self._own.browser, sandbox=self._own.sandbox)
         if audit not in self._sessions:
-            self._sessions[audit] = AsyncSession(options, self._secrets, shared_browser=self._browser)
+            self._sessions[audit] = AsyncSession(options, self._secrets, loan=Loan(self._browser))
             self._sessions[audit].keyring.trust(self._secrets.origins)
         session = self._sessions[audit]
         missing = [each for each in needs if each not in session.keyring.needed_for(url)]

@@ -37,7 +37,7 @@ from .visitors import other_visitors
 
 if TYPE_CHECKING:
     from render_extract.renderer.archives.archive import Archive
-    from render_extract.renderer.browser.process import SharedBrowser
+    from render_extract.renderer.visit.rendering import Loan
 
     from .readers import Readers
 
@@ -48,10 +48,12 @@ _MOST_WRITERS = 100_000
 class Remote(Protocol):
     """Somewhere else to render URLs, such as a pool of workers."""
 
-    slots: int
+    @property
+    def slots(self) -> int | None:
+        """How many pages it can have open. None where it is on this machine, whose load decides."""
 
-    async def capture(self, url: str, options: Options, keyring: Keyring) -> Capture:
-        """Load a page once."""
+    async def capture(self, url: str, attempt: Attempt, keyring: Keyring) -> Capture:
+        """Load a page once. Raises Retry or Crash."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class AsyncSession:
 
     `policy` holds contracts and choices about rules. With `gate`, a page that would fail it for something missing is
     first loaded again in real time, as `render-extract check` does. `remote` is where URLs are rendered if not here,
-    and `shared_browser` is one that other sessions use too. `readers` are other processes to read the pages in.
+    and a `loan` has a browser that other sessions use too. `readers` are other processes to read the pages in.
     """
 
     def __init__(
@@ -87,7 +89,7 @@ class AsyncSession:
         *,
         gate: bool = False,
         remote: Remote | None = None,
-        shared_browser: "SharedBrowser | None" = None,
+        loan: "Loan | None" = None,
         readers: "Readers | None" = None,
     ) -> None:
         self.options = expect(options, Options, "options")
@@ -97,7 +99,7 @@ class AsyncSession:
         self.policy = replace(policy, baseline=baseline)
         self.is_gate = gate
         self.readers = readers
-        self.capturer = Capturer(self.options, self.keyring, shared_browser)
+        self.capturer = Capturer(self.options, self.keyring, loan)
         self.pacer = Pacer(self.options.pace)
         self.writers: set[str] = set()  # The scripts and hosts that have written markup so far.
         self.remote = remote
@@ -105,7 +107,7 @@ class AsyncSession:
         self._slots = Slots(
             most=lambda: self.most_at_once,
             adapts=self.options.concurrency is None,
-            renders_here=self.options.render and remote is None,
+            renders_here=self.options.render and (remote is None or remote.slots is None),
         )
         self.loader = Loader(self._attempt, self._slots, self.pacer)
         self._redactors: dict[object, Redactor] = {}
@@ -146,7 +148,8 @@ class AsyncSession:
         """The most pages that are ever open at once."""
         if self.options.concurrency:
             return self.options.concurrency
-        return 2 * self.remote.slots if self.remote else self._most_here()
+        slots = self.remote.slots if self.remote else None
+        return self._most_here() if slots is None else 2 * slots
 
     @property
     def most_under_way(self) -> int:
@@ -255,8 +258,8 @@ class AsyncSession:
         """One load, wherever this session renders. Only this machine has its files."""
         if self._is_closed:
             raise UsageError("This session is closed.")
-        if self.remote and target.url:
-            return self.redactor.unmask(await self.remote.capture(target.url, attempt.options, self.keyring))
+        if self.remote and target.url and target.body is None:
+            return self.redactor.unmask(await self.remote.capture(target.url, attempt, self.keyring))
         return await self.capturer.capture(target, attempt)
 
     async def fetch(self, url: str) -> Capture:

@@ -31,7 +31,7 @@ from render_extract.reports.stored import report_of
 from render_extract.rules.baseline import Baseline, update_baseline
 from render_extract.rules.policy import Policy
 from render_extract.rules.wording import count
-from render_extract.session.core import AsyncSession, Location
+from render_extract.session.core import AsyncSession, Location, Remote
 from render_extract.session.tasks import run_to_end
 from render_extract.store import Store, stored_state
 from render_extract.store.database import store_problem
@@ -109,12 +109,15 @@ class SiteAudit(Pages):
         """
         return run_to_end(self.run_async())
 
-    async def run_async(self, readers: "Readers | None" = None) -> Report:
-        """`run`, for async code. Cancelling it loses no page that is done. `readers` are for the command."""
+    async def run_async(self, readers: "Readers | None" = None, remote: Remote | None = None) -> Report:
+        """`run`, for async code. Cancelling it loses no page that is done.
+
+        `readers` are for the command, and `remote` is for a server that has a browser open.
+        """
         async with AsyncExitStack() as stack:
             no_server = await self._start_server(stack)
             plan, in_feed = (self.plan, []) if no_server else await self._with_feed(stack)
-            session = await stack.enter_async_context(self._session(in_feed, readers))
+            session = await stack.enter_async_context(self._session(in_feed, readers, remote))
             store = Store(Path(self.store) if self.store else None, session.redactor)
             stack.callback(store.release)
             try:
@@ -127,7 +130,7 @@ class SiteAudit(Pages):
         old = self._old_version
         written = [Path(each) for each in (self.save_capture, self.record, self.store, self.update_baseline) if each]
         files = (target.file for target in self.plan.named + self.plan.archives + (old.targets if old else []))
-        read = [*files, *self.plan.scope.sitemaps, self.urls, self.feed, old.store if old else None]
+        read = [*files, *self.plan.scope.sitemaps, self.urls, self.override, self.feed, old.store if old else None]
         read += [*as_texts(self.search_console), *also_read]
         refuse_overwrite([*also_written, *written], read)
 
@@ -199,11 +202,12 @@ class SiteAudit(Pages):
         feed, in_feed = await stack.enter_async_context(opening)
         return replace(self.plan, feed=feed), in_feed
 
-    def _session(self, in_feed: list[str], readers: "Readers | None") -> AsyncSession:
+    def _session(self, in_feed: list[str], readers: "Readers | None", remote: Remote | None) -> AsyncSession:
         secrets = self.secrets or Secrets()
         secrets = replace(secrets, origins=self._trusted_origins(secrets, in_feed))
-        options, workers = self._options, self._workers
-        session = AsyncSession(options, secrets, self.policy, gate=self.gate, remote=workers, readers=readers)
+        options = self._options
+        remote = self._workers or (remote if options.render else None)
+        session = AsyncSession(options, secrets, self.policy, gate=self.gate, remote=remote, readers=readers)
         for url in (*self._named_addresses, *self._other_addresses, *self._sitemaps):
             session.keyring.keep_login(url)
         old_urls = (target.url for target in self._old_version.targets if target.url) if self._old_version else ()

@@ -15,10 +15,18 @@ from render_extract.crawl.lists import home_origin, read_list
 from render_extract.crawl.plan import DEFAULT_DEPTH, App, Plan, Scope
 from render_extract.described import Topic, option
 from render_extract.errors import UsageError
+from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.urls import origin_of, without_password
 from render_extract.renderer.options import Options
 from render_extract.renderer.secrets import Secrets
-from render_extract.renderer.targets.parse import Target, expand_wildcards, parse_target, url_target, web_address
+from render_extract.renderer.targets.parse import (
+    Target,
+    expand_wildcards,
+    parse_target,
+    pasted_target,
+    url_target,
+    web_address,
+)
 from render_extract.reports.recognise import is_html_report
 from render_extract.session.core import Location
 
@@ -33,6 +41,7 @@ class Pages:
     # fmt: off
     targets: Locations = option((), "TARGET...", Topic.PAGES, "A URL, a saved HTML file, - for standard input, a build folder, a saved capture, or a HAR, WARC or WACZ file.", key="targets", in_settings="own pages", is_path=True)
     _: KW_ONLY
+    override: Location | None = option(None, "--override FILE", Topic.PAGES, "Use this HTML in place of the URL's own, with the site's scripts, to try a fix.", in_settings="never", is_path=True)
     crawl: bool = option(False, "--crawl", Topic.PAGES, "Audit the whole site, from its sitemaps and links.", in_settings="own pages")
     sitemap: Locations = option((), "--sitemap URL...", Topic.PAGES, "Audit a sitemap's pages.", in_settings="own pages", is_path=True)
     sitemap_origin: str | None = option(None, "--sitemap-origin URL", Topic.PAGES, "Move the sitemaps' URLs onto this origin, such as staging.", read=web_address, in_settings="own pages")
@@ -103,7 +112,17 @@ class Pages:
     @cached_property
     def _named(self) -> list[Target]:
         names = (name for text in as_texts(self.targets) for name in expand_wildcards(text))
-        return [target for name in names for target in parse_target(name)]
+        targets = [target for name in names for target in parse_target(name)]
+        return [self._overridden(targets, Path(self.override))] if self.override else targets
+
+    def _overridden(self, targets: list[Target], file: Path) -> Target:
+        if len(targets) != 1 or not targets[0].url or self.crawl or self.sitemap or self.urls or self.feed:
+            raise UsageError("--override stands in for one page. Give it that page's URL, and no other pages.")
+        try:
+            with file.open("rb") as content:
+                return pasted_target(content.read(MAX_BYTES + 1), targets[0].url)
+        except OSError as error:
+            raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
 
     @cached_property
     def _listed(self) -> list[Target]:

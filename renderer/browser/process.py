@@ -4,18 +4,14 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import psutil
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
 from render_extract.renderer.browser.launch import launch
 from render_extract.renderer.browser.switchboard import Switchboard
-from render_extract.renderer.browser.tabs import Tabs
-from render_extract.renderer.net.cache import ScriptCache
 from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.options import Options
-from render_extract.renderer.secrets import Secrets
 
 MOST_VISITS = 1000  # Chromium's own process keeps about 0.1 MB of each.
 MAX_PAGE_MEMORY = 2 * 2**30
@@ -116,24 +112,11 @@ class RunningBrowser:
                     process.kill()
 
 
-@dataclass
-class Spares:
-    """Tabs and scripts that outlive an audit. They go together, since a tab keeps what the cache lets it."""
-
-    tabs: Tabs = field(default_factory=lambda: Tabs(Secrets()))
-    cache: ScriptCache = field(default_factory=ScriptCache)
-
-
 class SharedBrowser:
-    """Starts a browser when one is first needed, and another whenever that one is lost or has done its share.
+    """Starts a browser when one is first needed, and another whenever that one is lost or has done its share."""
 
-    Where it has `spares`, the audits that borrow it and have no secrets use those, and leave them for the next.
-    """
-
-    def __init__(self, options: Options, secrets: Secrets, is_offline: bool = False) -> None:
-        self.spares: Spares | None = None
-        self._options, self._is_offline = options, is_offline
-        self._has_cookies = bool(secrets.cookies or secrets.storage_state)
+    def __init__(self, options: Options, has_cookies: bool = False, is_offline: bool = False) -> None:
+        self._options, self._has_cookies, self._is_offline = options, has_cookies, is_offline
         self._running: RunningBrowser | None = None
         self._visits = 0
         self._launching = asyncio.Lock()

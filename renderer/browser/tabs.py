@@ -72,10 +72,7 @@ class Tab:
 
     async def close(self) -> None:
         """End the tab and its context."""
-        try:
-            await asyncio.wait_for(self.context.close(), 5)
-        except Exception as error:  # The browser, or after Ctrl-C its driver, may be gone.
-            _log.debug("A tab did not close: %r", error)
+        await _close(self.context)
 
 
 class Tabs:
@@ -84,6 +81,7 @@ class Tabs:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._idle: list[Tab] = []
+        self._is_closed = False
 
     async def take(self, browser: Browser, options: Options, key: Hashable) -> Tab:
         """An idle tab that fits, else a new one."""
@@ -100,12 +98,15 @@ class Tabs:
 
     async def give_back(self, tab: Tab) -> None:
         """Wipe the tab for its next visit, or close it."""
-        if not tab.is_spoilt:
+        if not (tab.is_spoilt or self._is_closed):
             try:
                 await asyncio.wait_for(tab.wipe(), _WIPE_SECONDS)
             except (Error, TimeoutError) as error:
                 tab.spoil(f"it could not be wiped: {error!r}")
-        if tab.is_spoilt:
+            except asyncio.CancelledError:
+                await tab.close()
+                raise
+        if tab.is_spoilt or self._is_closed:
             await tab.close()
             return
         self._idle.append(tab)
@@ -113,7 +114,8 @@ class Tabs:
             await self._idle.pop(0).close()
 
     async def close(self) -> None:
-        """Close the idle tabs."""
+        """Close the idle tabs, and each other one as it is given back."""
+        self._is_closed = True
         idle, self._idle = self._idle, []
         await asyncio.gather(*(tab.close() for tab in idle))
 
@@ -130,11 +132,22 @@ class Tabs:
             storage_state=stored,
             proxy=_proxy_settings(self._secrets.proxy) if self._secrets.proxy else None,
         )
-        page = await context.new_page()
-        tab = Tab(key, context, page, await context.new_cdp_session(page))
+        try:
+            page = await context.new_page()
+            tab = Tab(key, context, page, await context.new_cdp_session(page))
+        except asyncio.CancelledError:  # The browser may go on for other audits.
+            await _close(context)
+            raise
         if state:
             tab.spoil("wiping it would lose the storage state")
         return tab
+
+
+async def _close(context: BrowserContext) -> None:
+    try:
+        await asyncio.wait_for(context.close(), 5)
+    except Exception as error:  # The browser, or after Ctrl-C its driver, may be gone.
+        _log.debug("A tab did not close: %r", error)
 
 
 def _proxy_settings(url: str) -> ProxySettings:

@@ -6,18 +6,22 @@ same bytes, and never after two have got different ones. Where no lifetime is st
 """
 
 import asyncio
+import base64
 import re
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from render_extract.renderer.net.responses import http_date
+from render_extract.renderer.transport import Reply, Sent
 
 MOST_BYTES = 128 * 2**20
 _MOST_BYTES_EACH = 32 * 2**20
 _MOST_REFUSED = 10_000
+_MOST_TO_CONFIRM = 200
+_SECONDS_TO_CONFIRM = 3
 _WAIT_FOR_ANOTHER_SECONDS = 3
 _PAGES_AS_EVIDENCE = 2
 _OF_FRESHNESS = ("cache-control", "age", "date", "expires")
@@ -26,6 +30,8 @@ _RENEWED = (*_OF_FRESHNESS, "etag", "last-modified", "vary")  # What a 304 may c
 _HARMLESS_VARY = {"accept", "accept-encoding", "accept-language", "origin", "user-agent", "sec-fetch-dest"}
 _HARMLESS_VARY |= {"access-control-request-headers", "access-control-request-method"}
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*"?(\d{1,10}))?')
+
+Resend = Callable[[Sent, float], Awaitable[Reply | None]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Stored:
     body: str
     fresh_until: float
     pages: frozenset[str]
+    request: Sent
 
     @property
     def is_same_for_all(self) -> bool:
@@ -58,6 +65,14 @@ class Stored:
         """The request headers that ask the server whether it is still current."""
         names = {"etag": "if-none-match", "last-modified": "if-modified-since"}
         return {names[name]: value for name, value in self.lines if name in names}
+
+    async def is_confirmed(self, resend: Resend) -> bool:
+        """Ask its server whether it would still send these bytes."""
+        headers = self.request.headers | self.conditions | {"accept-encoding": "gzip, deflate"}
+        reply = await resend(replace(self.request, headers=headers), _SECONDS_TO_CONFIRM)
+        if reply is None:
+            return False
+        return reply.status == 304 or (reply.status == 200 and reply.body == base64.b64decode(self.body))
 
     def renewed(self, not_modified: dict[str, str], has_secrets: bool) -> "Stored | None":
         """This reply with the headers of a 304. None where they no longer let it be kept."""
@@ -125,10 +140,12 @@ class ScriptCache:
         self._refused: set[Hashable] = set()  # Not worth waiting for, since the last reply could not be kept.
         self._varying: set[Hashable] = set()
 
-    @property
-    def shares_any(self) -> bool:
-        """Whether a page may be given something that its server is not asked for."""
-        return any(stored.is_same_for_all for stored in self._stored.values())
+    async def is_confirmed(self, resend: Resend) -> bool:
+        """Ask the servers whether all still holds that a page may be given unasked."""
+        fresh = [stored for stored in self._stored.values() if stored.is_fresh]
+        if len(fresh) > _MOST_TO_CONFIRM:
+            return False
+        return all(await asyncio.gather(*(stored.is_confirmed(resend) for stored in fresh)))
 
     async def get(self, key: Hashable, page: str) -> Stored | None:
         """What this page may be given, fresh or not. With None, or one that is stale, the page has to fetch it."""

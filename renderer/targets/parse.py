@@ -16,15 +16,17 @@ from frostwork import detect_encoding
 from render_extract.errors import UsageError
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import well_formed
-from render_extract.extract.model.urls import origin_of, without_password
+from render_extract.extract.model.urls import is_loopback, origin_of, without_password
 from render_extract.extract.syntaxes.parse import decode
-from render_extract.renderer.archives.formats import ArchiveFormat, format_of
+from render_extract.renderer.archives.formats import HAR_START, ArchiveFormat, format_of
 
 if TYPE_CHECKING:
     from render_extract.renderer.archives.archive import Archive
 
 CAPTURE_SUFFIX = ".capture.json"
-CAPTURE_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{(?![{%#])|\[\s*[{"\d\]])')  # And not a template's tag.
+_OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
+_KEYWORD = re.compile(rb"@(?:context|type|graph)")
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
 _PAGE_SUFFIXES = (".html", ".htm")
 _FILE_NAME = re.compile(
@@ -69,8 +71,28 @@ class Target:
     def is_capture(self) -> bool:
         """Whether it is a saved capture, which gives the same however often it is loaded."""
         if self.file is None or self.in_build:
-            return CAPTURE_START.match(self.body or b"") is not None
-        return CAPTURE_START.match(_start_of(Path(self.file))) is not None
+            return may_be_a_capture(self.body or b"")
+        return may_be_a_capture(_start_of(Path(self.file)))
+
+
+def may_be_a_capture(content: bytes) -> bool:
+    """Whether it begins as a JSON object that is not JSON-LD."""
+    return bool(_OBJECT_START.match(content)) and not _is_json_ld(content)
+
+
+def as_page(content: bytes) -> bytes:
+    """Bare JSON-LD in a script element. Anything else stays as it is."""
+    if not _is_json_ld(content):
+        return content
+    block = content.removeprefix(codecs.BOM_UTF8).replace(b"</", b"<\\/")
+    return codecs.BOM_UTF8 + b'<script type="application/ld+json">' + block + b"</script>"
+
+
+def _is_json_ld(content: bytes) -> bool:
+    """A capture and a HAR quote their pages, keywords and all."""
+    if not _JSON_START.match(content) or HAR_START.match(content):
+        return False
+    return b'"capture_version"' not in content and _KEYWORD.search(content) is not None
 
 
 def parse_target(text: str) -> list[Target]:
@@ -108,10 +130,11 @@ def expand_wildcards(text: str) -> list[str]:
 
 
 def url_target(text: str) -> Target:
-    """A target that can only be a web address. Where the scheme is left out it is https."""
+    """A target that can only be a web address. Where the scheme is left out it is https, or http on this machine."""
     text = text.strip()
     has_scheme = re.match(r"(?i)[a-z][a-z+-]*:/|https?\W+/|(?:data|javascript|mailto|about):", text)
-    url = text if has_scheme else f"https://{text}"
+    scheme = "http" if not has_scheme and is_loopback(f"http://{text}") else "https"
+    url = text if has_scheme else f"{scheme}://{text}"
     name = without_password(url)
     if not origin_of(url) and "@" in url:
         name = re.sub(r"(?s)(?<=/)[^/].*@", "", url, count=1)
@@ -133,13 +156,11 @@ def web_address(text: str) -> str:
 def pasted_target(markup: str | bytes, url: str | None, name: str = "page.html") -> Target:
     """HTML or bare JSON-LD, at its address if that is known. Raises UsageError for other JSON or a wrong address."""
     body = _encoded(well_formed(markup.removeprefix("\ufeff"))) if isinstance(markup, str) else markup
-    text = body.removeprefix(codecs.BOM_UTF8)
-    if re.match(rb'\s*\{\s*"capture_version"', text):
-        return Target(name, body=text)
-    if text.lstrip().startswith((b"{", b"[")):
-        if not re.search(rb"@(?:context|type|graph)", text):
-            raise UsageError("This is JSON, but not JSON-LD: it has no @context and no @type.")
-        body = codecs.BOM_UTF8 + b'<script type="application/ld+json">' + text.replace(b"</", b"<\\/") + b"</script>"
+    if may_be_a_capture(body) and b'"capture_version"' in body:
+        return Target(name, body=body)
+    body = as_page(body)
+    if _JSON_START.match(body):
+        raise UsageError("This is JSON, but not JSON-LD: it has no @context and no @type.")
     return replace(url_target(web_address(url)), body=body) if url else Target(name, body=body)
 
 

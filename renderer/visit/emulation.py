@@ -47,8 +47,7 @@ def _agent_command(visitor: Visitor, browser_version: str) -> Command:
 def cookies_command(url: str, keyring: Keyring) -> Command:
     """The browser binds cookies to ports where we have some, and Playwright's own calls cannot name a port."""
     cookies = []
-    has_cookies = keyring.secrets.cookies or keyring.secrets.storage_state
-    for origin in sorted(keyring.origins) if has_cookies else ():
+    for origin in sorted(keyring.origins) if keyring.secrets.has_cookies else ():
         parts = urlsplit(origin)
         place = {"url": origin, "sourcePort": parts.port or (443 if parts.scheme == "https" else 80)}
         # Another port's cookie would replace the page's own, where the browser does not bind to ports.

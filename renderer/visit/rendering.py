@@ -1,15 +1,17 @@
 """Renders one audit's pages, and tells a page's own fault from the loss of its browser."""
 
 import asyncio
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from render_extract.extract.model.capture import Capture
-from render_extract.renderer.browser.process import MAX_PAGE_MEMORY, SharedBrowser, Spares
+from render_extract.renderer.browser.process import MAX_PAGE_MEMORY, SharedBrowser
 from render_extract.renderer.browser.tabs import Tabs
+from render_extract.renderer.net.cache import ScriptCache
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.retry import Attempt, Crash
-from render_extract.renderer.secrets import Keyring
+from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.transport import Transport
 from render_extract.renderer.visit.visit import Shared, Visit
 
@@ -17,21 +19,41 @@ if TYPE_CHECKING:
     from render_extract.renderer.archives.recorder import Recorder
 
 
+@dataclass
+class Spares:
+    """Tabs and scripts that outlive an audit. They go together, since a tab keeps what the cache lets it."""
+
+    tabs: Tabs = field(default_factory=lambda: Tabs(Secrets()))
+    cache: ScriptCache = field(default_factory=ScriptCache)
+
+
+@dataclass(frozen=True)
+class Loan:
+    """What an audit borrows, and leaves open for others. Only one without secrets may be lent `spares`."""
+
+    browser: SharedBrowser
+    spares: Spares | None = None
+
+
 class Renderer:
-    """The browser may be shared with other audits. The tabs and the cache are only where it has spares."""
+    """Without `spares`, it has tabs and a cache of its own."""
 
     def __init__(
-        self, shared_browser: SharedBrowser, keyring: Keyring, guard: PrivateGuard, recorder: "Recorder | None" = None
+        self,
+        browser: SharedBrowser,
+        keyring: Keyring,
+        guard: PrivateGuard,
+        recorder: "Recorder | None" = None,
+        spares: Spares | None = None,
     ) -> None:
-        self._browser = shared_browser
-        has_secrets = keyring.secrets.are_for_sites or keyring.secrets.proxy or keyring.logins
-        self._own = (None if has_secrets else shared_browser.spares) or Spares(Tabs(keyring.secrets))
-        self._shared = Shared(keyring, guard, self._own.tabs, recorder, cache=self._own.cache)
+        self._browser, self._has_own_tabs = browser, spares is None
+        spares = spares or Spares(Tabs(keyring.secrets))
+        self._shared = Shared(keyring, guard, spares.tabs, recorder, cache=spares.cache)
 
     async def close(self) -> None:
         """Close this audit's tabs."""
         self._shared.source_maps.close()
-        if self._own is not self._browser.spares:
+        if self._has_own_tabs:
             await self._shared.tabs.close()
 
     async def render(self, url: str, attempt: Attempt, transport: Transport) -> Capture:

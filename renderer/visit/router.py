@@ -28,7 +28,7 @@ from render_extract.renderer.net.collectors import is_collector, is_pixel, may_b
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.secrets import Keyring
-from render_extract.renderer.transport import PIXEL, Reply, Transport
+from render_extract.renderer.transport import PIXEL, Reply, Sent, Transport
 from render_extract.renderer.visit import standins
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.read_only import ReadOnly
@@ -276,7 +276,9 @@ class Router:
             is_whole = await self.traffic.arrived_whole(request.network_id)
         if lifetime is None or not is_whole or request.network_id in self.traffic.set_cookies:
             return None
-        return Stored(request.reply_lines, body, time.monotonic() + lifetime, frozenset([self._page]))
+        headers = {name: value for name, value in request.headers.items() if name not in _CONDITIONS}
+        sent = Sent(request.method, request.url, headers, b"")
+        return Stored(request.reply_lines, body, time.monotonic() + lifetime, frozenset([self._page]), sent)
 
     async def _pass(self, request: Paused, conditions: dict[str, str] | None = None) -> None:
         secret = self.keyring.headers_for(request.url)

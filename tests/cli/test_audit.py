@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from support import COMMAND, FIXTURES, KETTLE, html, ld, report, run, start, without_timings
+from support import COMMAND, FIXTURES, HELPERS, KETTLE, html, js, ld, report, run, start, without_timings
 
 from render_extract import Options, audit, audit_async
 
@@ -151,3 +151,52 @@ def test_the_library_works_inside_an_event_loop():
 
     plain, rendered = asyncio.run(both())
     assert (plain.final.products[0].price, rendered.final.products[0].price) == ("49.00", "39.00")
+
+
+def test_a_fix_is_tried_in_place_of_the_pages_own_html(site, here):
+    url = site.serve("/p", html("<h1>Ridge Kettle</h1>"))
+    site.routes["/app.js"] = js(f"{HELPERS}add()")
+    (here / "fix.html").write_text(html('<script src="/app.js"></script>'))
+    [page] = report(url, "--override", "fix.html")["pages"]
+    assert page["url"] == url
+    assert page["verdict"] == "javascript-only"
+    assert site.hits("/p") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["fix.html", "--override", "fix.html"], "that page's URL"),
+        (["localhost:1/a", "localhost:1/b", "--override", "fix.html"], "one page"),
+        (["localhost:1", "--crawl", "--override", "fix.html"], "one page"),
+        (["localhost:1", "--override", "gone.html"], "gone.html cannot be read"),
+        (["localhost:1", "--override", "fix.html", "--output", "fix.html"], "fix.html"),
+    ],
+)
+def test_an_override_is_for_one_address_and_is_not_overwritten(here, arguments, said):
+    (here / "fix.html").write_text("<p>Fixed")
+    done = run(*arguments)
+    assert done.returncode == 2
+    assert said in done.stderr
+    assert (here / "fix.html").read_text() == "<p>Fixed"
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff\r\n  "])
+@pytest.mark.parametrize("is_a_list", [True, False])
+def test_a_file_of_bare_json_ld_is_taken_for_a_block(here, start, is_a_list):
+    data = {"@context": "https://schema.org", **KETTLE, "description": "</script> Théière"}
+    (here / "kettle.json").write_text(start + json.dumps([data] if is_a_list else data, ensure_ascii=False), "utf-8")
+    [item] = report("kettle.json", "--no-render")["pages"][0]["raw"]["items"]
+    assert item["data"]["description"] == "</script> Théière"
+
+
+def test_a_template_is_not_taken_for_json(here):
+    (here / "page.html").write_text("{% block body %}" + html(ld(KETTLE)))
+    assert report("page.html", "--no-render")["pages"][0]["raw"]["products"][0]["name"] == "Ridge Kettle"
+
+
+def test_this_machine_is_asked_over_http_where_the_scheme_is_left_out(site):
+    url = site.serve("/p", html(ld(KETTLE)))
+    [page] = report(url.removeprefix("http://"), "--no-render")["pages"]
+    assert page["url"] == url
+    assert page["outcome"] == "ok"

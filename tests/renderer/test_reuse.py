@@ -150,7 +150,7 @@ def test_the_cache_drops_what_was_used_longest_ago_to_stay_within_its_bound():
         cache = ScriptCache(most_bytes=25)
         for key in "abc":
             await cache.get("a", "/page")
-            cache.end_fetch(key, Stored([], "x" * 10, 0, frozenset(["/page"])))
+            cache.end_fetch(key, Stored([], "x" * 10, 0, frozenset(["/page"]), None))
         return [key for key in "abc" if await cache.get(key, "/page")]
 
     assert asyncio.run(kept()) == ["a", "c"]

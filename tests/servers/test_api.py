@@ -45,6 +45,74 @@ def test_a_page_that_is_checked_again_gets_nothing_that_was_kept(app, site):
     assert after["indexable"] is False
 
 
+@pytest.mark.parametrize("etag", [None, '"one"'])
+def test_scripts_that_still_hold_are_kept_for_a_page_that_is_checked_again(site, tmp_path, etag):
+    def script(request):
+        if etag and request.headers.get("If-None-Match") == etag:
+            return Reply("", status=304)
+        return js(f"{HELPERS}add()", headers={"Cache-Control": "max-age=3600"} | ({"ETag": etag} if etag else {}))
+
+    site.routes |= {"/p": html('<script src="/app.js"></script>'), "/app.js": script}
+    with App(tmp_path) as app:
+        for query in ("a", "b", "a", "a"):
+            assert app.post("audit", url=f"{site.origin}/p?{query}").json()["verdict"] == "javascript-only"
+        assert ["sec-fetch-dest" in asked for asked in site.hits("/app.js")] == [True, True, False, False]
+        assert len(site.hits("/p")) == 4
+
+        site.routes["/app.js"] = js("")
+        assert app.post("audit", url=f"{site.origin}/p?a").json()["verdict"] == "none"
+        assert app.post("audit", url=f"{site.origin}/p?b").json()["verdict"] == "none"
+
+
+def browsers_of(app):
+    started = []
+    for process in psutil.Process(app.process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            line = " ".join(process.cmdline())
+            if "--remote-debugging-pipe" in line and "--type=" not in line and process.name() != "sh":
+                started.append(process.pid)
+    return set(started)
+
+
+def test_pages_and_sites_are_audited_in_a_browser_that_stays_open(site, tmp_path):
+    script = js(f"{HELPERS}add()", headers={"Cache-Control": "max-age=3600"})
+    page = html('<a href="/a">a</a><a href="/b">b</a><script src="/app.js"></script>')
+    site.routes |= {"/": page, "/a": page, "/b": page, "/app.js": script}
+    with App(tmp_path) as app:
+        for path in ("/a", "/b"):
+            app.post("audit", url=site.origin + path)
+        first, meanwhile = browsers_of(app), set()
+        site.routes["/app.js"] = lambda _: meanwhile.update(browsers_of(app)) or js("")
+        name = app.ended(app.post("audits", url=site.origin).json()["name"])["name"]
+        pages = app.client.get(f"/api/audits/{name}/report?format=json").json()["pages"]
+        assert [page["verdict"] for page in pages] == ["none"] * 3
+        assert first
+        assert meanwhile == first
+
+        site.routes["/"] = lambda request: f"<title>{'in' if request.headers.get('Cookie') else 'out'}</title>"
+        titles, with_cookies = [], []
+        for cookies in ({"key": "a-long-secret"}, {}, {"key": "another-secret"}):
+            titles.append(app.post("audit", url=site.origin, cookies=cookies).json()["raw"]["head"]["title"])
+            with_cookies.append(browsers_of(app))
+        assert titles == ["in", "out", "in"]
+        assert with_cookies[0] > first
+        assert with_cookies[2] == with_cookies[0]
+
+
+@pytest.mark.parametrize("has_address", [True, False])
+@pytest.mark.parametrize(
+    "markup", [html('<script src="/app.js"></script>'), json.dumps({"@context": "https://schema.org", **KETTLE})]
+)
+def test_a_checks_command_does_the_same(app, site, here, markup, has_address):
+    site.routes["/app.js"] = js(f"{HELPERS}add()")
+    form = {"html": markup, "device": "desktop"} | ({"url": f"{site.origin}/p"} if has_address else {})
+    (here / "page.html").write_text(markup)
+    [typed] = report(*shlex.split(app.post("checks", **form).json()["command"])[1:])["pages"]
+    page = app.post("audit", **form).json()
+    for key in ("url", "outcome", "verdict", "changes", "findings", "product"):
+        assert without_timings(typed)[key] == without_timings(page)[key]
+
+
 @pytest.mark.parametrize("render", [True, False])
 def test_pasted_html_stands_in_for_its_page(app, site, render):
     site.routes["/app.js"] = js(f"{HELPERS}add()")
