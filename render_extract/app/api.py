@@ -94,9 +94,10 @@ async def upload_file(
     url: Annotated[str, Query(max_length=2000, description="A saved page's own address.")] = "",
     render: bool = True,
     device: Device | Literal[""] = "",
+    insecure: bool = False,
 ) -> Upload:
     """Audit a saved page, a HAR, WARC or WACZ file, or a product feed. The body is the file."""
-    loading = Loading(render=render, device=device or None)
+    loading = Loading(render=render, device=device or None, insecure=insecure)
     with ExitStack() as stack:
         folder = TemporaryDirectory(prefix="render-extract-")
         stack.callback(folder.cleanup)

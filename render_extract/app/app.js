@@ -52,7 +52,10 @@ function loginIn({ elements: fields }) {
   return { auth: fields.user.value || fields.password.value ? `${fields.user.value}:${fields.password.value}` : null, cookies };
 }
 
-const loadingIn = (form) => ({ render: form.elements.render.checked, device: form.elements.device.value || null, ...loginIn(form) });
+function loadingIn(form) {
+  const { render, device, insecure } = form.elements;
+  return { render: render.checked, device: device.value || null, insecure: insecure.checked, ...loginIn(form) };
+}
 
 // One page
 
@@ -121,9 +124,9 @@ first("#edit").onclick = () => {
 function upload(file) {
   location.hash = "#check";
   doing(checkForm, `Reading ${file.name}…`, async () => {
-    const { render, device } = checkForm.elements;
+    const { render, device, insecure } = checkForm.elements;
     if (isAddressUsed) address.value = "";
-    const query = new URLSearchParams({ name: file.name, url: address.value.trim(), render: render.checked, device: device.value });
+    const query = new URLSearchParams({ name: file.name, url: address.value.trim(), render: render.checked, device: device.value, insecure: insecure.checked });
     first("#result").hidden = true;
     const reply = await call("POST", `/api/uploads?${query}`, file);
     if (reply.check) showCheck(reply.check, true);

@@ -98,7 +98,8 @@ class Audits:
         if site:
             return self._crawl(name, site, login.secrets())
         assert feed is not None and state is not None
-        options = replace(self._options, render="--no-render" not in arguments.loading, device=state.device)
+        render, insecure = "--no-render" not in arguments.loading, "--insecure" in arguments.loading
+        options = replace(self._options, render=render, device=state.device, insecure=insecure)
         return self._hold_to_feed(name, feed, options, login.secrets())
 
     def add_export(self, name: str, export: Path) -> Audit:

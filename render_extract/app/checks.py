@@ -43,7 +43,7 @@ class Checks:
         await asyncio.to_thread(report.print, text, "html")
         self.reports = dict([*self.reports.items(), (name, text.getvalue())][-_MOST_KEPT:])
         override = ["--override", file_name] if target.url and target.body is not None else []
-        how = arguments_of(loading.options(self._options), ["no-render", "device"])
+        how = arguments_of(loading.options(self._options), ["no-render", "device", "insecure"])
         response = audit.capture.response if audit.page.outcome == "ok" or target.body else None
         return Check(
             answer=report.summary.answer,

@@ -28,6 +28,8 @@ def site_in(arguments: Arguments) -> Site | None:
             fields[name] = next(words, "")
         elif name == "no_render":
             fields["render"] = False
+        elif name == "insecure":
+            fields[name] = True
         elif name != "crawl":
             return None
     if not origin_of(url) or "--crawl" not in arguments.pages:

@@ -43,10 +43,11 @@ class Loading(Login):
 
     render: bool = Field(True, description="False reads the raw HTML only.")
     device: Device | None = Field(None, description="By default mobile.")
+    insecure: bool = Field(False, description="True accepts a self-signed or expired certificate.")
 
     def options(self, own: Options) -> Options:
         """With the app's `own` browser."""
-        return replace(own, render=self.render, device=self.device)
+        return replace(own, render=self.render, device=self.device, insecure=self.insecure)
 
 
 class PageAtAddress(Loading):

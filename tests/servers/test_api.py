@@ -3,6 +3,7 @@
 import json
 import shlex
 import socket
+import ssl
 import threading
 from contextlib import suppress
 from itertools import product as all_pairs, repeat
@@ -11,12 +12,13 @@ import httpx2
 import psutil
 import pytest
 import schemathesis
+import trustme
 from hypothesis import Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 from hypothesis.strategies import booleans
 from running_app import TOKEN, App
 from shop import product, stock
-from support import HELPERS, KETTLE, Reply, html, js, ld, report, run, until, without_timings
+from support import HELPERS, KETTLE, Reply, Site, html, js, ld, report, run, until, without_timings
 
 from render_extract.renderer.targets.parse import url_target
 
@@ -139,6 +141,19 @@ def test_an_audit_is_resumed_only_with_its_login_and_tries_failed_pages_again(ap
     site.routes["/p/1"] = product(1)
     app.post(f"audits/{audit['name']}/resume", auth="ada:hunter2hunter2")
     assert app.ended(audit["name"])["unaudited"] == 0
+
+
+def test_an_untrusted_certificate_is_accepted_only_if_asked_and_also_on_resuming(app):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with Site(tls=tls) as site:
+        stock(site, {"/": product(0), "/p/1": Reply(status=500)})
+        assert "certificate" in app.post("audit", url=site.origin).json()["reason"]
+        assert app.post("audit", url=site.origin, insecure=True).json()["outcome"] == "ok"
+        name = app.audited(site.origin, insecure=True)["name"]
+        site.routes["/p/1"] = product(1)
+        app.post(f"audits/{name}/resume")
+        assert app.ended(name)["unaudited"] == 0
 
 
 def test_bare_json_ld_is_taken_for_a_block(app):
