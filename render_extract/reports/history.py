@@ -12,7 +12,7 @@ from render_extract.extract.model.text import path_of
 from render_extract.rules.apply import AnyFinding
 from render_extract.rules.indexing import GONE_STATUSES
 from render_extract.rules.ruleset import RuleSet, built_in_rules
-from render_extract.rules.wording import date_in_words, listing
+from render_extract.rules.wording import date_among, listing
 from render_extract.store import Store
 from render_extract.store.format import Arguments
 from render_extract.version import VERSION
@@ -145,9 +145,8 @@ def date_of(at: str | None, history: list[PastAudit]) -> str:
     """`3 May 2026`, with the time where two audits share a day."""
     if at is None:
         return "an unknown date"
-    days = [datetime.fromisoformat(each.at).astimezone().date() for each in history if each.at]
-    began = datetime.fromisoformat(at).astimezone()
-    return date_in_words(began) + (f", {began:%H:%M}" if days.count(began.date()) > 1 else "")
+    all_moments = (datetime.fromisoformat(each.at).astimezone() for each in history if each.at)
+    return date_among(datetime.fromisoformat(at).astimezone(), all_moments)
 
 
 def dates_of(history: list[PastAudit]) -> list[str]:

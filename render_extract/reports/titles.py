@@ -33,7 +33,7 @@ def title_of(cause: Cause, fault: str | None, rule: Rule, kinds: Collection[str 
     kind, _, path = cause.subject.partition(".")
     words = fault or rule.fault.format(subject=shorten(cause.subject, 80), property=shorten(path or kind, 80))
     noun = "page" if words.endswith(f" {kind}") or "contract" in words else _noun(kind, kinds)
-    names_no_type = kind in TYPES and kind not in words and noun == "page" and rule.id != "price-jumped"
+    names_no_type = kind in TYPES and kind not in words and noun == "page"
     where = f" in the {kind} markup" if names_no_type else ""
     return f"{count(cause.pages, noun)} {'has' if cause.pages == 1 else 'have'} {words}{where}"
 

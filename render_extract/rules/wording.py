@@ -1,6 +1,7 @@
 """How values and places are written in a finding."""
 
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, datetime
 from typing import Any
 
 from render_extract.extract.model.change import Difference
@@ -50,6 +51,12 @@ def what_differs(difference: Difference) -> str:
 def date_in_words(day: date) -> str:
     """`3 May 2026`."""
     return f"{day.day} {day:%B %Y}"
+
+
+def date_among(moment: datetime, all_moments: Iterable[datetime]) -> str:
+    """The date in words, with the time where another is of that day too."""
+    is_shared = sum(each.date() == moment.date() for each in all_moments) > 1
+    return date_in_words(moment) + (f", {moment:%H:%M}" if is_shared else "")
 
 
 def count(number: int, noun: str) -> str:

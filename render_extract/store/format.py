@@ -13,7 +13,7 @@ from render_extract.rules.catalog import Rule
 from render_extract.rules.contracts import Contract
 from render_extract.rules.policy import FailOn, Policy
 from render_extract.rules.ruleset import built_in_rules
-from render_extract.rules.wording import date_in_words
+from render_extract.rules.wording import date_among
 
 _MOST_NAMED = 500
 STORE_VERSION = 1
@@ -254,7 +254,4 @@ class RunState:
 
     def date_beside(self, other: "RunState") -> str | None:
         """`3 May 2026`, with the time where the other audit is of that day too."""
-        if self.began is None:
-            return None
-        is_same_day = other.began is not None and other.began.date() == self.began.date()
-        return date_in_words(self.began) + (f", {self.began:%H:%M}" if is_same_day else "")
+        return date_among(self.began, filter(None, [self.began, other.began])) if self.began else None
