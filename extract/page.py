@@ -114,6 +114,7 @@ def _without_views(capture: Capture) -> PageResult:
         failed_requests=capture.failed_requests,
         notes=capture.notes,
         visitor=capture.visitor,
+        override=capture.override,
         headers=read_headers(response.headers, response.url) if response else None,
     )
 

@@ -111,18 +111,14 @@ class Network:
 
 @dataclass
 class Pasted(Network):
-    """The servers, but for one page, whose HTML is in hand. No robots.txt governs that."""
+    """The servers, but for one page, whose HTML is in hand. It is sent with the header `lines`."""
 
     url: str = ""
     body: bytes = b""
+    lines: Sequence[tuple[str, str]] = ()
 
     def reply(self, url: str, kind: str, method: str = "GET", body: bytes | None = b"") -> Reply | None:
         """The HTML, where the page itself is asked for."""
-        is_the_page = kind == "Document" and normal(url) == normal(self.url)
-        return Reply(200, f"text/html; charset={detect_encoding(self.body)}", self.body) if is_the_page else None
-
-    async def robots(self, url: str) -> "RobotsFile":
-        """One that allows everything."""
-        from render_extract.renderer.net.robots import RobotsFile
-
-        return RobotsFile()
+        if kind != "Document" or normal(url) != normal(self.url):
+            return None
+        return Reply(200, f"text/html; charset={detect_encoding(self.body)}", self.body, lines=self.lines)

@@ -35,6 +35,12 @@ def is_hosts_own(url: str) -> bool:
     return path_of(url).startswith(("/_vercel/", "/cdn-cgi/", "/.netlify/", "/.well-known/"))
 
 
+def refused_scripts(page: PageResult) -> list[FailedRequest]:
+    """The site's own scripts that its server refuses for good. Visitors lack them too, so the verdict stands."""
+    refused = [each for each in page.failed_requests if each.kind == "script" and each.status and not each.passing]
+    return [each for each in refused if is_own(each.url, page) and not is_hosts_own(each.url)]
+
+
 def is_vital(request: FailedRequest, page: PageResult, writers: Collection[str] = ()) -> bool:
     """Whether a request may well bring markup: it is the site's own, a known vendor's, or one of the `writers`."""
     return is_own(request.url, page) or known_vendor(request.url) is not None or writer_key(request) in writers

@@ -77,7 +77,7 @@ address.oninput = () => {
 function showCheck(check, isOfMarkup) {
   lastCheck = check;
   isAddressUsed = true;
-  first("#in-a-terminal").textContent = isOfMarkup ? "The same in a terminal, with the markup saved in that file:" : "The same in a terminal:";
+  first("#in-a-terminal").textContent = isOfMarkup ? "The same in a terminal, with the markup saved in that file, in the charset that it names:" : "The same in a terminal:";
   if (check.needs_login) {
     first("#options").open = true;
     throw new Error('This page asks for a login. Fill in "User" and "Password", and check it again.');

@@ -6,6 +6,7 @@ from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from render_extract.extract.load.completeness import refused_scripts
 from render_extract.extract.model.change import Change, Difference, Source
 from render_extract.extract.model.comparison import NavigationDifference
 from render_extract.extract.model.text import readable, shorten
@@ -81,6 +82,11 @@ def verdict_sentence(page: PageResult) -> str:
     sentence = VERDICTS[page.verdict]
     if page.verdict == "none" and any(block.status == "unreadable" for block in page.final.blocks):
         sentence = "This page has JSON-LD that cannot be read, and no other structured data"
+    elif page.verdict == "none" and (refused := refused_scripts(page)):
+        script = f"its script {_file_name(refused[0].url)} answers {refused[0].status}"
+        sentence = f"No structured data was found on this page, but {script}, and may be meant to add some"
+    elif page.verdict == "server" and page.override:
+        sentence = "Your HTML has this page's structured data, and JavaScript leaves it alone"
     elif page.is_emptied:
         sentence = "Google finds no structured data on this page, since JavaScript removes what the server sends"
     wiped = wiped_tags(page)

@@ -28,6 +28,10 @@ _OTHER_SITES = "other sites"
 _MOST_SITES = 100_000
 _MOST_REASONS = 50
 _MOST_MISMATCHES = 500
+_OVERRIDES = {
+    "with-headers": "This is your HTML in place of the live page's, with that page's X-Robots-Tag and Link headers.",
+    "without-headers": "This is your HTML. The server sent no page at its address, so headers were not checked.",
+}
 _EXAMPLES = 3
 _PATH_OF_A_URL = re.compile(r"(https?://[^/\s]+)/\S*[^\s.,]")
 
@@ -89,6 +93,8 @@ class _Counter:
             _bump(summary.skipped, _within_room(_kind_of_reason(page), summary.skipped))
         else:
             self._add_failure(page)
+        if page.override and _OVERRIDES[page.override] not in summary.caveats:
+            summary.caveats.append(_OVERRIDES[page.override])
         self._search_console.add(page)
 
     def add_finding(self, finding: Finding, page: PageResult) -> None:

@@ -309,8 +309,9 @@ class AsyncSession:
             tokens.extend(theirs.server_tokens)
             return their_page
 
-        if target.is_capture or target.archive:
-            reason = f"{'An archive' if target.archive else 'A capture'} cannot be visited."
+        if target.is_capture or target.archive or page.override:
+            source = "An archive" if target.archive else "A capture" if target.is_capture else "Given HTML"
+            reason = f"{source} cannot be visited."
             visitors = [OtherVisitor(name, "skipped", reason) for name in self.options.also_as]
         else:
             robots = await self.capturer.robots.of(page.final_url) if target.url else None

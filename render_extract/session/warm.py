@@ -1,18 +1,17 @@
 """A browser that stays open for all of a server's audits."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from render_extract.errors import Busy
 from render_extract.extract.model.capture import Capture
-from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.browser.process import SharedBrowser
 from render_extract.renderer.capturer import Capturer
+from render_extract.renderer.net.cache import are_confirmed
 from render_extract.renderer.net.http import Http
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.options import Options
@@ -26,26 +25,14 @@ from .slots import cores
 from .tasks import Result
 
 MOST_CALLS = 50
-_SECONDS_TO_TRUST_SCRIPTS = 60
-
-
-@dataclass
-class _Kept:
-    """The spares, and the `origins` that have used them. `pages` are those `since` their scripts were `confirmed`."""
-
-    spares: Spares = field(default_factory=Spares)
-    origins: set[str] = field(default_factory=set)
-    pages: set[str] = field(default_factory=set)
-    since: float = field(default_factory=time.monotonic)
-    confirmed: asyncio.Task[bool] | None = None
+_MOST_ORIGINS = 3
 
 
 class WarmBrowser:
     """Each audit has a session of its own, so none gets a robots.txt or a secret from an earlier one.
 
-    Single pages share tabs and scripts as in one run. After a minute, or when a page is asked for a second time,
-    which is how a change is checked, the servers are asked whether those scripts still hold. The page loads
-    meanwhile, and starts afresh if they do not.
+    Single pages of one origin share tabs and scripts as in one run. Since the user may have just changed a script,
+    each call asks the servers whether those still hold. The page loads meanwhile, and starts afresh if they do not.
     """
 
     def __init__(self, options: Options) -> None:
@@ -53,7 +40,7 @@ class WarmBrowser:
         # It binds cookies to their ports, which would change what some pages without ours do.
         self._browser_for_cookies = SharedBrowser(options, has_cookies=True)
         self._http = Http(options, Keyring(Secrets()), PrivateGuard(has_proxy=False), None)
-        self._kept = _Kept()
+        self._spares: dict[str, Spares] = {}  # By origin, the latest last.
         self._room = asyncio.Semaphore(cores() + 1)
         self._calls = 0
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -73,7 +60,7 @@ class WarmBrowser:
         self._calls += 1
         try:
             async with self._room:
-                if has_secrets or not options.render:
+                if has_secrets or options.insecure or not options.render:
                     return await _audit(target, options, secrets, Loan(self._browser_for(secrets)))
                 return await self._audit_with_spares(target, options)
         finally:
@@ -93,34 +80,40 @@ class WarmBrowser:
         return self._browser_for_cookies if secrets.has_cookies else self._browser
 
     async def _audit_with_spares(self, target: Target, options: Options) -> Audit:
-        while True:
-            kept = await self._kept_for(target)
-            audit = asyncio.create_task(_audit(target, options, Secrets(), Loan(self._browser, kept.spares)))
-            try:
-                if kept.confirmed is None or await asyncio.shield(kept.confirmed):
-                    return await audit
-            finally:
-                audit.cancel()
-                await asyncio.gather(audit, return_exceptions=True)
-            await self._drop(kept)
+        origin = origin_of(target.name)
+        spares = self._spares.get(origin) or Spares()
+        await self._keep(origin, spares)
+        if audit := await self._confirmed_audit(target, options, spares):
+            return audit
+        spares = Spares()  # All that these will hold is fetched after the call began.
+        await self._keep(origin, spares)
+        return await _audit(target, options, Secrets(), Loan(self._browser, spares))
 
-    async def _kept_for(self, target: Target) -> _Kept:
-        page, origin, kept = page_key(target.name), origin_of(target.name), self._kept
-        if page in kept.pages or time.monotonic() > kept.since + _SECONDS_TO_TRUST_SCRIPTS:
-            # Other sites' servers are not ours to ask just now, and an open page may yet store an older script.
-            if kept.origins <= {origin} and self._calls == 1:
-                kept.pages, kept.since = set(), time.monotonic()
-                kept.confirmed = asyncio.create_task(kept.spares.cache.is_confirmed(self._http.resend))
-            else:
-                await self._drop(kept)
-        self._kept.pages.add(page)
-        self._kept.origins.add(origin)
-        return self._kept
+    async def _confirmed_audit(self, target: Target, options: Options, spares: Spares) -> Audit | None:
+        """None where a script that the page may have been given has changed."""
+        kept = spares.cache.drop_stale()
+        for_the_page = [stored for stored in kept if stored.may_go_to(target.name)]
+        for_others = [stored for stored in kept if not stored.may_go_to(target.name)]
+        loading = asyncio.create_task(_audit(target, options, Secrets(), Loan(self._browser, spares)))
+        try:
+            if not await are_confirmed(for_the_page, self._http.resend):
+                return None
+            audit = await loading
+        finally:
+            loading.cancel()
+            await asyncio.gather(loading, return_exceptions=True)
+        reached = [hop.url for hop in audit.capture.hops] + [audit.page.final_url]
+        on_the_way = [stored for stored in for_others if any(map(stored.may_go_to, reached))]
+        return audit if await are_confirmed(on_the_way, self._http.resend) else None
 
-    async def _drop(self, kept: _Kept) -> None:
-        if kept is self._kept:
-            self._kept = _Kept()
-            await kept.spares.tabs.close()
+    async def _keep(self, origin: str, spares: Spares) -> None:
+        """Make these the origin's spares, and close any that they push out."""
+        earlier = self._spares.pop(origin, spares)
+        self._spares[origin] = spares
+        if earlier is not spares:
+            await earlier.tabs.close()
+        if len(self._spares) > _MOST_ORIGINS:
+            await self._spares.pop(next(iter(self._spares))).tabs.close()
 
 
 async def _audit(target: Target, options: Options, secrets: Secrets, loan: Loan) -> Audit:

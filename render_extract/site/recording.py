@@ -18,6 +18,8 @@ def check_recordable(path: Path, plan: Plan, has_workers: bool) -> None:
         raise UsageError("--record writes a WARC, so its name has to end in .warc.gz or .warc.")
     if has_workers:
         raise UsageError("--record keeps what this machine loads, so it cannot be used with --broker.")
+    if any(target.url and target.body is not None for target in plan.named):
+        raise UsageError("--record keeps what servers send, so it cannot be used with --override.")
     if plan.archives or any(target.file or target.body for target in plan.named):
         raise UsageError("--record keeps what servers send. To record a build, audit its server with --serve.")
     check_writable(path)

@@ -10,7 +10,7 @@ import base64
 import re
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -29,6 +29,9 @@ _RENEWED = (*_OF_FRESHNESS, "etag", "last-modified", "vary")  # What a 304 may c
 # A key covers these, or they are the same for all of one visitor's requests.
 _HARMLESS_VARY = {"accept", "accept-encoding", "accept-language", "origin", "user-agent", "sec-fetch-dest"}
 _HARMLESS_VARY |= {"access-control-request-headers", "access-control-request-method"}
+# These decide whether a browser runs a script, and in which charset it reads it.
+_DECIDING = {"content-type", "x-content-type-options", "cross-origin-resource-policy", "cross-origin-embedder-policy"}
+_DECIDING |= {"access-control-allow-origin", "access-control-allow-credentials", "service-worker-allowed"}
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*"?(\d{1,10}))?')
 
 Resend = Callable[[Sent, float], Awaitable[Reply | None]]
@@ -66,13 +69,17 @@ class Stored:
         names = {"etag": "if-none-match", "last-modified": "if-modified-since"}
         return {names[name]: value for name, value in self.lines if name in names}
 
+    def may_go_to(self, page: str) -> bool:
+        """Whether this page may be given it."""
+        return self.is_same_for_all or page in self.pages
+
     async def is_confirmed(self, resend: Resend) -> bool:
-        """Ask its server whether it would still send these bytes."""
-        headers = self.request.headers | self.conditions | {"accept-encoding": "gzip, deflate"}
+        """Ask its server whether it would still send this. In full, since a 304 would hide a changed header."""
+        headers = self.request.headers | {"accept-encoding": "gzip, deflate"}
         reply = await resend(replace(self.request, headers=headers), _SECONDS_TO_CONFIRM)
-        if reply is None:
+        if reply is None or reply.status != 200 or reply.body != base64.b64decode(self.body):
             return False
-        return reply.status == 304 or (reply.status == 200 and reply.body == base64.b64decode(self.body))
+        return _deciding(reply.lines) == _deciding(self.lines)
 
     def renewed(self, not_modified: dict[str, str], has_secrets: bool) -> "Stored | None":
         """This reply with the headers of a 304. None where they no longer let it be kept."""
@@ -83,6 +90,17 @@ class Stored:
         headers = {name: ", ".join(value for each, value in lines if each == name) for name in _RENEWED}
         lifetime = shared_lifetime({name: value for name, value in headers.items() if value}, has_secrets)
         return None if lifetime is None else replace(self, lines=lines, fresh_until=time.monotonic() + lifetime)
+
+
+async def are_confirmed(kept: list[Stored], resend: Resend) -> bool:
+    """Whether their servers would still send all of these. Too many to ask for count as changed."""
+    if len(kept) > _MOST_TO_CONFIRM:
+        return False
+    return all(await asyncio.gather(*(stored.is_confirmed(resend) for stored in kept)))
+
+
+def _deciding(lines: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {(name, value) for name, value in lines if name in _DECIDING}
 
 
 def with_lifetime(lines: list[tuple[str, str]], seconds: int) -> list[tuple[str, str]]:
@@ -140,12 +158,11 @@ class ScriptCache:
         self._refused: set[Hashable] = set()  # Not worth waiting for, since the last reply could not be kept.
         self._varying: set[Hashable] = set()
 
-    async def is_confirmed(self, resend: Resend) -> bool:
-        """Ask the servers whether all still holds that a page may be given unasked."""
-        fresh = [stored for stored in self._stored.values() if stored.is_fresh]
-        if len(fresh) > _MOST_TO_CONFIRM:
-            return False
-        return all(await asyncio.gather(*(stored.is_confirmed(resend) for stored in fresh)))
+    def drop_stale(self) -> list[Stored]:
+        """Forget the replies that are no longer fresh, and return the others."""
+        for key in [key for key, stored in self._stored.items() if not stored.is_fresh]:
+            self._room += len(self._stored.pop(key).body)
+        return list(self._stored.values())
 
     async def get(self, key: Hashable, page: str) -> Stored | None:
         """What this page may be given, fresh or not. With None, or one that is stale, the page has to fetch it."""
@@ -154,7 +171,7 @@ class ScriptCache:
                 while self._is_about_to_be_shared(key):
                     await self._fetch_ended.wait()
         stored = self._stored.get(key)
-        if stored is None or not (stored.is_same_for_all or page in stored.pages):
+        if stored is None or not stored.may_go_to(page):
             return None
         self._stored.move_to_end(key)
         return stored

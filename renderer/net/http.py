@@ -140,7 +140,7 @@ class Http:
             request = httpx2.Request(sent.method, sent.url, headers=headers, content=sent.body)
             async with asyncio.timeout(seconds):
                 async with aclosing(await self._client_for(sent.url).send(request, stream=True)) as reply:
-                    return Reply(reply.status_code, body=await _read(reply))
+                    return Reply(reply.status_code, body=await _read(reply), lines=reply.headers.multi_items())
         except (TimeoutError, PageFault, *_NETWORK_ERRORS) as error:
             _log.debug("%s: %r", sent.url, error)
             return None

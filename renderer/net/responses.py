@@ -24,7 +24,7 @@ _KEPT = {
     "retry-after",
     "x-robots-tag",
 }
-_REPEATABLE = ("link", "x-robots-tag")
+IN_PLACE_OF_TAGS = ("link", "x-robots-tag")  # As tags may, these may repeat.
 _BINARY_STARTS = (b"%PDF", b"\x89PNG", b"\xff\xd8", b"GIF8", b"PK\x03", b"\x1f\x8b")
 # Files that users have beside their pages, and that hold tags too.
 _OTHER_FORMATS = re.compile(
@@ -38,7 +38,7 @@ def kept_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     kept: dict[str, str] = {}
     for written, value in headers:
         name = written.lower()
-        if name in kept and name in _REPEATABLE:
+        if name in kept and name in IN_PLACE_OF_TAGS:
             kept[name] += f"\n{value}"
         elif name in _KEPT or name in CHALLENGE_HEADERS:
             kept[name] = value

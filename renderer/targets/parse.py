@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from render_extract.renderer.archives.archive import Archive
 
 CAPTURE_SUFFIX = ".capture.json"
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{(?![{%#])|\[\s*[{"\d\]])')  # And not a template's tag.
+_COMMENTS = rb"(?:\s|//[^\n]*|/\*(?s:.*?)\*/)*+"
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?%b(?:\{(?![{%%#])|\[\s*[{"\d\]])' % _COMMENTS)  # And not a template's tag.
 _OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _KEYWORD = re.compile(rb"@(?:context|type|graph)")
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
@@ -82,9 +83,11 @@ def may_be_a_capture(content: bytes) -> bool:
 
 def as_page(content: bytes) -> bytes:
     """Bare JSON-LD in a script element. Anything else stays as it is."""
-    if not _is_json_ld(content):
+    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell saves it.
+    text = content.decode("utf-16", "replace").encode() if is_utf_16 else content
+    if not _is_json_ld(text):
         return content
-    block = content.removeprefix(codecs.BOM_UTF8).replace(b"</", b"<\\/")
+    block = text.removeprefix(codecs.BOM_UTF8).replace(b"</", b"<\\/")
     return codecs.BOM_UTF8 + b'<script type="application/ld+json">' + block + b"</script>"
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from support import COMMAND, FIXTURES, HELPERS, KETTLE, html, js, ld, report, run, start, without_timings
+from support import COMMAND, FIXTURES, HELPERS, KETTLE, Reply, html, js, ld, report, run, start, without_timings
 
 from render_extract import Options, audit, audit_async
 
@@ -160,7 +160,6 @@ def test_a_fix_is_tried_in_place_of_the_pages_own_html(site, here):
     [page] = report(url, "--override", "fix.html")["pages"]
     assert page["url"] == url
     assert page["verdict"] == "javascript-only"
-    assert site.hits("/p") == []
 
 
 @pytest.mark.parametrize(
@@ -169,6 +168,7 @@ def test_a_fix_is_tried_in_place_of_the_pages_own_html(site, here):
         (["fix.html", "--override", "fix.html"], "that page's URL"),
         (["localhost:1/a", "localhost:1/b", "--override", "fix.html"], "one page"),
         (["localhost:1", "--crawl", "--override", "fix.html"], "one page"),
+        (["localhost:1", "--override", "fix.html", "--record", "run.warc"], "cannot be used with --override"),
         (["localhost:1", "--override", "gone.html"], "gone.html cannot be read"),
         (["localhost:1", "--override", "fix.html", "--output", "fix.html"], "fix.html"),
     ],
@@ -181,11 +181,49 @@ def test_an_override_is_for_one_address_and_is_not_overwritten(here, arguments, 
     assert (here / "fix.html").read_text() == "<p>Fixed"
 
 
-@pytest.mark.parametrize("start", ["", "\ufeff\r\n  "])
+@pytest.mark.parametrize("how", [[], ["--no-render"]])
+@pytest.mark.parametrize(
+    ("routes", "override", "is_indexable"),
+    [
+        ({"/p": Reply("<p>Live")}, "with-headers", True),
+        ({"/p": Reply("<p>Live", headers={"X-Robots-Tag": "noindex"})}, "with-headers", False),
+        ({"/p": Reply("<p>Gone", status=404, headers={"X-Robots-Tag": "noindex"})}, "without-headers", True),
+        ({"/robots.txt": Reply("User-agent: *\nDisallow: /", "text/plain")}, "without-headers", False),
+    ],
+)
+def test_an_override_keeps_the_sites_headers_and_robots_txt(site, here, how, routes, override, is_indexable):
+    site.routes |= routes
+    (here / "fix.html").write_text(html(ld(KETTLE)))
+    [page] = report(f"{site.origin}/p", "--override", "fix.html", *how)["pages"]
+    assert page["override"] == override
+    assert page["indexable"] is is_indexable
+
+
+def test_an_override_is_not_passed_off_as_what_the_server_sends(site, here):
+    (here / "fix.html").write_text(html(ld(KETTLE)))
+    arguments = [site.serve("/p", "<p>Live"), "--override", "fix.html", "--also-as", "googlebot"]
+    said = " ".join(run(*arguments).stdout.split())
+    assert "your HTML in place of the live page's" in said
+    assert "The server sends" not in said
+    assert report(*arguments)["pages"][0]["visitors"][0]["outcome"] == "skipped"
+
+
+def test_none_is_not_said_outright_where_the_pages_own_script_is_missing(site):
+    summary = report(site.serve("/p", html('<script src="/app.js"></script>')))["summary"]
+    assert "its script app.js answers 404" in summary["answer"]
+
+
+def test_bare_json_ld_under_a_comment_is_taken_for_a_block(here):
+    (here / "kettle.json").write_text("// The kettle\n" + json.dumps({"@context": "https://schema.org", **KETTLE}))
+    [page] = report("kettle.json", "--no-render")["pages"]
+    assert len(page["raw"]["blocks"]) == 1
+
+
+@pytest.mark.parametrize(("start", "encoding"), [("", "utf-8"), ("\r\n  ", "utf-8-sig"), ("", "utf-16")])
 @pytest.mark.parametrize("is_a_list", [True, False])
-def test_a_file_of_bare_json_ld_is_taken_for_a_block(here, start, is_a_list):
+def test_a_file_of_bare_json_ld_is_taken_for_a_block(here, start, encoding, is_a_list):
     data = {"@context": "https://schema.org", **KETTLE, "description": "</script> Théière"}
-    (here / "kettle.json").write_text(start + json.dumps([data] if is_a_list else data, ensure_ascii=False), "utf-8")
+    (here / "kettle.json").write_text(start + json.dumps([data] if is_a_list else data, ensure_ascii=False), encoding)
     [item] = report("kettle.json", "--no-render")["pages"][0]["raw"]["items"]
     assert item["data"]["description"] == "</script> Théière"
 

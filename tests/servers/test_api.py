@@ -47,23 +47,47 @@ def test_a_page_that_is_checked_again_gets_nothing_that_was_kept(app, site):
     assert after["indexable"] is False
 
 
-@pytest.mark.parametrize("etag", [None, '"one"'])
-def test_scripts_that_still_hold_are_kept_for_a_page_that_is_checked_again(site, tmp_path, etag):
+def lasting(script, **headers):
+    return js(script, headers={"Cache-Control": "max-age=3600", "ETag": '"one"', **headers})
+
+
+def verdicts(app, site, *paths):
+    return [app.post("audit", url=site.origin + path).json()["verdict"] for path in paths]
+
+
+def test_scripts_that_still_hold_are_kept_between_calls(site, tmp_path):
+    site.routes |= {"/p": html('<script src="/app.js"></script>'), "/app.js": lasting(f"{HELPERS}add()")}
+    with App(tmp_path) as app:
+        assert verdicts(app, site, "/p?a", "/p?b", "/p?a", "/p?c") == ["javascript-only"] * 4
+    assert ["sec-fetch-dest" in asked for asked in site.hits("/app.js")] == [True, True, False, False]
+    assert len(site.hits("/p")) == 4
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("a", "a"), ("aba", "b"), ("ab", "c"), ("a", "to-a")],
+    ids=["again", "another-again", "first-time", "by-a-redirect"],
+)
+def test_a_changed_script_is_seen_at_once(app, site, before, after):
+    site.routes |= dict.fromkeys(["/a", "/b", "/c"], html('<script src="/app.js"></script>'))
+    site.routes |= {"/to-a": Reply(status=302, headers={"Location": "/a"}), "/app.js": lasting(f"{HELPERS}add()")}
+    assert set(verdicts(app, site, *(f"/{name}" for name in before))) == {"javascript-only"}
+    site.routes["/app.js"] = lasting("")
+    assert verdicts(app, site, f"/{after}") == ["none"]
+
+
+@pytest.mark.parametrize("cache_control", ["max-age=3600", "no-cache"])
+def test_a_scripts_changed_header_is_seen_at_once(app, site, cache_control):
+    headers = {"Cache-Control": cache_control, "ETag": '"one"'}
+
     def script(request):
-        if etag and request.headers.get("If-None-Match") == etag:
-            return Reply("", status=304)
-        return js(f"{HELPERS}add()", headers={"Cache-Control": "max-age=3600"} | ({"ETag": etag} if etag else {}))
+        is_conditional = request.headers.get("If-None-Match")
+        return Reply("", status=304) if is_conditional else Reply(f"{HELPERS}add()", "text/plain", headers=headers)
 
     site.routes |= {"/p": html('<script src="/app.js"></script>'), "/app.js": script}
-    with App(tmp_path) as app:
-        for query in ("a", "b", "a", "a"):
-            assert app.post("audit", url=f"{site.origin}/p?{query}").json()["verdict"] == "javascript-only"
-        assert ["sec-fetch-dest" in asked for asked in site.hits("/app.js")] == [True, True, False, False]
-        assert len(site.hits("/p")) == 4
-
-        site.routes["/app.js"] = js("")
-        assert app.post("audit", url=f"{site.origin}/p?a").json()["verdict"] == "none"
-        assert app.post("audit", url=f"{site.origin}/p?b").json()["verdict"] == "none"
+    assert verdicts(app, site, "/p?a", "/p?b") == ["javascript-only"] * 2
+    headers["X-Content-Type-Options"] = "nosniff"
+    assert verdicts(app, site, "/p?a") != ["javascript-only"]
 
 
 def browsers_of(app):
@@ -124,7 +148,7 @@ def test_pasted_html_stands_in_for_its_page(app, site, render):
     page = app.post("audit", html=pasted, url=f"{site.origin}/p", render=render).json()
     assert page["raw"]["items"][0]["data"]["name"] == "Größe"
     assert page["verdict"] == ("altered" if render else None)
-    assert site.hits("/p") == []
+    assert page["override"] == "without-headers"
 
 
 def test_pasted_html_keeps_its_charset_for_its_scripts(app, site):

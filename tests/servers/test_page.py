@@ -63,7 +63,7 @@ def test_an_address_is_checked_edited_and_checked_again_by_keyboard(tab, site):
     tab.keyboard.press("Tab")
     tab.keyboard.press("Enter")
     expect(answer(tab).get_by_text("Nothing needs fixing")).to_be_visible()
-    assert len(site.hits("/p")) == 1
+    assert len(site.hits("/p")) == 2  # The second time for its headers alone.
 
 
 def test_an_edit_is_checked_where_the_redirect_led_and_a_file_keeps_no_old_address(tab, site):
