@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Override, Settling, Visitor
+from render_extract.extract.model.capture import Code, FailedRequest, Hop, Outcome, Settling, Visitor
 from render_extract.extract.model.change import Change, Source
 from render_extract.extract.model.comparison import Compared, Navigation, OtherVisitor
 from render_extract.extract.model.exact_json import dumps
@@ -96,8 +96,8 @@ class PageResult:
     what went wrong in each rule that raised on this page. `variants` are the main product's, from the page's own data.
     `picked_variant` holds what is shown after a click to the markup's offers. `navigations` are the links that were
     followed inside the app. `overruled` are the findings that the settings dropped or gave another severity, as they
-    were found. Only a store keeps those, to be judged again. `override` is set where given HTML stood in for the
-    server's, and says whether the server's headers went with it.
+    were found. Only a store keeps those, to be judged again. Where given HTML stood in for the server's,
+    `override` says so, and which of the server's headers went with it.
     """
 
     url: str
@@ -141,7 +141,7 @@ class PageResult:
     variants: list[Product] = field(default_factory=list)
     picked_variant: list[Check] = field(default_factory=list)
     navigations: list[Navigation] = field(default_factory=list)
-    override: Override | None = None
+    override: str | None = None
     html: str | None = field(default=None, repr=False)
     overruled: list[Finding] = field(default_factory=list, repr=False, compare=False)
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import re
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from render_extract.errors import SetupError
-from render_extract.extract.model.capture import Capture, Hop, Override, Response, Visitor
+from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.urls import origin_of, without_password
@@ -23,12 +22,13 @@ from render_extract.renderer.archives.formats import HAR_START
 from render_extract.renderer.net.faults import PageFault, network_fault, own_fault
 from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.net.refresh import first_refresh
-from render_extract.renderer.net.responses import IN_PLACE_OF_TAGS, check_body, check_size
+from render_extract.renderer.net.responses import check_body, check_size
 from render_extract.renderer.options import Options
 from render_extract.renderer.redact import map_text
 from render_extract.renderer.retry import Attempt, Crash, Retry
 from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.targets.folder import Folder, base_path_of
+from render_extract.renderer.targets.override import live_headers
 from render_extract.renderer.targets.parse import Target, as_page, may_be_a_capture, url_target
 from render_extract.renderer.transport import Network, Pasted, Transport
 
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 _END_TAG = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _REFRESH_TAG = re.compile(rb"(?i)http-equiv\s*=\s*.?refresh")
-_CONTEXT_SECONDS = 3
+_ROBOTS_SECONDS = 3
 _MOST_STUBS = 8
 _log = logging.getLogger(__name__)
 
@@ -150,24 +150,13 @@ class Capturer:
         check_size(len(body))
         check_body(body, {})
         options = attempt.options
-        own_headers = await self._headers_in_place_of_tags(url)
-        headers = own_headers or {}
+        headers, override = await live_headers(url, self.http)
         lines = [(name, line) for name, value in headers.items() for line in value.splitlines()]
         transport = Pasted(lambda: self.http, lambda: self.robots, url=url, body=body, lines=lines)
         capture = Capture(url, response=Response(url, 200, headers, body))
         if options.render:
             capture = await self._render(url, attempt, transport)
-        override: Override = "without-headers" if own_headers is None else "with-headers"
         return await _with_context(replace(capture, override=override), options, transport)
-
-    async def _headers_in_place_of_tags(self, url: str) -> dict[str, str] | None:
-        """Those that the server sends with this very page. None where it does not send the page."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CONTEXT_SECONDS):
-                live = await self.http.ask(url, wanted="status")
-                if live.response and live.response.status == 200 and not live.hops:
-                    return {name: value for name, value in live.response.headers.items() if name in IN_PLACE_OF_TAGS}
-        return None
 
     async def _from_archive(self, archive: "Archive", target: Target, attempt: Attempt) -> Capture:
         from render_extract.renderer.archives.replay import Replay
@@ -266,7 +255,7 @@ async def _with_context(capture: Capture, options: Options, transport: Transport
 async def _denied_to_googlebot(urls: list[str], transport: Transport) -> list[str]:
     denied = []
     try:
-        async with asyncio.timeout(_CONTEXT_SECONDS):
+        async with asyncio.timeout(_ROBOTS_SECONDS):
             for url in filter(origin_of, urls):
                 if not (await transport.robots(url)).allows(url, "Googlebot"):
                     denied.append(url)

@@ -35,9 +35,9 @@ def is_hosts_own(url: str) -> bool:
     return path_of(url).startswith(("/_vercel/", "/cdn-cgi/", "/.netlify/", "/.well-known/"))
 
 
-def refused_scripts(page: PageResult) -> list[FailedRequest]:
-    """The site's own scripts that its server refuses for good. Visitors lack them too, so the verdict stands."""
-    refused = [each for each in page.failed_requests if each.kind == "script" and each.status and not each.passing]
+def refused_requests(page: PageResult) -> list[FailedRequest]:
+    """The site's own scripts and data that fail for good. Visitors lack them too, so the verdict stands."""
+    refused = [each for each in page.failed_requests if each.kind in _SCRIPTS_AND_DATA and not each.passing]
     return [each for each in refused if is_own(each.url, page) and not is_hosts_own(each.url)]
 
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 CAPTURE_VERSION = 1
-Override = Literal["with-headers", "without-headers"]
 Outcome = Literal["ok", "inconclusive", "failed", "skipped"]
 Device = Literal["desktop", "mobile"]
 # Why a page is not `ok`. Programs branch on this, and people read the sentence beside it.
@@ -170,7 +169,7 @@ class Capture:
     `made_up` are the addresses whose replies the page used, and which we gave in place of a server.
     It `has_app_links` where its scripts take over a click on a link, and `arrivals` are where such clicks led.
     `not_arrived` has the links whose click came to no page that could be read, each with the reason.
-    `override` is set where given HTML stood in for the server's, and says whether the server's headers went with it.
+    Where given HTML stood in for the server's, `override` says so, and which of the server's headers went with it.
     `server_tokens` are the token-like cookies that the server set. They are there to be redacted, and never saved.
     """
 
@@ -202,7 +201,7 @@ class Capture:
     has_app_links: bool = False
     arrivals: list[Arrival] = field(default_factory=list)
     not_arrived: list[tuple[str, str]] = field(default_factory=list)
-    override: Override | None = None
+    override: str | None = None
     server_tokens: list[str] = field(default_factory=list, repr=False, compare=False)
 
     @property

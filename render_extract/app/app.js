@@ -62,11 +62,17 @@ function loadingIn(form) {
 const checkForm = first("#check-form");
 const frame = first("iframe");
 const [address, editor] = [checkForm.elements.url, checkForm.elements.html];
-let lastCheck = { html: "", url: "" };
+let lastCheck = { html: "", url: "", isLive: false };
 let isAddressUsed = false; // By a check, so that it is not meant for a file that is dropped afterwards.
 let isEditing = false; // As against having pasted.
+let unedited = ""; // What "Edit the markup" put into the editor. A check of that is one of the live page.
+let isEditorChecked = false; // The last check was of what the editor holds.
 
-const hasMarkup = () => first("#editor").open && editor.value.trim() !== "";
+const isEdited = () => editor.value.trim() !== "" && editor.value !== unedited;
+const hasMarkup = () => first("#editor").open && isEdited();
+window.onbeforeunload = (event) => {
+  if (isEditing && hasMarkup()) event.preventDefault();
+};
 const nameTheButton = () => (first("#check-button").textContent = hasMarkup() ? "Check the markup" : "Check");
 first("#editor").ontoggle = editor.oninput = nameTheButton;
 address.oninput = () => {
@@ -75,7 +81,8 @@ address.oninput = () => {
 };
 
 function showCheck(check, isOfMarkup) {
-  lastCheck = check;
+  lastCheck = { ...check, isLive: !isOfMarkup };
+  isEditorChecked = false;
   isAddressUsed = true;
   first("#in-a-terminal").textContent = isOfMarkup ? "The same in a terminal, with the markup saved in that file, in the charset that it names:" : "The same in a terminal:";
   if (check.needs_login) {
@@ -108,11 +115,16 @@ checkForm.onsubmit = (event) => {
     else if (!typed) throw new Error("Type a page's address, or paste its HTML.");
     first("#result").hidden = true;
     showCheck(await call("POST", "/api/checks", { ...page, ...loadingIn(checkForm) }), "html" in page);
+    isEditorChecked = page.html === editor.value;
   });
 };
 
 first("#edit").onclick = () => {
-  editor.value = lastCheck.html;
+  if (isEdited() && !isEditorChecked && !confirm("Replace what you have in the editor with this page's markup?")) return;
+  if (!isEditorChecked) {
+    editor.value = lastCheck.html;
+    unedited = lastCheck.isLive ? editor.value : "";
+  }
   address.value = lastCheck.url ?? ""; // Where any redirect led.
   first("#editor").open = isEditing = true;
   nameTheButton();

@@ -133,7 +133,7 @@ def _has_structured_data(page: PageResult, items: list[str]) -> Literal["yes", "
 
 def _script_trouble(page: PageResult) -> Iterator[str]:
     yield from (f"{each.url} did not load: {each.problem}" for each in page.failed_requests)
-    yield from (f"A script threw an error: {error}" for error in page.script_errors)
+    yield from (f"A script failed: {error}" for error in page.script_errors)
 
 
 def _not_seen(report: Report) -> Iterator[str]:

@@ -6,10 +6,11 @@ from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from render_extract.extract.load.completeness import refused_scripts
+from render_extract.extract.load.completeness import refused_requests
 from render_extract.extract.model.change import Change, Difference, Source
 from render_extract.extract.model.comparison import NavigationDifference
 from render_extract.extract.model.text import readable, shorten
+from render_extract.extract.model.urls import origin_of
 from render_extract.extract.result import PageResult
 from render_extract.groups import groups_of
 from render_extract.rules.wording import brief, count, listing
@@ -82,16 +83,28 @@ def verdict_sentence(page: PageResult) -> str:
     sentence = VERDICTS[page.verdict]
     if page.verdict == "none" and any(block.status == "unreadable" for block in page.final.blocks):
         sentence = "This page has JSON-LD that cannot be read, and no other structured data"
-    elif page.verdict == "none" and (refused := refused_scripts(page)):
-        script = f"its script {_file_name(refused[0].url)} answers {refused[0].status}"
-        sentence = f"No structured data was found on this page, but {script}, and may be meant to add some"
-    elif page.verdict == "server" and page.override:
+    elif trouble := failure_behind_none(page):
+        sentence = f"No structured data was found before or after JavaScript, but {trouble}, which may be why"
+    elif page.verdict == "server" and (page.override or not (page.file or origin_of(page.url))):
         sentence = "Your HTML has this page's structured data, and JavaScript leaves it alone"
     elif page.is_emptied:
         sentence = "Google finds no structured data on this page, since JavaScript removes what the server sends"
     wiped = wiped_tags(page)
     joint = "and" if page.verdict in ("altered", "javascript-only") else "but"
     return f"{sentence}, {joint} a script removes its {listing(wiped)}." if wiped else f"{sentence}."
+
+
+def failure_behind_none(page: PageResult) -> str | None:
+    """On a page without markup, what failed and may have been meant to add some."""
+    if page.verdict != "none":
+        return None
+    refused = refused_requests(page)
+    if refused:
+        return f"{_file_name(refused[0].url)} did not load ({refused[0].problem})"
+    has_failed_script = page.script_errors or any(
+        each.kind == "script" and not each.passing for each in page.failed_requests
+    )
+    return "a script failed" if has_failed_script else None
 
 
 def wiped_tags(page: PageResult) -> list[str]:

@@ -17,7 +17,16 @@ from render_extract.rules.wording import count, listing
 from .causes import MODEST_FEATURES, Causes
 from .headline import headline, what_changed, what_javascript_does
 from .opportunities import Opportunities
-from .phrases import CHANGES, effects_on, eligible_for, script_name, standing, verdict_sentence, wiped_tags
+from .phrases import (
+    CHANGES,
+    effects_on,
+    eligible_for,
+    failure_behind_none,
+    script_name,
+    standing,
+    verdict_sentence,
+    wiped_tags,
+)
 from .search_console.exports import Exports
 from .search_console.matching import Matcher
 from .summary import Failure, Pattern, RichResultCount, SiteCount, Summary, TypeCount, VisitorCount
@@ -28,10 +37,6 @@ _OTHER_SITES = "other sites"
 _MOST_SITES = 100_000
 _MOST_REASONS = 50
 _MOST_MISMATCHES = 500
-_OVERRIDES = {
-    "with-headers": "This is your HTML in place of the live page's, with that page's X-Robots-Tag and Link headers.",
-    "without-headers": "This is your HTML. The server sent no page at its address, so headers were not checked.",
-}
 _EXAMPLES = 3
 _PATH_OF_A_URL = re.compile(r"(https?://[^/\s]+)/\S*[^\s.,]")
 
@@ -80,6 +85,7 @@ class _Counter:
         self._first: PageResult | None = None
         self._first_unverified: PageResult | None = None
         self._unverified = self._with_wiped_tags = 0
+        self._behind_none = Failure("")
 
     def add_page(self, page: PageResult) -> None:
         """Count a page, whatever its outcome."""
@@ -93,8 +99,8 @@ class _Counter:
             _bump(summary.skipped, _within_room(_kind_of_reason(page), summary.skipped))
         else:
             self._add_failure(page)
-        if page.override and _OVERRIDES[page.override] not in summary.caveats:
-            summary.caveats.append(_OVERRIDES[page.override])
+        if page.override and page.override not in summary.caveats:
+            summary.caveats.append(page.override)
         self._search_console.add(page)
 
     def add_finding(self, finding: Finding, page: PageResult) -> None:
@@ -133,6 +139,10 @@ class _Counter:
         summary.failures = sorted(self._failures.values(), key=lambda each: -each.pages)
         summary.visitors = list(self._visitors.values())
         self._search_console.add_to(summary)
+        if self._behind_none.pages and summary.pages > 1:
+            pages = count(self._behind_none.pages, "page")
+            doubt = f"On {pages} without structured data, a script or its data failed, which may be why."
+            summary.caveats.append(f"{doubt} {self._behind_none.reason}")
         if self._other_subjects:
             summary.caveats.append(f"--only leaves out findings on {listing(list(self._other_subjects), most=5)}.")
         summary.causes = self._causes.costliest_first(summary.traffic.clicks if summary.traffic else None)
@@ -180,6 +190,9 @@ class _Counter:
                 _bump(summary.scripts, script)
         for host in missing_third_parties(page):
             _bump(summary.unavailable_hosts, host)
+        if trouble := failure_behind_none(page):
+            self._behind_none.pages += 1
+            self._behind_none.reason = self._behind_none.reason or f"On {page.url}, {trouble}."
         if page.unverified:
             self._unverified += 1
             self._first_unverified = self._first_unverified or page

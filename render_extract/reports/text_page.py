@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from render_extract.extract.load.completeness import refused_requests
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.text import readable, shorten
 from render_extract.extract.records.statements import Product
@@ -203,6 +204,9 @@ def _facts(page: PageResult) -> Iterator[Row]:
 def _trouble(page: PageResult) -> list[str]:
     scripts = sum(request.kind == "script" for request in page.failed_requests)
     trouble = [f"{count(scripts, 'script')} did not load"] if scripts else []
+    data = sum(request.kind != "script" for request in refused_requests(page))
+    if data:
+        trouble.append(f"{count(data, 'request')} for data failed")
     if page.script_errors:
         trouble.append(count(len(page.script_errors), "script error"))
     return trouble

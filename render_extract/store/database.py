@@ -5,6 +5,7 @@ import logging
 import sqlite3
 import weakref
 import zlib
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,7 +53,7 @@ class Database:
             self.state = self._read_state()
         except sqlite3.Error as error:
             raise UsageError(store_problem(path, error)) from None
-        self._saved_state = repr(self.state)
+        self._saved_state = deepcopy(self.state)
 
     def release(self) -> None:
         """Stop writing. The store is one file again, which others can open, even on read-only media."""
@@ -161,10 +162,10 @@ class Database:
         return self.parsed("{" + ",".join(f"{json.dumps(name)}: {value}" for name, value in facts) + "}", RunState)
 
     def _save_state(self) -> None:
-        if repr(self.state) != self._saved_state:
+        if self.state != self._saved_state:
             values = ((name, dumps(value)) for name, value in vars(self.state).items())
             self.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values)
-            self._saved_state = repr(self.state)
+            self._saved_state = deepcopy(self.state)
 
     def _damaged(self) -> DamagedStore:
         advice = "Repeat the audit's command on it to redo the pages that are lost."

@@ -21,6 +21,7 @@ def setup_commands(visitor: Visitor, browser_version: str) -> list[Command]:
     return [
         ("Page.enable", {}),
         ("Performance.enable", {}),
+        ("Log.enable", {}),
         ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
         viewport_command(visitor),
         _agent_command(visitor, browser_version),

@@ -9,20 +9,28 @@ from playwright.async_api import Dialog, Error, Page
 
 from render_extract.extract.model.text import shorten, well_formed
 from render_extract.extract.model.urls import without_password
+from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.net.faults import PageFault
 from render_extract.renderer.visit.scripts import CHANNEL
 from render_extract.renderer.visit.standins import Size
 
 _MOST_DIALOGS = 25
 _MOST_ERRORS = 20
+# Only the browser's log tells of these. Its own words may hold a nonce, which differs on each load.
+_REFUSALS = {
+    re.compile(r"Failed to load module script.*MIME type"): "it is not sent as JavaScript",
+    re.compile(r"Refused to execute script from '(\S+)'.*MIME type"): "it is not sent as JavaScript",
+    re.compile(r".*'integrity' attribute for resource '((?!\S+\.css\b)\S+)'"): "its integrity hash does not match",
+    re.compile(r"(?:Executing|Refused to execute) inline script"): "the Content-Security-Policy forbids it inline",
+}
 _log = logging.getLogger(__name__)
 
 
 class PageEvents:
-    """Listens to a tab for one visit. `errors` are its scripts' uncaught ones, and `crashed` says that the tab died.
+    """Listens to a tab for one visit. `errors` are its scripts' uncaught ones, and the browser's refusals to run one.
 
-    `end` ends the visit. `image_sizes` answers our own script, which asks through a dialog so that the page stands
-    still meanwhile.
+    `crashed` says that the tab died. `end` ends the visit. `image_sizes` answers our own script, which asks through a
+    dialog so that the page stands still meanwhile.
     """
 
     def __init__(
@@ -44,6 +52,14 @@ class PageEvents:
         page.remove_listener("crash", self._on_crash)
         page.remove_listener("dialog", self._on_dialog)
         page.remove_listener("pageerror", self._on_error)
+
+    def note_log_entry(self, event: Message) -> None:
+        """Note a script that arrived, and that the browser would not run."""
+        entry = event["entry"]
+        for pattern, reason in _REFUSALS.items():
+            if entry["level"] == "error" and (found := pattern.match(entry["text"])):
+                place = found[1] if pattern.groups else entry.get("url", "")
+                self._note(f"The browser refused a script, since {reason} ({shorten(place, 300)})")
 
     def _on_crash(self, _: object) -> None:
         self.crashed = True
@@ -70,6 +86,9 @@ class PageEvents:
         place = re.search(r"https?://[^\s)]+", callers)
         if place:
             text += f" ({place[0]})"
-        text = without_password(well_formed(text))
+        self._note(text)
+
+    def _note(self, error: str) -> None:
+        text = without_password(well_formed(error))
         if text not in self.errors and len(self.errors) < _MOST_ERRORS:
             self.errors.append(text)

@@ -13,6 +13,7 @@ from render_extract.renderer.net.private import PrivateGuard
 from render_extract.renderer.retry import Attempt, Crash
 from render_extract.renderer.secrets import Keyring, Secrets
 from render_extract.renderer.transport import Transport
+from render_extract.renderer.visit.source_maps import SourceMaps
 from render_extract.renderer.visit.visit import Shared, Visit
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Spares:
 
     tabs: Tabs = field(default_factory=lambda: Tabs(Secrets()))
     cache: ScriptCache = field(default_factory=ScriptCache)
+    map_addresses: dict[str, str] = field(default_factory=dict)  # Of those scripts' source maps.
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Renderer:
     ) -> None:
         self._browser, self._has_own_tabs = browser, spares is None
         spares = spares or Spares(Tabs(keyring.secrets))
-        self._shared = Shared(keyring, guard, spares.tabs, recorder, cache=spares.cache)
+        self._shared = Shared(keyring, guard, spares.tabs, spares.cache, SourceMaps(spares.map_addresses), recorder)
 
     async def close(self) -> None:
         """Close this audit's tabs."""

@@ -43,10 +43,12 @@ class SourceMaps:
     """One audit's source maps, each fetched and read once. One that is missing or slow is done without.
 
     A script is searched for its map's address as it passes. A debugger would tell, but empties the tab's code cache.
+    A script that is kept passes no more, so those `addresses` have to live as long as the cache.
     """
 
-    def __init__(self) -> None:
-        self._addresses: dict[str, str] = {}  # By the script's address.
+    def __init__(self, addresses: dict[str, str]) -> None:
+        self._addresses = addresses  # By the script's address.
+        self._searched: set[str] = set()  # In this audit. An earlier one may have seen another version.
         self._maps: dict[tuple[str, str], asyncio.Task[SourceMap | None]] = {}  # By the transport's name too.
 
     def close(self) -> None:
@@ -56,12 +58,15 @@ class SourceMaps:
 
     def knows(self, script: str) -> bool:
         """Whether a script has been searched."""
-        return script in self._addresses
+        return script in self._searched and script in self._addresses
 
     def note_script(self, script: str, headers: dict[str, str], body: bytes) -> None:
         """Keep what a script names as its map, in a header or a comment."""
         self._addresses[script] = headers.get("sourcemap") or headers.get("x-sourcemap") or _named_map(body)
         _keep_latest(self._addresses, _MOST_SCRIPTS)
+        self._searched.add(script)
+        if len(self._searched) > _MOST_SCRIPTS:
+            self._searched.clear()
 
     async def add_to(self, capture: Capture, code: PageCode, transport: Transport) -> Capture:
         """The capture with `original` in its sources."""

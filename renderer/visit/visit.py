@@ -54,9 +54,9 @@ class Shared:
     keyring: Keyring
     guard: PrivateGuard
     tabs: Tabs
+    cache: ScriptCache
+    source_maps: SourceMaps
     recorder: "Recorder | None" = None
-    source_maps: SourceMaps = field(default_factory=SourceMaps)
-    cache: ScriptCache = field(default_factory=ScriptCache)
     image_sizes: dict[str, Size] = field(default_factory=dict)
     polled: set[str] = field(default_factory=set)
     quickest_replies: dict[str, float] = field(default_factory=dict)
@@ -233,6 +233,7 @@ class Visit:
             ),
             recording=self._recording,
         )
+        session.on("Log.entryAdded", self.events.note_log_entry)
         session.on("Page.frameAttached", lambda event: router.frames.add(event["frameId"]))
         if self._transport.is_offline:
             session.on("Network.webSocketCreated", traffic.note_dead_socket)

@@ -185,17 +185,18 @@ def test_an_override_is_for_one_address_and_is_not_overwritten(here, arguments, 
 @pytest.mark.parametrize(
     ("routes", "override", "is_indexable"),
     [
-        ({"/p": Reply("<p>Live")}, "with-headers", True),
-        ({"/p": Reply("<p>Live", headers={"X-Robots-Tag": "noindex"})}, "with-headers", False),
-        ({"/p": Reply("<p>Gone", status=404, headers={"X-Robots-Tag": "noindex"})}, "without-headers", True),
-        ({"/robots.txt": Reply("User-agent: *\nDisallow: /", "text/plain")}, "without-headers", False),
+        ({"/p": Reply("<p>Live")}, "headers apply", True),
+        ({"/p": Reply("<p>Live", headers={"X-Robots-Tag": "noindex"})}, "headers apply", False),
+        ({"/p": Reply("<p>Gone", status=404, headers={"X-Robots-Tag": "noindex"})}, "answered 404", True),
+        ({"/p": Reply(status=301, headers={"Location": "/new"})}, "/new. If that is the page", True),
+        ({"/robots.txt": Reply("User-agent: *\nDisallow: /", "text/plain")}, "not checked", False),
     ],
 )
 def test_an_override_keeps_the_sites_headers_and_robots_txt(site, here, how, routes, override, is_indexable):
     site.routes |= routes
     (here / "fix.html").write_text(html(ld(KETTLE)))
     [page] = report(f"{site.origin}/p", "--override", "fix.html", *how)["pages"]
-    assert page["override"] == override
+    assert override in page["override"]
     assert page["indexable"] is is_indexable
 
 
@@ -208,15 +209,38 @@ def test_an_override_is_not_passed_off_as_what_the_server_sends(site, here):
     assert report(*arguments)["pages"][0]["visitors"][0]["outcome"] == "skipped"
 
 
-def test_none_is_not_said_outright_where_the_pages_own_script_is_missing(site):
-    summary = report(site.serve("/p", html('<script src="/app.js"></script>')))["summary"]
-    assert "its script app.js answers 404" in summary["answer"]
+@pytest.mark.parametrize(
+    ("body", "policy", "said", "error"),
+    [
+        ('<script src="/gone.js"></script>', "", "gone.js did not load (status 404)", None),
+        ('<script>fetch("/gone.json")</script>', "", "gone.json did not load (status 404)", None),
+        ('<script type="module" src="/fallback"></script>', "", "a script failed", "not sent as JavaScript"),
+        ('<script src="/text.js"></script>', "", "a script failed", "not sent as JavaScript"),
+        (f'<script src="/app.js" integrity="sha256-{"A" * 43}="></script>', "", "a script failed", "integrity hash"),
+        ("<script>1</script>", "script-src 'self'", "a script failed", "Content-Security-Policy"),
+        ("<script>missing()</script>", "", "a script failed", "ReferenceError"),
+        ('<style>p {}</style><img src="/gone.png">', "style-src 'self'", "has no structured data", None),
+    ],
+)
+def test_none_is_said_outright_only_where_all_scripts_ran(site, body, policy, said, error):
+    text = Reply("1", "text/plain", headers={"X-Content-Type-Options": "nosniff"})
+    site.routes |= {"/fallback": "<p>The app", "/app.js": js("1"), "/text.js": text}
+    found = report(site.serve("/p", Reply(html(body), headers={"Content-Security-Policy": policy})))
+    assert said in found["summary"]["answer"]
+    assert [error in each for each in found["pages"][0]["script_errors"]] == ([True] if error else [])
 
 
-def test_bare_json_ld_under_a_comment_is_taken_for_a_block(here):
-    (here / "kettle.json").write_text("// The kettle\n" + json.dumps({"@context": "https://schema.org", **KETTLE}))
+def test_a_site_is_told_where_a_failed_script_may_be_why_there_is_none(site):
+    broken = html('<script type="module" src="/fine"></script>')
+    said = run(site.serve("/fine", "<p>Fine"), site.serve("/a", broken), site.serve("/b", broken)).stdout
+    assert "On 2 pages without structured data, a script or its data failed" in " ".join(said.split())
+
+
+@pytest.mark.parametrize("around", ["// The kettle\n{}", "<!-- The kettle -->\n{}", "```json\n{}\n```\n"])
+def test_bare_json_ld_is_read_with_what_was_copied_along(here, around):
+    (here / "kettle.json").write_text(around.format(json.dumps({"@context": "https://schema.org", **KETTLE})))
     [page] = report("kettle.json", "--no-render")["pages"]
-    assert len(page["raw"]["blocks"]) == 1
+    assert page["raw"]["products"][0]["name"] == "Ridge Kettle"
 
 
 @pytest.mark.parametrize(("start", "encoding"), [("", "utf-8"), ("\r\n  ", "utf-8-sig"), ("", "utf-16")])

@@ -63,6 +63,15 @@ def test_scripts_that_still_hold_are_kept_between_calls(site, tmp_path):
     assert len(site.hits("/p")) == 4
 
 
+def test_a_kept_script_keeps_its_source_map(app, site):
+    source_map = {"version": 3, "sources": ["src/Product.jsx"], "names": [], "mappings": "AAIA"}
+    script = " ".join(f"{HELPERS}add()".splitlines()) + "\n//# sourceMappingURL=app.js.map"
+    site.routes |= {"/p": html('<script src="/app.js"></script>'), "/app.js": lasting(script)}
+    site.routes["/app.js.map"] = Reply(json.dumps(source_map), "application/json")
+    pages = [app.post("audit", url=f"{site.origin}/p?{query}").json() for query in "aabc"]
+    assert [page["changes"][0]["source"]["original"] for page in pages] == ["src/Product.jsx:5"] * 4
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [("a", "a"), ("aba", "b"), ("ab", "c"), ("a", "to-a")],
@@ -148,7 +157,7 @@ def test_pasted_html_stands_in_for_its_page(app, site, render):
     page = app.post("audit", html=pasted, url=f"{site.origin}/p", render=render).json()
     assert page["raw"]["items"][0]["data"]["name"] == "Größe"
     assert page["verdict"] == ("altered" if render else None)
-    assert page["override"] == "without-headers"
+    assert "answered 404" in page["override"]
 
 
 def test_pasted_html_keeps_its_charset_for_its_scripts(app, site):

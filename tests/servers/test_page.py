@@ -30,7 +30,7 @@ def tab(chromium, app):
     context, troubles = chromium.new_context(viewport={"width": 390, "height": 800}), []
     context.on("request", lambda request: request.url.startswith(app.origin) or troubles.append(request.url))
     context.on("weberror", lambda error: troubles.append(error.error))
-    context.on("dialog", troubles.append)
+    context.on("dialog", lambda dialog: dialog.type == "confirm" or troubles.append(dialog))
     page = context.new_page()
     page.goto(app.address)
     yield page
@@ -64,6 +64,24 @@ def test_an_address_is_checked_edited_and_checked_again_by_keyboard(tab, site):
     tab.keyboard.press("Enter")
     expect(answer(tab).get_by_text("Nothing needs fixing")).to_be_visible()
     assert len(site.hits("/p")) == 2  # The second time for its headers alone.
+
+
+def test_unedited_markup_checks_the_live_page_and_edits_are_not_replaced_unasked(tab, site):
+    tab.keyboard.type(site.serve("/a", product(0, image=None)) + "\n")
+    tab.get_by_role("button", name="Edit the markup").click()
+    site.routes["/a"] = product(0)
+    tab.click("#check-button")
+    expect(answer(tab).get_by_text("Nothing needs fixing")).to_be_visible()
+
+    tab.fill("textarea", "<p>My edits")
+    tab.fill("#check-form [name=url]", site.serve("/b", product(1, image=None)))
+    tab.click("#check-button")
+    expect(answer(tab).get_by_text("1 product has no image")).to_be_visible()
+    asked = []
+    tab.once("dialog", lambda dialog: asked.append(dialog.message) or dialog.dismiss())
+    tab.get_by_role("button", name="Edit the markup").click()
+    assert len(asked) == 1
+    assert tab.input_value("textarea") == "<p>My edits"
 
 
 def test_an_edit_is_checked_where_the_redirect_led_and_a_file_keeps_no_old_address(tab, site):

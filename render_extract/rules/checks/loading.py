@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from render_extract.extract.load.completeness import refused_scripts
+from render_extract.extract.load.completeness import refused_requests
 from render_extract.extract.model.text import path_of
 from render_extract.extract.model.urls import host_of, without_query
 from render_extract.rules.catalog import Issue
@@ -13,10 +13,11 @@ from render_extract.rules.wording import address
 @page_rule("script-not-found")
 def missing_scripts(audited: AuditedPage) -> Iterator[Issue]:
     """The site's own scripts that its server refuses for good."""
-    for request in refused_scripts(audited.page):
-        path = path_of(without_query(request.url))
-        message = f"The page's script {path} answers {request.status}, so it never ran."
-        yield Issue("script-not-found", path, message)
+    for request in refused_requests(audited.page):
+        if request.kind == "script" and request.status is not None:
+            path = path_of(without_query(request.url))
+            message = f"The page's script {path} answers {request.status}, so it never ran."
+            yield Issue("script-not-found", path, message)
 
 
 @page_rule("reply-made-up")

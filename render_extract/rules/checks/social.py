@@ -112,11 +112,20 @@ def late_tags(audited: AuditedPage) -> Iterator[Issue]:
     if len(body) <= _READ_BY_WHATSAPP:
         return
     for key in filter(audited.raw.view.meta.__contains__, ("og:title", "og:image")):
-        found = re.search(rb"""(?i)(?:property|name)\s*=\s*["']?%b["'\s]""" % key.encode(), body)
-        if found and found.start() > _READ_BY_WHATSAPP:
-            message = f"{key} stands {found.start() // 1000:,} KB into the HTML. WhatsApp's preview reads 300 KB."
+        position = _position_of_tag(key, body)
+        if position > _READ_BY_WHATSAPP:
+            message = f"{key} stands {position // 1000:,} KB into the HTML. WhatsApp's preview reads 300 KB."
             yield Issue("preview-tags-too-late", "og", message)
             return
+
+
+def _position_of_tag(key: str, body: bytes) -> int:
+    """-1 where it is not found. A search that begins with `=` is many times faster than one for the attribute."""
+    for value in re.finditer(rb"""(?i)=\s*["']?%b["'\s]""" % key.encode(), body):
+        before = body[max(value.start() - 40, 0) : value.start()]
+        if before.rstrip().lower().endswith((b"property", b"name")):
+            return value.start()
+    return -1
 
 
 @page_rule("preview-of-another-page")
