@@ -85,13 +85,19 @@ def verdict_sentence(page: PageResult) -> str:
         sentence = "This page has JSON-LD that cannot be read, and no other structured data"
     elif trouble := failure_behind_none(page):
         sentence = f"No structured data was found before or after JavaScript, but {trouble}, which may be why"
-    elif page.verdict == "server" and (page.override or not (page.file or origin_of(page.url))):
+    elif page.verdict == "server" and _is_given_html(page):
         sentence = "Your HTML has this page's structured data, and JavaScript leaves it alone"
     elif page.is_emptied:
         sentence = "Google finds no structured data on this page, since JavaScript removes what the server sends"
     wiped = wiped_tags(page)
     joint = "and" if page.verdict in ("altered", "javascript-only") else "but"
     return f"{sentence}, {joint} a script removes its {listing(wiped)}." if wiped else f"{sentence}."
+
+
+def _is_given_html(page: PageResult) -> bool:
+    """Pasted, piped in or an override, so that no server sent it."""
+    has_no_source = not page.file and not origin_of(page.url)
+    return bool(page.override) or has_no_source
 
 
 def failure_behind_none(page: PageResult) -> str | None:

@@ -33,7 +33,7 @@ from .navigations import KnownPages, Navigator
 from .pace import Pacer
 from .slots import Slots, most_fetches, most_pages
 from .tasks import Result, as_done, each
-from .visitors import other_visitors
+from .visitors import other_visitors, why_not_visited
 
 if TYPE_CHECKING:
     from render_extract.renderer.archives.archive import Archive
@@ -309,9 +309,7 @@ class AsyncSession:
             tokens.extend(theirs.server_tokens)
             return their_page
 
-        if target.is_capture or target.archive or page.override:
-            source = "An archive" if target.archive else "A capture" if target.is_capture else "Given HTML"
-            reason = f"{source} cannot be visited."
+        if reason := why_not_visited(target, page):
             visitors = [OtherVisitor(name, "skipped", reason) for name in self.options.also_as]
         else:
             robots = await self.capturer.robots.of(page.final_url) if target.url else None

@@ -20,6 +20,7 @@ from render_extract.extract.result import PageResult
 from render_extract.extract.view import View
 from render_extract.renderer.net.agents import PRESETS, ROBOTS_NAMES, WITH_JAVASCRIPT
 from render_extract.renderer.options import Options
+from render_extract.renderer.targets.parse import Target
 
 if TYPE_CHECKING:
     from render_extract.renderer.net.robots import RobotsFile
@@ -52,6 +53,15 @@ async def other_visitors(
         has, barred = first.final.kinds_of_markup, _why_barred(name, page, first, robots)
         visitors.append(OtherVisitor(name, "ok", None, found, has, theirs.render, first.status, barred))
     return visitors
+
+
+def why_not_visited(target: Target, page: PageResult) -> str | None:
+    """Why no other visitor can load this page, if none can."""
+    if target.archive:
+        return "An archive cannot be visited."
+    if target.is_capture:
+        return "A capture cannot be visited."
+    return "Given HTML cannot be visited." if page.override else None
 
 
 def _why_barred(name: str, main: PageResult, theirs: PageResult, robots: "RobotsFile | None") -> str | None:

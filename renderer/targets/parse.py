@@ -27,7 +27,7 @@ CAPTURE_SUFFIX = ".capture.json"
 _COMMENTS = rb"(?:\s|//[^\n]*|/\*(?s:.*?)\*/)*+"
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?%b(?:\{(?![{%%#])|\[\s*[{"\d\]])' % _COMMENTS)  # And not a template's tag.
 # What is copied along with JSON-LD: a comment above it, or a chat's code fence.
-_AROUND_JSON = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<!--.*?-->\s*)*+(?:```[\w+-]*)?")
+_ABOVE_JSON = re.compile(rb"(?s)\A(?:\xef\xbb\xbf)?\s*(?:<!--.*?-->\s*)*+(?:```[\w+-]*)?")
 _OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _KEYWORD = re.compile(rb"@(?:context|type|graph)")
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
@@ -87,11 +87,11 @@ def as_page(content: bytes) -> bytes:
     """Bare JSON-LD in a script element. Anything else stays as it is."""
     is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell saves it.
     text = content.decode("utf-16", "replace").encode() if is_utf_16 else content
-    opening = _AROUND_JSON.match(text)
-    assert opening is not None
-    if not _JSON_START.match(text, opening.end()) or not _is_json_ld(block := text[opening.end() :]):
+    json_ld = _ABOVE_JSON.sub(b"", text, count=1)
+    if not _is_json_ld(json_ld):
         return content
-    block = block.rstrip().removesuffix(b"```").replace(b"</", b"<\\/")
+    unfenced = json_ld.rstrip().removesuffix(b"```")
+    block = unfenced.replace(b"</", b"<\\/")
     return codecs.BOM_UTF8 + b'<script type="application/ld+json">' + block + b"</script>"
 
 
