@@ -9,6 +9,7 @@ import psutil
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
 from render_extract.renderer.browser.launch import launch
+from render_extract.renderer.browser.scheduling import schedule_as_batch_job
 from render_extract.renderer.browser.switchboard import Switchboard
 from render_extract.renderer.net.cdp import Message
 from render_extract.renderer.options import Options
@@ -68,6 +69,7 @@ class RunningBrowser:
             processes = await self._processes()
             if processes is None:
                 break
+            self._find_processes(processes)
             self._end_memory_hogs(processes)
             await asyncio.sleep(_WATCH_SECONDS)
         self.lost.set()
@@ -89,17 +91,23 @@ class RunningBrowser:
             question.cancel()
         return None
 
-    def _end_memory_hogs(self, processes: list[Message]) -> None:
+    def _find_processes(self, processes: list[Message]) -> None:
         for listed in processes:
             with suppress(psutil.Error):  # It has ended since it was listed.
                 process = psutil.Process(int(listed["id"]))
                 # A browser in a container of its own reports numbers that mean other processes here.
                 if listed["type"] == "browser" and not self._process and psutil.Process() in process.parents():
                     self._process = process
+                    schedule_as_batch_job(process)
                 if listed["type"] == "GPU" and self._process:
                     self._gpu_process = process
+
+    def _end_memory_hogs(self, processes: list[Message]) -> None:
+        for listed in processes if self._process else ():
+            with suppress(psutil.Error):
+                process = psutil.Process(int(listed["id"]))
                 most = MAX_PAGE_MEMORY if listed["type"] == "renderer" else 2 * MAX_PAGE_MEMORY
-                if self._process and process.memory_info().rss > most:
+                if process.memory_info().rss > most:
                     self._hog_killed_at = time.monotonic()
                     process.kill()
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from support import KETTLE, Reply, html, is_gone, ld, redirect, run, start, until
 
-from render_extract import Options, SetupError, audit, audit_async, audit_many
+from render_extract import Options, Session, SetupError, audit, audit_async, audit_many
 
 HEALTHY = html("", "setTimeout(add,3000)")
 
@@ -134,6 +134,16 @@ def test_stopping_leaves_no_process_behind(site, blow):
     assert len(family) > 3
     until(lambda: all(map(is_gone, family)))
     assert (audit_process.returncode, errors) == (130, "") or blow == signal.SIGKILL
+
+
+def test_the_browser_runs_as_a_batch_job_and_the_caller_does_not(site):
+    before = set(browser_processes())
+    with Session() as session:
+        session.audit(site.serve("/", HEALTHY))
+        policies = {os.sched_getscheduler(process.pid) for process in set(browser_processes()) - before}
+        own_policies = {os.sched_getscheduler(thread.id) for thread in psutil.Process().threads()}
+    assert policies == {os.SCHED_BATCH}
+    assert own_policies == {os.SCHED_OTHER}
 
 
 @pytest.mark.parametrize("seconds", [0.05, 0.3, 0.6, 1])
