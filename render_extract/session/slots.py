@@ -48,10 +48,12 @@ class Slots:
 
     def __init__(self, most: Callable[[], int], adapts: bool, renders_here: bool) -> None:
         self._most, self._adapts = most, adapts
-        self._for_machine = cores() + 1 if renders_here else None
+        self._fewest_for_machine = cores() + 1  # With fewer, a core stands idle whenever a page waits.
+        self._for_machine = self._fewest_for_machine if renders_here else None
         self._for_site: float | None = None
         self._is_crowded = False
         self._weighed_at = time.monotonic()
+        self._is_starting_up = True
         self._open = 0
         self._resting = 0
         self._entered = 0
@@ -101,7 +103,7 @@ class Slots:
             return
         self._is_crowded = settling.lost_ms > max(2 * settling.cpu_ms, HARMLESS_LOSS_MS)
         if self._is_crowded:
-            self._for_machine = max(self._for_machine - 1, cores())
+            self._for_machine = max(self._for_machine - 1, self._fewest_for_machine)
 
     def note_saturated_site(self) -> None:
         """A site has shown that it cannot take this many."""
@@ -138,6 +140,9 @@ class Slots:
 
         self._weighed_at = time.monotonic()
         has_spare = psutil.cpu_percent() < _BUSY_PERCENT and not self._is_crowded
+        if self._is_starting_up:  # The first reading is of the browser's start, which leaves cores idle.
+            self._is_starting_up = False
+            return
         if has_spare and self._open - self._resting >= self._for_machine - 1:
             self._for_machine = min(self._for_machine + 1, self._most())
 
