@@ -208,7 +208,6 @@ class Router:
         elif request.method == "OPTIONS" and self.transport.is_offline and not reply.lines:
             await request.answer_anyone(reply.content_type, b"")  # A browser's own question, which few files keep.
         elif reply.status == 200:
-            self.traffic.script_sizes[request.url] = len(reply.body)
             await _answer_script(request, reply.all_lines, base64.b64encode(reply.body).decode())
         else:
             await request.answer(reply.status, reply.all_lines, reply.body)
@@ -227,7 +226,6 @@ class Router:
         key = (request.url, request.kind, request.headers.get("origin"), self.visitor, secrets)
         stored = await self.cache.get(key, self._page)
         if stored and stored.is_fresh:
-            self.traffic.script_sizes[request.url] = len(stored.body) * 3 // 4
             if self.recording:
                 self.recording.note_stored(request, stored)
             await _answer_script(request, stored.lines_for_a_tab, stored.body)

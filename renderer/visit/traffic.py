@@ -37,7 +37,7 @@ _LASTING_SECONDS = 30
 _QUICK_REPLY_SECONDS = 0.5
 _YOUNG_SECONDS = 3  # A reply that has been coming for longer may be a stream.
 _COMPILE_SECONDS = 0.1
-_COMPILE_BYTES_A_SECOND = 1_000_000
+_COMPILE_BYTES_A_SECOND = 5_000_000  # Inflated. V8 is twenty times as fast on an idle machine.
 _SCRIPT_RUNS_WITHIN_SECONDS = 2
 
 
@@ -82,7 +82,6 @@ class Traffic:
     def __init__(self, session: VisitSession, frame: str, stopwatch: Stopwatch) -> None:
         self.initiators: dict[str, str] = {}
         self.set_cookies: dict[str, list[str]] = {}  # By request.
-        self.script_sizes: dict[str, int] = {}
         self.count = 0
         self.is_early = False
         self._frame, self._stopwatch = frame, stopwatch
@@ -328,8 +327,8 @@ class Traffic:
         request = self._requests.get(event["requestId"])
         if request and request.kind in ("script", "document"):
             # Nothing shows that an imported module is still being compiled, or a frame parsed.
-            seconds = _COMPILE_SECONDS + self.script_sizes.get(request.url, 0) / _COMPILE_BYTES_A_SECOND
-            seconds += event.get("encodedDataLength", 0) / _COMPILE_BYTES_A_SECOND
+            is_new_to_the_tab = event.get("encodedDataLength", 0) > 0
+            seconds = _COMPILE_SECONDS + (request.size / _COMPILE_BYTES_A_SECOND if is_new_to_the_tab else 0)
             self._quiet_at = max(self._quiet_at, time.monotonic() + min(seconds, 1))
         self._end(event["requestId"], is_whole=True)
 
