@@ -20,7 +20,10 @@ _MOST_BYTES = 2**30
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[\s*')
 _BETWEEN_ENTRIES = re.compile(r"\s*,?\s*")
 _ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w{1,10})?")
+_FIREFOX = re.compile(r'"name"\s*:\s*"Firefox"')
 _FIREFOX_BODY_LIMIT = 2**20
+_TAIL_BYTES = 256
+_LONGEST_PERIOD_BYTES = 2**17  # What gzip can refer back to, with room for re-encoding.
 _SAFARIS_PAGE = "page_0"
 _NOT_MODIFIED = 304
 _Entry = dict[str, Any]
@@ -35,6 +38,7 @@ class HarReader:
         self.problems: list[str] = []
         self.tokens: set[str] = set()
         self._path = path
+        self._is_firefox = False
         self._top_level = TopLevel()
         self._main_frames: dict[str, str] = {}  # By the HAR's page, as is the next.
         self._loads: Counter[str] = Counter()
@@ -77,6 +81,7 @@ class HarReader:
         if start is None:
             self.problems.append(f"{self._path} is no HAR: it has no list of entries.")
             return
+        self._is_firefox = _FIREFOX.search(text, endpos=start.start()) is not None
         position, decoder = start.end(), json.JSONDecoder(strict=False)
         while not text.startswith("]", position):
             try:
@@ -121,8 +126,10 @@ class HarReader:
         if not text:
             return None
         body = base64.b64decode(text) if content.get("encoding") == "base64" else well_formed(text).encode()
-        is_cut_short = _FIREFOX_BODY_LIMIT <= len(body) < content.get("size", 0) - len(codecs.BOM_UTF8)
-        return None if is_cut_short else body
+        size = content.get("size", 0)
+        is_cut_short = _FIREFOX_BODY_LIMIT <= len(body) < size - len(codecs.BOM_UTF8)
+        is_padded = self._is_firefox and size > _FIREFOX_BODY_LIMIT and _ends_in_padding(body)
+        return None if is_cut_short or is_padded else body
 
     def _note_page(self, entry: _Entry, exchange: Exchange) -> None:
         """A page has the address that its load began at, as a live one has."""
@@ -186,6 +193,11 @@ def _sent_body(request: _Entry) -> bytes | None:
     if text:
         return well_formed(text).encode()
     return b"" if request["method"].upper() == "GET" else None
+
+
+def _ends_in_padding(body: bytes) -> bool:
+    """Past its limit Firefox fills a reply with zeros, and then inflates it. Zeros inflate to one piece, repeated."""
+    return body[-_TAIL_BYTES:] in body[-_LONGEST_PERIOD_BYTES:-1]
 
 
 def _has_no_content(exchange: Exchange) -> bool:

@@ -1,9 +1,12 @@
 """Pages rendered from an archive: which reply a request gets, and what follows where there is none."""
 
+import gzip
 import json
+import random
 import re
 import socket
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -114,6 +117,21 @@ def test_a_script_that_firefox_cut_short_was_not_seen(session):
     assert session.audit(path).verdict == "none"
     path.write_text(path.read_text().replace(f'"size": {2**20}', '"size": 1500000'))
     assert session.audit(path).outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+@pytest.mark.parametrize(("limit", "outcome"), [(2**20, "inconclusive"), (None, "ok")])
+def test_a_script_that_firefox_filled_up_with_zeros_was_not_seen(session, is_compressed, limit, outcome):
+    """As Firefox 153 saves it: `size` is that of what was sent, and the zeros are inflated with the rest."""
+    code = f"var table='{random.Random(1).randbytes(1_500_000).hex()}';add()".encode()
+    sent = gzip.compress(code, mtime=0) if is_compressed else code
+    kept = sent[:limit].ljust(len(sent), b"\0")
+    text = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(kept) if is_compressed else kept
+    path = Path(har(page("load('/app.js')"), script("/app.js", text.decode())))
+    log = json.loads(path.read_text())["log"]
+    log["entries"][1]["response"]["content"]["size"] = len(sent)
+    path.write_text(json.dumps({"log": {"creator": {"name": "Firefox"}, **log}}))
+    assert session.audit(path).outcome == outcome
 
 
 def test_the_page_is_rendered_on_the_kind_of_device_that_recorded_it(session):
