@@ -109,6 +109,10 @@ class Archive:
         """Whether we recorded it, and so have all that its page asked for."""
         return self._readers[kept.file].is_ours
 
+    def is_firefox(self, kept: Kept) -> bool:
+        """Whether Firefox saved it, which by default keeps only the start of a long reply."""
+        return self._readers[kept.file].is_firefox
+
     def robots(self, url: str) -> RobotsFile:
         """The robots.txt for an address. One that the archive lacks forbids nothing."""
         kept = self.index.document(f"{origin_of(url)}/robots.txt")

@@ -98,7 +98,7 @@ class Reader(Protocol):
     """Goes through one file. `problems` says what could not be read, and `tokens` are secrets that hold for all of it.
 
     It `is_ours` where we recorded it, `is_crawl` where that run followed links, and `is_whole_site` where it left
-    nothing out.
+    nothing out. `is_firefox` says that Firefox saved it.
     """
 
     problems: list[str]
@@ -106,6 +106,7 @@ class Reader(Protocol):
     is_ours: bool
     is_crawl: bool
     is_whole_site: bool
+    is_firefox: bool
 
     def entries(self) -> Iterator[Exchange | Listed]:
         """What the file holds, in order."""

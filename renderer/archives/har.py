@@ -38,7 +38,7 @@ class HarReader:
         self.problems: list[str] = []
         self.tokens: set[str] = set()
         self._path = path
-        self._is_firefox = False
+        self.is_firefox = False
         self._top_level = TopLevel()
         self._main_frames: dict[str, str] = {}  # By the HAR's page, as is the next.
         self._loads: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class HarReader:
         if start is None:
             self.problems.append(f"{self._path} is no HAR: it has no list of entries.")
             return
-        self._is_firefox = _FIREFOX.search(text, endpos=start.start()) is not None
+        self.is_firefox = _FIREFOX.search(text, endpos=start.start()) is not None
         position, decoder = start.end(), json.JSONDecoder(strict=False)
         while not text.startswith("]", position):
             try:
@@ -128,7 +128,7 @@ class HarReader:
         body = base64.b64decode(text) if content.get("encoding") == "base64" else well_formed(text).encode()
         size = content.get("size", 0)
         is_cut_short = _FIREFOX_BODY_LIMIT <= len(body) < size - len(codecs.BOM_UTF8)
-        is_padded = self._is_firefox and size > _FIREFOX_BODY_LIMIT and _ends_in_padding(body)
+        is_padded = self.is_firefox and size > _FIREFOX_BODY_LIMIT and _ends_in_padding(body)
         return None if is_cut_short or is_padded else body
 
     def _note_page(self, entry: _Entry, exchange: Exchange) -> None:

@@ -29,6 +29,8 @@ from render_extract.renderer.transport import PIXEL, Reply, Sent
 
 _ADVICE = {
     "har": "record the page with the cache disabled, wait 10 s, and save the HAR with its content",
+    "firefox": "set devtools.netmonitor.responseBodyLimit to 0 in about:config, and record the page for 10 s "
+    "with the cache disabled",
     "warc": "record the page with a browser, as --record does. --no-render reads the HTML alone",
 }
 # They told of the body as it was sent, or would have the tab keep something for another page.
@@ -82,6 +84,8 @@ class Replay:
 
     @property
     def _advice(self) -> str:
+        if self._page and self._archive.is_firefox(self._page):
+            return _ADVICE["firefox"]
         file = self._archive.files[self._page.file if self._page else 0]
         return _ADVICE[file.archive_format or "har"]
 

@@ -55,6 +55,8 @@ class _Damaged(Exception):
 class WarcReader:
     """A Reader. Only a document comes with its body, so memory does not depend on what else the file holds."""
 
+    is_firefox = False
+
     def __init__(self, path: Path) -> None:
         self.problems: list[str] = []
         self.tokens: set[str] = set()

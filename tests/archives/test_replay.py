@@ -131,7 +131,9 @@ def test_a_script_that_firefox_filled_up_with_zeros_was_not_seen(session, is_com
     log = json.loads(path.read_text())["log"]
     log["entries"][1]["response"]["content"]["size"] = len(sent)
     path.write_text(json.dumps({"log": {"creator": {"name": "Firefox"}, **log}}))
-    assert session.audit(path).outcome == outcome
+    result = session.audit(path)
+    assert result.outcome == outcome
+    assert ("responseBodyLimit" in (result.reason or "")) == (outcome == "inconclusive")
 
 
 def test_the_page_is_rendered_on_the_kind_of_device_that_recorded_it(session):
