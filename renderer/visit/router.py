@@ -163,7 +163,9 @@ class Router:
         if request.kind == "Script" and _JSONP.search(request.url):
             self.made_up_and_used.add(request.url)
         content_type, body = _EMPTY_REPLIES.get(request.kind, ("application/json", b"{}"))
-        await request.answer_anyone(content_type, body, phrase=CHANNEL)
+        # A no-store reply that is not read never ends, and its request would go on using the page's keepalive quota.
+        cache_control = "no-store" if request.method == "GET" else "no-cache"
+        await request.answer_anyone(content_type, body, cache_control, phrase=CHANNEL)
 
     def _may_stay_empty(self, request: Paused) -> bool:
         """A tag that asks for a pixel's script again and again is waiting for it to work, so it gets the real one."""

@@ -194,6 +194,7 @@ class Settler:
         if reported is None or commits != self.documents.commits or not self.documents.ready.is_set():
             return None
         self.state = PageState(**reported)
+        self.traffic.forget_unsent(self.state.work)
         self.polling.update(self.traffic.pop_answered(), self.state.skipped)
         self.on_look(self.state)
         return self.state

@@ -39,6 +39,7 @@ _YOUNG_SECONDS = 3  # A reply that has been coming for longer may be a stream.
 _COMPILE_SECONDS = 0.1
 _COMPILE_BYTES_A_SECOND = 5_000_000  # Inflated. V8 is twenty times as fast on an idle machine.
 _SCRIPT_RUNS_WITHIN_SECONDS = 2
+_SENT_WITHIN_SECONDS = 1
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Request:
     kind: str
     loader: str = ""
     callers: tuple[str, ...] = ()
+    has_body: bool = False
     started: float = field(default_factory=time.monotonic)
     status: int | None = None
     is_lasting: bool = False  # Its server says that the reply will not change for a while.
@@ -156,6 +158,15 @@ class Traffic:
         since = time.monotonic() - _SCRIPT_RUNS_WITHIN_SECONDS
         alive = {each.url for each in self._requests.values() if each.ended is None or each.ended > since}
         return [url for url in urls if without_password(url.partition("#")[0]) not in alive]
+
+    def forget_unsent(self, work: list[str]) -> None:
+        """Chromium announces a fetch whose body is past the keepalive quota, and tells only the page that it failed."""
+        if "a request" in work:
+            return
+        for key, request in list(self._open.items()):
+            is_overdue = time.monotonic() - request.started > _SENT_WITHIN_SECONDS
+            if request.kind == "fetch" and request.has_body and is_overdue and key not in self._sent_by_router:
+                self._end(key, is_whole=False)
 
     async def wait(self, seconds: float) -> None:
         """Wait that long at most for the network to be idle."""
@@ -299,7 +310,8 @@ class Traffic:
         self.count += 1
         if event["requestId"] not in self._requests:
             callers = tuple(f"{each['scriptId']}:{each['lineNumber']}:{each['columnNumber']}" for each in frames)
-            request = Request(without_password(url), kind.lower(), event["loaderId"], callers)
+            has_body = event["request"].get("hasPostData", False)
+            request = Request(without_password(url), kind.lower(), event["loaderId"], callers, has_body)
             self._requests[event["requestId"]] = self._open[event["requestId"]] = request
 
     def _on_raw_headers(self, event: Message) -> None:

@@ -96,6 +96,19 @@ def test_a_request_that_stays_open_leaves_no_room_for_none(site):
     assert audit(site.serve("/", html("", ASKS)), Options(window=1)).code == "incomplete-load"
 
 
+def test_a_request_past_the_keepalive_quota_is_not_waited_for(site):
+    script = "fetch('/api',{method:'POST',keepalive:true,body:'x'.repeat(70000)}).catch(()=>add())"
+    page = audit(site.serve("/", html("", script)))
+    assert (page.verdict, page.settling.ended, page.failed_requests) == ("javascript-only", "idle", [])
+
+
+def test_hits_that_we_answer_leave_a_page_its_keepalive_quota(site):
+    site.serve("/api", Reply("{}"))
+    send = "const send=url=>fetch(url,{method:'POST',keepalive:true,body:'x'.repeat(40000)})"
+    script = f"{send};send('/cdn-cgi/rum').then(()=>setTimeout(()=>send('/api').then(()=>add()),300))"
+    assert audit(site.serve("/", html("", script))).verdict == "javascript-only"
+
+
 def test_time_is_not_skipped_past_a_poll(site):
     def page(_):
         ready_at = time.monotonic() + 3
