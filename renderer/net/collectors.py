@@ -9,9 +9,10 @@ import re
 from functools import cache
 from urllib.parse import SplitResult, urlsplit
 
-# On any host. A hosting service keeps these paths for itself.
-_HOSTS_OWN_PATHS = re.compile(
+# On any host. A hosting service keeps these paths for itself, or only one vendor's collector has them.
+_RESERVED_PATHS = re.compile(
     r"/cdn-cgi/(?:rum|zaraz/t)$|^/\.well-known/shopify/monorail/|^/_vercel/(?:speed-)?insights/(?:view|event|vitals)"
+    r"|/com\.snowplowanalytics\.snowplow/tp2$|/intake/v\d/rum/events$"  # The last is Elastic's.
 )
 # On any host, since sites proxy these through their own. A site may also use one for something else.
 _USUAL_PATHS = re.compile(r"(?:/[gjr]/collect|/ccm/collect|/__utm\.gif|/(?:matomo|piwik|ppms)\.php)$|^/b/ss/")
@@ -48,6 +49,9 @@ _PLACES = """
     mc.yandex.ru/watch/ mc.yandex.com/watch/ monorail-edge.shopifysvc.com/ cloudflareinsights.com/cdn-cgi/
     frog.wix.com/ panorama.wixapps.net/ scorecardresearch.com/b pixel.wp.com/ nr-data.net/ eum-appdynamics.com/
     q.quora.com/_/ad/ trackcmp.net/visit wt.soundestlink.com/REST/webTracking/ widget.trustpilot.com/stats/
+    in.applicationinsights.azure.com/v2/track dc.services.visualstudio.com/v2/track grafana.net/collect/
+    notify.bugsnag.com/ sessions.bugsnag.com/ notify.bugsnag.smartbear.com/ sessions.bugsnag.smartbear.com/
+    api.rollbar.com/api/1/item/? prodregistryv2.org/v1/rgstr events.launchdarkly.com/
 """
 # Within those places, these return data and count nothing.
 _DATA_PLACES = "fast.a.klaviyo.com/ a.klaviyo.com/reviews/ a.klaviyo.com/forms/ visitor-service.tealiumiq.com/"
@@ -66,7 +70,7 @@ def is_collector(url: str, body: str = "") -> bool:
     parts = urlsplit(url)
     if _LIBRARY.search(parts.path) or _is_listed(parts, _DATA_PLACES):
         return False
-    if _HOSTS_OWN_PATHS.search(parts.path) or _USUAL_PATHS.search(parts.path) or _is_listed(parts, _PLACES):
+    if _RESERVED_PATHS.search(parts.path) or _USUAL_PATHS.search(parts.path) or _is_listed(parts, _PLACES):
         return True
     return any(path.search(parts.path) and mark.search(_sent(url, body)) for path, mark in _COMMON_PATHS.items())
 
