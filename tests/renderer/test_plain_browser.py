@@ -200,7 +200,8 @@ def test_a_retry_that_gets_no_reply_does_not_replace_a_whole_load(site):
 def test_a_timeout_covers_a_pages_second_load(site):
     site.serve("/job", Reply(status=400))
     url = site.serve("/", Reply(html("", POLLS["request id"]), delay=2.5))
-    assert audit(url, Options(window=4, timeout=8)).code == "unsettled"
+    page = audit(url, Options(window=4, timeout=8))
+    assert (page.code, len(site.hits("/"))) == ("unsettled", 2), page.settling
 
 
 def test_webgl_draws_enough_for_a_feature_test_and_no_more(site):
