@@ -103,7 +103,9 @@ class RunningBrowser:
                     self._gpu_process = process
 
     def _end_memory_hogs(self, processes: list[Message]) -> None:
-        for listed in processes if self._process else ():
+        if self._process is None:
+            return
+        for listed in processes:
             with suppress(psutil.Error):
                 process = psutil.Process(int(listed["id"]))
                 most = MAX_PAGE_MEMORY if listed["type"] == "renderer" else 2 * MAX_PAGE_MEMORY
