@@ -31,6 +31,7 @@ def _children_cpu() -> float:
 def measure(*command: object) -> Cost:
     """Run a command, which has to succeed."""
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)  # A browser's orphans come to us, and their time with them.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or a checkout is compiled on each run, and a peer is not.
     cpu, start = _children_cpu(), time.monotonic()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
     output = process.stdout.read() if process.stdout else ""
