@@ -3,29 +3,35 @@
 It keeps only what RFC 9111 lets a shared cache keep, and trusts servers less than that does. Many make a script for
 the page or the cookie that asks, and do not say so. A script is therefore shared only once two pages have got the
 same bytes, and never after two have got different ones. Where no lifetime is stated, the server is asked each time.
+
+A tab keeps a copy, parsed and compiled, under an ETag of ours. Whenever it has to ask us again and would get the same
+bytes, it gets a 304.
 """
 
 import asyncio
 import base64
+import hashlib
 import re
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from render_extract.renderer.net.responses import http_date
 from render_extract.renderer.transport import Reply, Sent
 
 MOST_BYTES = 128 * 2**20
+OUR_ETAG = '"render-extract-'  # How each begins.
 _MOST_BYTES_EACH = 32 * 2**20
 _MOST_REFUSED = 10_000
 _MOST_TO_CONFIRM = 200
 _SECONDS_TO_CONFIRM = 3
 _WAIT_FOR_ANOTHER_SECONDS = 3
 _PAGES_AS_EVIDENCE = 2
-_OF_FRESHNESS = ("cache-control", "age", "date", "expires")
-_RENEWED = (*_OF_FRESHNESS, "etag", "last-modified", "vary")  # What a 304 may change.
+_OF_CACHING = ("cache-control", "age", "date", "expires", "etag", "last-modified")
+_RENEWED = (*_OF_CACHING, "vary")  # What a 304 may change.
 # A key covers these, or they are the same for all of one visitor's requests.
 _HARMLESS_VARY = {"accept", "accept-encoding", "accept-language", "origin", "user-agent", "sec-fetch-dest"}
 _HARMLESS_VARY |= {"access-control-request-headers", "access-control-request-method"}
@@ -56,7 +62,17 @@ class Stored:
     def lines_for_a_tab(self) -> list[tuple[str, str]]:
         """Its headers. A tab uses what it keeps without asking us, so it may keep this only as long as we would."""
         seconds_left = int(self.fresh_until - time.monotonic()) if self.is_same_for_all else 0
-        return with_lifetime(self.lines, seconds_left)
+        return [
+            *_without_caching(self.lines),
+            ("cache-control", f"max-age={max(seconds_left, 0)}"),
+            ("etag", self.etag),
+        ]
+
+    @cached_property
+    def etag(self) -> str:
+        """The same for replies that a browser would run alike. A server's own may stay when its script changes."""
+        digest = hashlib.sha256(f"{sorted(_deciding(self.lines))}{self.body}".encode())
+        return f'{OUR_ETAG}{digest.hexdigest()}"'
 
     @property
     def is_fresh(self) -> bool:
@@ -103,10 +119,13 @@ def _deciding(lines: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
     return {(name, value) for name, value in lines if name in _DECIDING}
 
 
-def with_lifetime(lines: list[tuple[str, str]], seconds: int) -> list[tuple[str, str]]:
-    """A reply's headers, changed so that it may be kept for that long from now."""
-    others = [(name, value) for name, value in lines if name not in _OF_FRESHNESS]
-    return [*others, ("cache-control", f"max-age={seconds}" if seconds > 0 else "no-store")]
+def with_no_store(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A reply's headers, changed so that a tab does not keep it for its next page."""
+    return [*_without_caching(lines), ("cache-control", "no-store")]
+
+
+def _without_caching(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in lines if name not in _OF_CACHING]
 
 
 def shared_lifetime(headers: dict[str, str], has_secrets: bool) -> float | None:

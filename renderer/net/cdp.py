@@ -8,6 +8,8 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
+from render_extract.renderer.net.cache import OUR_ETAG
+
 Message = dict[str, Any]
 Command = tuple[str, Message]
 
@@ -79,7 +81,10 @@ async def read_stream(session: CDPSession | VisitSession, handle: str, most: int
 
 
 class Paused:
-    """A request that the browser holds until we decide on it: before it is sent, or once its reply has begun."""
+    """A request that the browser holds until we decide on it: before it is sent, or once its reply has begun.
+
+    `held_etag` names the copy that the tab has from our cache. It is no part of `headers`, which a server may get.
+    """
 
     def __init__(self, session: CDPSession, event: Message) -> None:
         self._session = session
@@ -94,7 +99,12 @@ class Paused:
         self.method: str = request["method"]
         self._posted: list[str | None] = [entry.get("bytes") for entry in request.get("postDataEntries", ())]
         self._has_body: bool = request.get("hasPostData", False)
-        self.headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
+        self._browsers_headers: dict[str, str] = {name.lower(): value for name, value in request["headers"].items()}
+        self.headers = dict(self._browsers_headers)
+        self.held_etag: str | None = None
+        if self.headers.get("if-none-match", "").startswith(OUR_ETAG):
+            etag = self.headers.pop("if-none-match")
+            self.held_etag = None if "redirectedRequestId" in event else etag  # At a redirect the tab drops its copy.
         self.status: int | None = event.get("responseStatusCode")
         self.error: str | None = event.get("responseErrorReason")
         lines = event.get("responseHeaders", ())
@@ -128,7 +138,7 @@ class Paused:
 
     async def send(self, headers: Mapping[str, str], see_reply: bool) -> None:
         """Let it go to the server. The headers hold for this hop alone: a redirect comes by again."""
-        changed = {"headers": _header_list(list(headers.items()))} if headers != self.headers else {}
+        changed = {"headers": _header_list(list(headers.items()))} if headers != self._browsers_headers else {}
         await self._call("continueRequest", interceptResponse=see_reply, **changed)
 
     async def deliver(self, lines: list[tuple[str, str]] | None = None) -> None:

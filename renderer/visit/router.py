@@ -16,13 +16,14 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from render_extract.extract.model.capture import Visitor
 from render_extract.extract.model.urls import origin_of, site_of, without_query
 from render_extract.renderer.archives.exchange import NO_ANSWER
 from render_extract.renderer.browser.tabs import Tab
-from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime, with_lifetime
+from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime, with_no_store
 from render_extract.renderer.net.cdp import Paused
 from render_extract.renderer.net.collectors import is_collector, is_pixel, may_be_data
 from render_extract.renderer.net.faults import PageFault
@@ -49,6 +50,14 @@ _MOST_EMPTY_REPLIES = 2
 _JSONP = re.compile(r"[?&](?:callback|jsonp)=")
 _DEV_SERVERS_STREAM = re.compile(r"/__(?:nuxt_dev__/|webpack_hmr\b)")
 _CONDITIONS = ("if-none-match", "if-modified-since", "range")
+
+
+class _Fetch(NamedTuple):
+    """A script or a style that is on its way from its server, and that the cache may want."""
+
+    key: Hashable
+    stale: Stored | None
+    held_etag: str | None  # The reply's event no longer shows it.
 
 
 @dataclass
@@ -80,7 +89,7 @@ class Router:
     read_only: ReadOnly = field(default_factory=ReadOnly)
     _may_be_data: set[str] = field(default_factory=set)
     _empty_pixels: Counter[str] = field(default_factory=Counter)
-    _fetching: dict[str, tuple[Hashable, Stored | None]] = field(default_factory=dict)  # For the cache, by request.
+    _fetching: dict[str, _Fetch] = field(default_factory=dict)  # By request.
 
     async def route(self, request: Paused) -> None:
         """Decide on a request, or on its reply."""
@@ -94,8 +103,8 @@ class Router:
 
     def close(self) -> None:
         """The visit is over, so no other page need wait for its fetches."""
-        for key, stale in self._fetching.values():
-            self.cache.end_fetch(key, stale)
+        for fetch in self._fetching.values():
+            self.cache.end_fetch(fetch.key, fetch.stale)
         self._fetching.clear()
         self.tab.earlier_urls |= self.asked
 
@@ -228,24 +237,28 @@ class Router:
         key = (request.url, request.kind, request.headers.get("origin"), self.visitor, secrets)
         stored = await self.cache.get(key, self._page)
         if stored and stored.is_fresh:
-            if self.recording:
-                self.recording.note_stored(request, stored)
-            await _answer_script(request, stored.lines_for_a_tab, stored.body)
+            await self._answer_from_cache(request, stored, request.held_etag)
             return
         self.cache.begin_fetch(key)
-        self._fetching[request.id] = key, stored
+        self._fetching[request.id] = _Fetch(key, stored, request.held_etag)
         await self._pass(request, stored.conditions if stored else {})
+
+    async def _answer_from_cache(self, request: Paused, stored: Stored, held_etag: str | None) -> None:
+        if self.recording:
+            self.recording.note_stored(request, stored)
+        if held_etag == stored.etag:
+            await request.answer(304, stored.lines_for_a_tab, b"")
+        else:
+            await _answer_script(request, stored.lines_for_a_tab, stored.body)
 
     async def _keep(self, request: Paused) -> None:
         """Give the page a script or a style from its server, and the cache too if it may have it."""
-        key, stale = self._fetching[request.id]
+        key, stale, held_etag = self._fetching[request.id]
         kept = None
         try:
             if request.status == 304 and stale:
                 kept = stale.renewed(request.reply_headers, self.keyring.has_any_for(request.url))
-                if self.recording:
-                    self.recording.note_stored(request, stale)
-                await _answer_script(request, (kept or stale).lines_for_a_tab, stale.body)
+                await self._answer_from_cache(request, kept or stale, held_etag)
             elif request.status == 200:
                 kept = await self._deliver_whole(request)
             else:
@@ -262,23 +275,23 @@ class Router:
         if request.kind == "Script" and may_be_anyones_own and not self.source_maps.knows(request.url):
             script = base64.b64decode(await request.read_reply())
             self.source_maps.note_script(request.url, request.reply_headers, script)
-        lines = with_lifetime(request.reply_lines, 0)  # Or the tab itself would keep it for the next page.
         if lifetime is None and not _is_workers_script(request):
-            await request.deliver(lines)
+            await request.deliver(with_no_store(request.reply_lines))
             return None
 
         body = await request.read_reply()
+        headers = {name: value for name, value in request.headers.items() if name not in _CONDITIONS}
+        sent = Sent(request.method, request.url, headers, b"")
+        stored = Stored(request.reply_lines, body, time.monotonic() + (lifetime or 0), frozenset([self._page]), sent)
         if _is_workers_script(request):
-            await _answer_script(request, lines, body)
+            await _answer_script(request, with_no_store(request.reply_lines), body)
             is_whole = request.reply_headers.get("content-length") == str(len(base64.b64decode(body)))
         else:
-            await request.deliver(lines)
+            await request.deliver(stored.lines_for_a_tab)
             is_whole = await self.traffic.arrived_whole(request.network_id)
         if lifetime is None or not is_whole or request.network_id in self.traffic.set_cookies:
             return None
-        headers = {name: value for name, value in request.headers.items() if name not in _CONDITIONS}
-        sent = Sent(request.method, request.url, headers, b"")
-        return Stored(request.reply_lines, body, time.monotonic() + lifetime, frozenset([self._page]), sent)
+        return stored
 
     async def _pass(self, request: Paused, conditions: dict[str, str] | None = None) -> None:
         secret = self.keyring.headers_for(request.url)

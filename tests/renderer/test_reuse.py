@@ -1,6 +1,8 @@
 """What one run's pages share (a tab and a cache of scripts), and what they never do."""
 
 import asyncio
+import base64
+import hashlib
 
 import pytest
 from support import Reply, html, js
@@ -8,6 +10,7 @@ from support import Reply, html, js
 from render_extract import Options, Secrets, Session, audit_many
 from render_extract.renderer.browser import process
 from render_extract.renderer.net.cache import ScriptCache, Stored, shared_lifetime
+from render_extract.renderer.net.cdp import Paused
 
 LASTING = {"Cache-Control": "max-age=600"}
 # For each place: how a page leaves something there, and a promise of whether it finds something.
@@ -117,6 +120,70 @@ def test_a_304_says_anew_how_long_a_script_may_be_kept(site, renewal, asked_agai
     pages = audit_many([f"{site.origin}/{number}" for number in range(5)], Options(concurrency=1))
     assert [page.verdict for page in pages] == ["javascript-only"] * 5
     assert [headers.get("if-none-match") for headers in site.hits("/app.js")] == [None, None, '"1"', *asked_again]
+
+
+@pytest.fixture
+def our_answers(monkeypatch):
+    """The status with which we ourselves answered each request for /app.js."""
+    statuses, answer = [], Paused.answer
+
+    def noting(request, status, *rest):
+        if request.url.endswith("/app.js"):
+            statuses.append(status)
+        return answer(request, status, *rest)
+
+    monkeypatch.setattr(Paused, "answer", noting)
+    return statuses
+
+
+def always_checked(script):
+    """As most static hosts send a file."""
+
+    def reply(request):
+        headers = {"ETag": '"1"', "Cache-Control": "max-age=0, must-revalidate", "Access-Control-Allow-Origin": "*"}
+        is_known = request.headers.get("If-None-Match") == '"1"'
+        return js("" if is_known else script, status=304 if is_known else 200, headers=headers)
+
+    return reply
+
+
+def one_by_one(site, count):
+    return audit_many([f"{site.origin}/{number}" for number in range(count)], Options(concurrency=1))
+
+
+WRITER = """document.head.insertAdjacentHTML("beforeend", '<meta property="og:title" content="Kettle">')"""
+WRITERS_HASH = base64.b64encode(hashlib.sha256(WRITER.encode()).digest()).decode()
+
+
+@pytest.mark.parametrize("attributes", ["", "type=module", f"crossorigin integrity='sha256-{WRITERS_HASH}'"])
+def test_a_tab_is_not_sent_a_script_that_it_has(site, other, our_answers, attributes):
+    script = other.serve("/app.js", always_checked(WRITER))
+    site.routes["*"] = html("", "") + f"<script {attributes} src={script}></script>"
+    pages = one_by_one(site, 5)
+    assert [page.changes[0].source.url for page in pages] == [script] * 5
+    assert our_answers == [304] * 3
+    assert [headers.get("if-none-match") for headers in other.hits("/app.js")] == [None, None, '"1"', '"1"', '"1"']
+
+
+def test_a_tabs_copy_gives_way_to_a_new_version(site):
+    def script(request):
+        is_deployed = bool(site.hits("/3"))
+        return js("", headers={"ETag": '"2"'}) if is_deployed else always_checked("add()")(request)
+
+    site.routes |= {"/app.js": script, "*": html("", "load('/app.js')")}
+    assert [page.verdict for page in one_by_one(site, 5)] == ["javascript-only"] * 3 + ["none"] * 2
+
+
+def test_a_script_that_the_tab_has_may_move_to_one_with_the_same_bytes(site):
+    counting = always_checked("if (++runs === 2) add()")
+
+    def script(request):
+        is_moved = bool(site.hits("/3"))
+        return Reply(status=302, headers={"Location": "/v2.js"}) if is_moved else counting(request)
+
+    site.routes |= {"/app.js": script, "/v2.js": counting, "*": html("", "runs=0;load('/v2.js');load('/app.js')")}
+    assert [page.verdict for page in one_by_one(site, 5)] == ["javascript-only"] * 5
+    assert {headers.get("if-none-match") for headers in site.hits("/v2.js")} == {None, '"1"'}
 
 
 def test_a_script_behind_a_secret_is_not_shared_unless_it_says_so(site):
