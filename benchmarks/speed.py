@@ -79,7 +79,7 @@ def api() -> None:
 def recordings(folder: str, names: list[str]) -> None:
     """Each recorded page as a small site, against the 5 s wait. A row for each, and then all of them together."""
     rows = []
-    print("site | our seconds | peer's | our CPU | peer's | our MB | peer's | our blocks | peer's")
+    print("site | times as fast | our seconds | peer's | our CPU | peer's | our MB | peer's | our blocks | peer's")
     for recording in (each for each in recordings_in(Path(folder)) if each.name in names or not names):
         urls = [f"{recording.url.partition('?')[0]}?copy={number}" for number in range(COPIES_OF_A_RECORDING)]
         with replaying(recording) as server:
@@ -89,8 +89,14 @@ def recordings(folder: str, names: list[str]) -> None:
             peer = measure(*PEER, "--wait=5", proxy, *urls)
         megabytes = our_bytes / 1e6, (server.sent - our_bytes) / 1e6
         rows.append([ours.seconds, peer.seconds, ours.cpu, peer.cpu, *megabytes, blocks_in(ours), int(peer.output)])
-        print(recording.name, *(f"{figure:.0f}" for figure in rows[-1]), sep=" | ", flush=True)
-    print("all", *(f"{sum(column):.0f}" for column in zip(*rows, strict=True)), sep=" | ")
+        print_row(recording.name, rows[-1])
+    print_row("all", [sum(column) for column in zip(*rows, strict=True)])
+
+
+def print_row(name: str, figures: list[float]) -> None:
+    """The first two figures are our time and the peer's."""
+    ours, peers = figures[:2]
+    print(name, f"{peers / ours:.2f}", *(f"{figure:.0f}" for figure in figures), sep=" | ", flush=True)
 
 
 def sample(folder: str, name: str) -> None:
