@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -25,7 +26,6 @@ _FIREFOX_BODY_LIMIT = 2**20
 _TAIL_BYTES = 256
 _LONGEST_PERIOD_BYTES = 2**17  # What gzip can refer back to, with room for re-encoding.
 _SAFARIS_PAGE = "page_0"
-_NOT_MODIFIED = 304
 _Entry = dict[str, Any]
 
 
@@ -109,7 +109,7 @@ class HarReader:
         )
         if response.get("redirectURL") and not exchange.header("location"):
             exchange.lines.append(("location", well_formed(response["redirectURL"])))
-        if exchange.status == _NOT_MODIFIED:  # The body, if there is one, is that of the browser's cache.
+        if exchange.status == HTTPStatus.NOT_MODIFIED:  # The body, if there is one, is that of the browser's cache.
             exchange.status = 200
         elif exchange.body is None and _has_no_content(exchange):
             exchange.body = b""

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, redirect_stderr, suppress
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -38,7 +39,6 @@ _LAST_CHUNK = re.compile(rb"(?:^|\r\n)0+(?:;.*)?\r\n(?:[\w-]+:.*\r\n)*\s*\Z")
 _MOST_INFLATION = 200  # Of a file that has to be unpacked on disk. Pages inflate about five times.
 _MOST_REQUEST_BYTES = 2**20
 _BLOCK_BYTES = 2**14
-_NOT_MODIFIED = 304
 
 
 class _Request(NamedTuple):
@@ -213,7 +213,7 @@ def _exchange_of(record: Any, url: str, place: Place) -> Exchange:
     exchange.place = place._replace(digest=field("WARC-Payload-Digest"))
     if record.rec_type == "revisit":
         exchange.place = exchange.place._replace(offset=None, refers_to=field("WARC-Refers-To-Target-URI") or url)
-        if exchange.status in (0, _NOT_MODIFIED):
+        if exchange.status in (0, HTTPStatus.NOT_MODIFIED):
             exchange.status, exchange.lines = 200, []
     elif field("WARC-Truncated") or exchange.is_partial:
         exchange.place = None

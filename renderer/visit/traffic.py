@@ -10,6 +10,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import NamedTuple
 
 from render_extract.extract.load.walls import CHALLENGE_HEADERS
@@ -29,7 +30,6 @@ _SCRIPTS_AND_DATA = ("script", *DATA)
 _CACHE_BUSTER = re.compile(r"\d{10,}|0\.\d{6,}|(?<=[?&])(?:_|t|n|i|try|retry|attempt)=\d+")
 _KINDS_AT_THE_ROUTER = {"XHR": "xhr", "Fetch": "fetch", "Script": "script", "Other": "script"}
 _REFUSALS = ("BLOCKED", "UNSAFE", "URL")  # The browser's own, which will be the same next time.
-_NOT_MODIFIED = 304
 _MOST_FAILURES_A_HOST = 10
 _MOST_FAILURES = 500
 _MOST_KEPT_BYTES = 2**20
@@ -278,7 +278,7 @@ class Traffic:
         if status >= 400 or is_challenge:
             transient = is_transient_status(status) or is_challenge
             self.note_failure(request, f"status {status}", transient, status, pause=retry_after(headers))
-        elif status < 300 or status == _NOT_MODIFIED:
+        elif status < 300 or status == HTTPStatus.NOT_MODIFIED:
             self._failures.pop(_retry_key(request), None)  # The page tried again by itself.
 
     def _on_commit(self, event: Message) -> None:
@@ -340,7 +340,8 @@ class Traffic:
         request = self._requests.get(event["requestId"])
         if request and request.kind in ("script", "document"):
             # Nothing shows that an imported module is still being compiled, or a frame parsed.
-            is_new_to_the_tab = event.get("encodedDataLength", 0) > 0 and request.status != _NOT_MODIFIED
+            is_from_memory = event.get("encodedDataLength", 0) <= 0
+            is_new_to_the_tab = not is_from_memory and request.status != HTTPStatus.NOT_MODIFIED
             seconds = _COMPILE_SECONDS + (request.size / _COMPILE_BYTES_A_SECOND if is_new_to_the_tab else 0)
             self._quiet_at = max(self._quiet_at, time.monotonic() + min(seconds, 1))
         self._end(event["requestId"], is_whole=True)
