@@ -124,6 +124,11 @@ class Paused:
         return b"".join(base64.b64decode(part or "") for part in self._posted)
 
     @property
+    def asks_for_events(self) -> bool:
+        """Whether it opens a stream of server-sent events."""
+        return self.headers.get("accept") == "text/event-stream"
+
+    @property
     def has_reply(self) -> bool:
         """Whether the server has answered, or the network has failed."""
         return self.status is not None or self.error is not None

@@ -10,7 +10,7 @@ import time
 from typing import NamedTuple
 
 from render_extract.renderer.transport import Sent, Transport
-from render_extract.renderer.visit.traffic import Request
+from render_extract.renderer.visit.request import Request
 
 _NOT_FOUND = 404
 _MOST_REQUESTS = 50

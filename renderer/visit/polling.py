@@ -22,7 +22,7 @@ from collections.abc import Hashable, Iterator
 
 from render_extract.extract.model.urls import origin_of
 from render_extract.renderer.visit.confirm import EarlyReplies
-from render_extract.renderer.visit.traffic import DATA, Request
+from render_extract.renderer.visit.request import DATA, Request
 
 _SHORTEST_SKIP_MS = 200
 _SHORTEST_PERIOD_SECONDS = 0.3

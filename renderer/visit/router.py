@@ -34,9 +34,10 @@ from render_extract.renderer.visit import standins
 from render_extract.renderer.visit.documents import Documents
 from render_extract.renderer.visit.read_only import ReadOnly
 from render_extract.renderer.visit.recording import Recording
+from render_extract.renderer.visit.request import Request
 from render_extract.renderer.visit.scripts import CHANNEL, WORKER_MODULE_PATH, with_clock, worker_script
 from render_extract.renderer.visit.source_maps import SourceMaps
-from render_extract.renderer.visit.traffic import Request, Traffic
+from render_extract.renderer.visit.traffic import Traffic
 
 _EMPTY_REPLIES = {
     "Image": ("image/gif", PIXEL),
@@ -115,7 +116,7 @@ class Router:
             await self._make_up_reply(request)
         elif self.read_only.refuses(request):
             refused = Request(request.url, "fetch")
-            self.traffic.note_failure(refused, "it may change something, so it was not sent", transient=True)
+            self.traffic.failed.add(refused, "it may change something, so it was not sent", transient=True)
             await request.abort()
         elif _is_dev_servers_stream(request):
             await request.answer(204, [], b"")  # Which tells an EventSource not to connect again.
@@ -208,7 +209,7 @@ class Router:
         # A service worker stocks up on its own. What it cannot get for the page, the page itself is told of.
         if reply.problem and request.frame in self.frames:
             failed = Request(request.url, "script" if request.kind == "Script" else "fetch")
-            self.traffic.note_failure(failed, reply.problem, transient=True, still_open=reply.still_open)
+            self.traffic.failed.add(failed, reply.problem, transient=True, still_open=reply.still_open)
         if self.transport.is_offline and request.kind == "Other" and reply.status >= 400:  # A worker's script.
             self.traffic.note_status(Request(request.url, "script"), reply.status, dict(reply.lines))
         if reply.is_made_up:
@@ -317,8 +318,7 @@ def _is_unheard(request: Paused) -> bool:
 
 
 def _is_dev_servers_stream(request: Paused) -> bool:
-    is_stream = request.headers.get("accept") == "text/event-stream"
-    return is_stream and bool(_DEV_SERVERS_STREAM.search(urlsplit(request.url).path))
+    return request.asks_for_events and bool(_DEV_SERVERS_STREAM.search(urlsplit(request.url).path))
 
 
 def _is_image(request: Paused) -> bool:

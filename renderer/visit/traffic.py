@@ -6,32 +6,26 @@ hides from it, and the requests of its workers.
 
 import asyncio
 import base64
-import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import NamedTuple
 
 from render_extract.extract.load.walls import CHALLENGE_HEADERS
 from render_extract.extract.model.capture import FailedRequest
-from render_extract.extract.model.urls import host_of, origin_of, without_password, without_query
+from render_extract.extract.model.urls import without_password
 from render_extract.renderer.net.cache import stated_lifetime
 from render_extract.renderer.net.cdp import Message, Paused, VisitSession
 from render_extract.renderer.net.faults import is_transient_status
 from render_extract.renderer.net.responses import retry_after
 from render_extract.renderer.transport import Sent
+from render_extract.renderer.visit.failures import Failures
+from render_extract.renderer.visit.request import DATA, SCRIPTS_AND_DATA, Request
 from render_extract.renderer.visit.scripts import SCRIPT_NAME
 from render_extract.renderer.visit.stopwatch import Stopwatch
 
 _UNHEARD = ("Ping", "CSPViolationReport", "Prefetch", "Preflight", "Manifest")  # No script waits for these.
-DATA = ("fetch", "xhr")
-_SCRIPTS_AND_DATA = ("script", *DATA)
-_CACHE_BUSTER = re.compile(r"\d{10,}|0\.\d{6,}|(?<=[?&])(?:_|t|n|i|try|retry|attempt)=\d+")
 _KINDS_AT_THE_ROUTER = {"XHR": "xhr", "Fetch": "fetch", "Script": "script", "Other": "script"}
 _REFUSALS = ("BLOCKED", "UNSAFE", "URL")  # The browser's own, which will be the same next time.
-_MOST_FAILURES_A_HOST = 10
-_MOST_FAILURES = 500
 _MOST_KEPT_BYTES = 2**20
 _GAVE_UP_AFTER_SECONDS = 0.3  # A request that is dropped sooner was never really wanted.
 _LASTING_SECONDS = 30
@@ -41,38 +35,6 @@ _COMPILE_SECONDS = 0.1
 _COMPILE_BYTES_A_SECOND = 5_000_000  # Inflated. V8 is twenty times as fast on an idle machine.
 _SCRIPT_RUNS_WITHIN_SECONDS = 2
 _SENT_WITHIN_SECONDS = 1
-
-
-@dataclass
-class Request:
-    """One request, under the address that the page asked for, whatever redirects followed."""
-
-    url: str
-    kind: str
-    loader: str = ""
-    callers: tuple[str, ...] = ()
-    has_body: bool = False
-    started: float = field(default_factory=time.monotonic)
-    status: int | None = None
-    is_lasting: bool = False  # Its server says that the reply will not change for a while.
-    is_answered: bool = False
-    ended: float | None = None
-    is_whole: bool = False
-    size: int = 0  # Inflated.
-    sent: Sent | None = None
-    reply_body: bytes | None = None  # Kept only for data that is asked for again.
-    has_ended: asyncio.Event = field(default_factory=asyncio.Event)
-
-    @property
-    def endpoint(self) -> str:
-        """The address without its query, and the same for `/jobs/17` and `/jobs/94`. Numbered files stay apart."""
-        address, origin = without_query(self.url), origin_of(self.url)
-        return origin + re.sub(r"\d+", "0", address.removeprefix(origin)) if self.kind in DATA else address
-
-
-class _Failure(NamedTuple):
-    request: Request
-    reported: FailedRequest
 
 
 class Traffic:
@@ -85,6 +47,7 @@ class Traffic:
     def __init__(self, session: VisitSession, frame: str, stopwatch: Stopwatch) -> None:
         self.initiators: dict[str, str] = {}
         self.set_cookies: dict[str, list[str]] = {}  # By request.
+        self.failed = Failures()
         self.count = 0
         self.is_early = False
         self._frame, self._stopwatch = frame, stopwatch
@@ -92,7 +55,6 @@ class Traffic:
         self._open: dict[str, Request] = {}
         self._sent_by_router: dict[str, Request] = {}
         self._newly_sent: dict[str, Request] = {}
-        self._failures: dict[str, _Failure] = {}
         self._quiet_at = 0.0
         self._emptied = asyncio.Event()
         session.on("Network.requestWillBeSent", self._on_request)
@@ -119,7 +81,7 @@ class Traffic:
         now = time.monotonic()
         at_a_server = {key for key, each in self._sent_by_router.items() if now - each.started > _QUICK_REPLY_SECONDS}
         on_its_way = (each for key, each in self._open.items() if key not in at_a_server)
-        return any(each.kind in _SCRIPTS_AND_DATA and now - each.started < _YOUNG_SECONDS for each in on_its_way)
+        return any(each.kind in SCRIPTS_AND_DATA and now - each.started < _YOUNG_SECONDS for each in on_its_way)
 
     @property
     def open_urls(self) -> list[str]:
@@ -139,7 +101,7 @@ class Traffic:
     def has_young_request(self, seconds: float, started_before: float) -> bool:
         """Whether a script or data request from before that moment has been open for less than that long."""
         now = time.monotonic()
-        waiting = (each for each in self._open.values() if each.kind in _SCRIPTS_AND_DATA)
+        waiting = (each for each in self._open.values() if each.kind in SCRIPTS_AND_DATA)
         return any(now - each.started < seconds and each.started <= started_before for each in waiting)
 
     def sizes_of(self, urls: set[str]) -> dict[str, int]:
@@ -148,10 +110,12 @@ class Traffic:
 
     def pop_answered(self) -> list[Request]:
         """Return and forget the requests that a server has answered, as against a cache, a folder or ourselves."""
-        sent = {key: self._requests.get(key, request) for key, request in self._newly_sent.items()}
+        now = time.monotonic()
+        sent = {key: self._requests.get(key, each) for key, each in self._newly_sent.items() if each.body_due < now}
         answered = {key: request for key, request in sent.items() if request.status or request.ended}
         for key, request in answered.items():
-            request.sent = self._newly_sent.pop(key).sent
+            at_the_router = self._newly_sent.pop(key)
+            request.sent, request.reply_body = at_the_router.sent, at_the_router.reply_body
         return list(answered.values())
 
     def dead_scripts(self, urls: list[str]) -> list[str]:
@@ -194,23 +158,19 @@ class Traffic:
             waiting += [each for key, each in self._sent_by_router.items() if key not in self._requests]
         if "a reply's body" in work:
             waiting += [each for each in self._requests.values() if each.kind == "fetch" and each.ended is None]
-        failures = {key: failure.reported for key, failure in self._failures.items()}
-        for request in waiting:
-            if request.kind in _SCRIPTS_AND_DATA and request.started <= (window_ended or time.monotonic()):
-                is_data = request.kind in DATA
-                failure = FailedRequest(request.url, request.kind, "no answer in time", True, still_open=is_data)
-                failures[_retry_key(request)] = failure
-        return sorted(failures.values(), key=lambda failure: failure.url)
+        until = window_ended or time.monotonic()
+        unanswered = (each for each in waiting if each.kind in SCRIPTS_AND_DATA and each.started <= until)
+        return self.failed.with_unanswered(unanswered)
 
     def note_dead_socket(self, event: Message) -> None:
         """The page has opened a socket with no network. Like a long poll, it may never have brought anything."""
         request = Request(without_password(event["url"]).replace("ws", "http", 1), "fetch")
-        self.note_failure(request, "it is a socket, which an archive does not play", transient=True, still_open=True)
+        self.failed.add(request, "it is a socket, which an archive does not play", transient=True, still_open=True)
 
     def note_document(self) -> None:
         """The router is about to let a new document in, so whatever the page has not told of is the last one's."""
         self._sent_by_router = {key: each for key, each in self._sent_by_router.items() if key in self._requests}
-        self._failures = {key: each for key, each in self._failures.items() if each.request.loader}
+        self.failed.keep_told()
 
     def note_sent(self, paused: Paused, headers: dict[str, str]) -> None:
         """The router has let a request go to its server. It is not the main document's."""
@@ -232,7 +192,7 @@ class Traffic:
             return
         if paused.status is None:
             if not known and paused.error not in ("Aborted", "BlockedByClient"):
-                self.note_failure(request, str(paused.error), transient=True)
+                self.failed.add(request, str(paused.error), transient=True)
             return
         if paused.method == "OPTIONS" and paused.status < 400:
             return
@@ -243,32 +203,18 @@ class Traffic:
 
     async def keep_repeated_reply(self, paused: Paused) -> None:
         """Keep the body of data that is read again early. An endpoint that has not ended a reply may be a stream."""
-        request = self._requests.get(paused.network_id or "")
-        if not (self.is_early and request and request.kind in DATA and paused.method == "GET" and paused.status == 200):
+        at_the_router = self._newly_sent.get(paused.network_id or "")
+        if not (self.is_early and at_the_router and paused.method == "GET" and paused.status == 200):
             return
-        earlier = (each for each in self._requests.values() if each.sent and each.sent.method == "GET")
-        if any(
-            each.is_whole and each.size <= _MOST_KEPT_BYTES and each.endpoint == request.endpoint for each in earlier
-        ):
-            request.reply_body = base64.b64decode(await paused.read_reply())
+        request = self._requests.get(paused.network_id or "", at_the_router)  # A busy page tells of it late.
+        if request.kind in DATA and not paused.asks_for_events and self._has_ended_a_short_reply(request.endpoint):
+            at_the_router.body_due = time.monotonic() + _QUICK_REPLY_SECONDS
+            at_the_router.reply_body = base64.b64decode(await paused.read_reply())
+            at_the_router.body_due = 0
 
-    def note_failure(
-        self,
-        request: Request,
-        problem: str,
-        transient: bool,
-        status: int | None = None,
-        still_open: bool = False,
-        pause: float | None = None,
-    ) -> None:
-        """Record a failure. The first word on a request stands, since it is the most exact."""
-        key = _retry_key(request)
-        if key in self._failures or len(self._failures) >= _MOST_FAILURES:
-            return
-        reported = FailedRequest(request.url, request.kind, problem, transient, status, still_open, pause)
-        bucket = _bucket(reported)
-        if sum(_bucket(each.reported) == bucket for each in self._failures.values()) < _MOST_FAILURES_A_HOST:
-            self._failures[key] = _Failure(request, reported)
+    def _has_ended_a_short_reply(self, endpoint: str) -> bool:
+        earlier = (each for each in self._requests.values() if each.sent and each.sent.method == "GET")
+        return any(each.is_whole and each.size <= _MOST_KEPT_BYTES and each.endpoint == endpoint for each in earlier)
 
     def note_status(self, request: Request, status: int, headers: dict[str, str]) -> None:
         """Record a reply's status, which may be a failure or undo an earlier one."""
@@ -277,9 +223,9 @@ class Traffic:
         is_challenge = not CHALLENGE_HEADERS.isdisjoint(headers)
         if status >= 400 or is_challenge:
             transient = is_transient_status(status) or is_challenge
-            self.note_failure(request, f"status {status}", transient, status, pause=retry_after(headers))
+            self.failed.add(request, f"status {status}", transient, status, pause=retry_after(headers))
         elif status < 300 or status == HTTPStatus.NOT_MODIFIED:
-            self._failures.pop(_retry_key(request), None)  # The page tried again by itself.
+            self.failed.undo(request)
 
     def _on_commit(self, event: Message) -> None:
         """Forget the last document's requests.
@@ -294,7 +240,7 @@ class Traffic:
         for requests in (self._requests, self._open, self._sent_by_router, self._newly_sent):
             for key in old:
                 requests.pop(key, None)
-        self._failures = {key: each for key, each in self._failures.items() if each.request.loader in ("", loader)}
+        self.failed.keep_document(loader)
 
     def _on_request(self, event: Message) -> None:
         url, kind = event["request"]["url"], event.get("type", "Other")
@@ -352,9 +298,9 @@ class Traffic:
             refusal = event.get("blockedReason") or event.get("corsErrorStatus", {}).get("corsError")
             problem = event["errorText"].removeprefix("net::")
             is_refusal = bool(refusal) or any(word in problem for word in _REFUSALS)
-            self.note_failure(request, f"blocked: {refusal}" if refusal else problem, transient=not is_refusal)
+            self.failed.add(request, f"blocked: {refusal}" if refusal else problem, transient=not is_refusal)
         elif request and _was_given_up_on(request):
-            self.note_failure(request, "the page gave up waiting", transient=True, still_open=True)
+            self.failed.add(request, "the page gave up waiting", transient=True, still_open=True)
         self._end(event["requestId"], is_whole=False)
 
     def _end(self, request_id: str, is_whole: bool) -> None:
@@ -374,13 +320,3 @@ class Traffic:
 def _was_given_up_on(request: Request) -> bool:
     has_waited = time.monotonic() - request.started > _GAVE_UP_AFTER_SECONDS
     return request.kind in DATA and has_waited and not request.is_answered
-
-
-def _retry_key(request: Request) -> str:
-    """What is the same when a page tries a request again."""
-    return _CACHE_BUSTER.sub("", request.url)
-
-
-def _bucket(failure: FailedRequest) -> tuple[str, bool]:
-    """Scripts and data are counted apart, so that a host's many missing images cannot crowd them out."""
-    return host_of(failure.url), failure.passing and failure.kind in _SCRIPTS_AND_DATA

@@ -113,6 +113,15 @@ def test_asking_again_and_being_told_the_same_takes_one_load(site, reply):
     assert len(site.hits("/")) == 1
 
 
+def test_a_reply_that_comes_while_its_page_is_busy_takes_one_load(site):
+    """A page tells of a request only once its task has ended."""
+    site.serve("/cart", Reply("empty"))
+    script = "setInterval(()=>{fetch('/cart').then(r=>r.text());for(let i=0;i<6e7;i++)window.n=i%7},900)"
+    audit(site.serve("/", html("", script)), WINDOW)
+    assert len(site.hits("/cart")) > 1
+    assert len(site.hits("/")) == 1
+
+
 def test_a_missing_reply_is_confirmed_with_the_pages_own_cookie_and_body(site):
     is_ready = ready_after(2.5, Reply("{}"), Reply(status=404))
 
