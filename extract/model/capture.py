@@ -211,6 +211,11 @@ class Capture:
             return datetime.fromisoformat(self.taken_at or "").astimezone(UTC)
         return datetime.now(UTC)
 
+    @property
+    def body_size(self) -> int:
+        """The raw HTML's length in bytes."""
+        return len(self.response.body) if self.response else 0
+
     def dumps(self) -> str:
         """The capture as JSON, which `loads` reads back."""
         saved = {"capture_version": CAPTURE_VERSION, **vars(self)}

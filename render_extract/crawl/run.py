@@ -189,7 +189,7 @@ class Run:
         is_followed = app if page.file else self.plan.scope.crawl or is_recorded_crawl
         if not is_followed or page.raw is None or page.code in ("login", "off-site"):
             return Links([], [])
-        links = await readers.run(_links, capture) if readers else None
+        links = await readers.run(_links, capture, size=capture.body_size) if readers else None
         links = links or await asyncio.to_thread(_links, capture)
         if not (page.file and app):
             return links

@@ -290,7 +290,9 @@ class AsyncSession:
         self, target: Target, options: Options, feed: Sequence[FeedEntry] = ()
     ) -> tuple[Capture, PageResult]:
         capture = await self.loader.load(target, options)
-        read = await self.readers.run(read_page, capture, tuple(options.extras), feed) if self.readers else None
+        read = None
+        if self.readers:
+            read = await self.readers.run(read_page, capture, tuple(options.extras), feed, size=capture.body_size)
         audit = partial(_audited, capture, self.policy, options.extras, feed, read, self.writers)
         # The open pages need the event loop to answer their requests.
         page = await asyncio.to_thread(audit) if self.options.render else audit()

@@ -16,6 +16,7 @@ from .slots import cores
 from .tasks import Result
 
 _MOST_READERS = 4  # This process loads, judges and stores each page, and could not keep more of them busy.
+_MOST_BYTES_A_READER = 4 * 2**20  # Of pages that wait. Reading takes time by size, so more would only cost memory.
 _SWITCH_SECONDS = 0.0005  # The pool's threads hand each page on in several turns, and a reader waits for them all.
 _log = logging.getLogger(__name__)
 
@@ -25,23 +26,27 @@ class Readers:
 
     most_waiting = 16  # Enough to keep them at work while this process reads a long page.
 
-    def __init__(self, pool: ProcessPoolExecutor) -> None:
+    def __init__(self, pool: ProcessPoolExecutor, processes: int = 1) -> None:
         self._pool = pool
-        self._backlog: list[Future[Any]] = []
+        self._most_bytes = processes * _MOST_BYTES_A_READER
+        self._backlog: dict[Future[Any], int] = {}  # With the size of each page.
         self._room = self.most_waiting
 
     def expect(self, pages_left: int | None) -> None:
         """As a queue runs out they take fewer pages, so that this process is not left waiting. None is for a stream."""
         self._room = self.most_waiting if pages_left is None else min(self.most_waiting, 1 + pages_left // 3)
 
-    async def run(self, read: Callable[..., Result], *arguments: object) -> Result | None:
-        """What a pure function gives. None where the caller has to run it: the readers are busy, or it failed."""
-        self._backlog = [job for job in self._backlog if not job.done()]
-        if len(self._backlog) >= self._room:
+    async def run(self, read: Callable[..., Result], *arguments: object, size: int = 0) -> Result | None:
+        """What a pure function gives for a page of `size` bytes.
+
+        None where the caller has to run it: the readers are busy, or it failed.
+        """
+        self._backlog = {job: waiting for job, waiting in self._backlog.items() if not job.done()}
+        if len(self._backlog) >= self._room or sum(self._backlog.values()) >= self._most_bytes:
             return None
         try:
             job = self._pool.submit(read, *arguments)
-            self._backlog.append(job)
+            self._backlog[job] = size
             await _end_of(job)
             return job.result()
         except Exception as error:  # A reader may have been killed. A fault in the page shows again for the caller.
@@ -68,9 +73,10 @@ def start_readers() -> Iterator[Readers | None]:
     Enter it before the event loop starts, since it may fork. It is for the command alone: where a process is not
     forked, it runs the main script again, which a program that uses the library would not expect.
     """
-    pool = _new_pool(min(cores() - 1, _MOST_READERS)) if cores() > 1 else None
+    processes = min(cores() - 1, _MOST_READERS)
+    pool = _new_pool(processes) if processes else None
     try:
-        yield Readers(pool) if pool else None
+        yield Readers(pool, processes) if pool else None
     finally:
         if pool:
             pool.shutdown()

@@ -88,6 +88,15 @@ def test_the_last_pages_of_a_queue_are_left_to_the_caller():
         assert asyncio.run(offer_three(pool)) == [7, 7, None]
 
 
+def test_few_long_pages_wait_for_a_reader():
+    async def offer_three(pool):
+        readers = Readers(pool)
+        return await asyncio.gather(*(readers.run(abs, -7, size=3_000_000) for _ in range(3)))
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert asyncio.run(offer_three(pool)) == [7, 7, None]
+
+
 def test_a_reader_may_die_just_after_the_run_is_stopped():
     """As when a CI system signals the whole group."""
 
