@@ -149,7 +149,7 @@ def _drop_doubles(store: Store, policy: Policy) -> None:
 def _blocked(store: Store) -> str | None:
     """A few pages that want a login are a site's own business. Many mean that we were not let in."""
     rows = store.queue.marked("turned away")
-    asked = sum(store.queue.admitted().values()) or 1
+    asked = store.queue.count_admitted() or 1
     share = len(rows) / asked
     if not (len(rows) >= 25 or (len(rows) >= 5 and share >= 0.2) or (len(rows) >= 3 and share >= 0.5)):
         return None

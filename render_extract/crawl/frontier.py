@@ -41,8 +41,9 @@ class Frontier:
     ) -> None:
         self._store, self._scope, self._session, self._skip = store, plan.scope, session, skip
         self._app, self._archive = plan.app, archive
-        self._patterns = Counter(store.queue.admitted())
-        self._admitted = self._patterns.total() + store.state.named
+        sampled = store.queue.admitted() if plan.scope.sample else ()
+        self._sampled = Counter((site_of(url), pattern) for url, pattern in sampled)
+        self._admitted = store.queue.count_admitted() + store.state.named
         self._limit = plan.page_limit
         named = [target.url or "" for target in plan.named]
         self._named_hosts = set(map(host_of, [*named, *plan.scope.sitemaps, plan.scope.onto or ""]))
@@ -160,7 +161,8 @@ class Frontier:
         if left_out:
             self._store.queue.set_state(row, left_out)
             return
-        self._patterns[pattern] += 1
+        if self._scope.sample:
+            self._sampled[site_of(row.url), pattern] += 1
         self._admitted += 1
         self._store.queue.set_state(row, "queued", pattern)
 
@@ -171,7 +173,7 @@ class Frontier:
         return "alias" if is_discovered and self._store.queue.was_landed_on(row.url) else None
 
     def _surplus(self, row: Row, pattern: str) -> RowState | None:
-        if self._scope.sample and self._patterns[pattern] >= self._scope.sample:
+        if self._scope.sample and self._sampled[site_of(row.url), pattern] >= self._scope.sample:
             return "unsampled"
         if row.depth > self._scope.depth:
             return "too deep"

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from render_extract.extract.model.pages import hash_route, page_key
+from render_extract.extract.model.urls import site_of
 from render_extract.extract.result import PageResult
 from render_extract.patterns import pattern_of
 from render_extract.renderer.targets.parse import Target
@@ -47,11 +48,12 @@ async def follow_app_links(
 
 
 def _chosen(store: Store) -> list[Row]:
-    chosen, taken = [], Counter[str]()
+    chosen, taken = [], Counter[tuple[str, str]]()
     for row in store.queue.marked("has app links"):
         page = store.results[row.id]
-        taken[pattern_of(page.path)] += 1
-        if taken[pattern_of(page.path)] <= _PAGES_OF_A_PATTERN:
+        pattern = (site_of(page.final_url), pattern_of(page.path))
+        taken[pattern] += 1
+        if taken[pattern] <= _PAGES_OF_A_PATTERN:
             chosen.append(row)
     return chosen
 

@@ -21,6 +21,7 @@ from .writers import writer_of
 
 _EXAMPLES = 3
 _MOST_PATTERNS = 20
+_MOST_COUNTED_PATTERNS = 2000
 _MOST_CAUSES = 2000
 _WEIGHT_OF_A_RICH_RESULT = 7
 # These tell Google about a page, but put nothing such as a price or stars into its result.
@@ -105,6 +106,8 @@ def count_page_in(group: Cause | Opportunity, page: PageResult, clicks: int | No
     """Add one more of its pages."""
     pattern = pattern_of(page.path)
     group.pages += 1
+    if len(group.patterns) >= _MOST_COUNTED_PATTERNS:  # As in a crawl of many sites, where few recur.
+        keep_commonest_patterns(group)
     group.patterns[pattern] = group.patterns.get(pattern, 0) + 1
     group.examples = [*group.examples, page.url][:_EXAMPLES]
     if clicks is not None:
@@ -112,7 +115,7 @@ def count_page_in(group: Cause | Opportunity, page: PageResult, clicks: int | No
 
 
 def keep_commonest_patterns(group: Cause | Opportunity) -> None:
-    """Once all its pages are counted."""
+    """Drop the rare ones. Their pages are still counted in `pages`."""
     group.patterns = dict(Counter(group.patterns).most_common(_MOST_PATTERNS))
 
 

@@ -1,5 +1,7 @@
 """Text for a person: each page of a few, or the roll-up of many."""
 
+from collections.abc import Iterable
+from itertools import chain, islice
 from typing import TextIO
 
 from render_extract.extract.model.text import readable
@@ -80,9 +82,10 @@ def _write_rollup(report: Report, out: Terminal) -> None:
     out.table([[f"{number:,}", VERDICT_LABELS[name]] for name, number in summary.standings.items()], right=[0])
     _write_types(summary, out)
     if summary.sites:
-        sites: list[list[Cell]] = [list(map(str, site_row(site))) for site in summary.sites]
-        _table(out, [[(heading, "dim") for heading in SITE_HEADINGS], *sites], report.verbose, right=(1, 2, 3))
-    _table(out, [[gap] for pattern in summary.patterns for gap in pattern.gaps], report.verbose)
+        headings: list[Cell] = [(heading, "dim") for heading in SITE_HEADINGS]
+        sites: Iterable[list[Cell]] = (list(map(str, site_row(site))) for site in summary.sites)
+        _table(out, chain([headings], sites), report.verbose, right=(1, 2, 3))
+    _table(out, ([gap] for pattern in summary.patterns for gap in pattern.gaps), report.verbose)
     if summary.comparison:
         _write_comparison(summary, summary.comparison, out, report.verbose)
     out.table([[visitor_sentence(visitor)] for visitor in summary.visitors])
@@ -94,11 +97,12 @@ def _write_rollup(report: Report, out: Terminal) -> None:
         out.table([[RATE_LABELS[name], str(rate)] for name, rate in summary.rates.items() if rate.count])
 
 
-def _table(out: Terminal, rows: list[list[Cell]], verbose: bool, right: tuple[int, ...] = ()) -> None:
-    shown = rows if verbose else rows[:_MOST_ROWS]
-    out.table(shown, right)
-    if len(shown) < len(rows):
-        out.paragraph(f"and {len(rows) - len(shown):,} more, which --verbose shows", "dim", 2)
+def _table(out: Terminal, rows: Iterable[list[Cell]], verbose: bool, right: tuple[int, ...] = ()) -> None:
+    rows = iter(rows)
+    out.table(list(islice(rows, None if verbose else _MOST_ROWS)), right)
+    rest = sum(1 for _ in rows)
+    if rest:
+        out.paragraph(f"and {rest:,} more, which --verbose shows", "dim", 2)
 
 
 def _write_failures(report: Report, out: Terminal) -> None:

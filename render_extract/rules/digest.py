@@ -61,6 +61,13 @@ class LooseReference(NamedTuple):
     subject: str
 
 
+class ShownPicture(NamedTuple):
+    """The picture that a product's page shows, and the product's name there."""
+
+    url: str
+    name: str
+
+
 @dataclass(frozen=True)
 class Content:
     """What an audited page says, at the `url` where it ended up."""
@@ -71,6 +78,8 @@ class Content:
     links: list[Link]
     names: list[Name]
     references: list[LooseReference]
+    kind: str | None
+    picture: ShownPicture | None
 
 
 @dataclass(frozen=True)
@@ -125,6 +134,8 @@ def _content(page: PageResult, view: View) -> Content:
         links=_links(page, graph),
         names=names,
         references=list(_loose_references(view, graph)),
+        kind=page.kind,
+        picture=ShownPicture(page.shown.image, page.shown.name or "") if page.shown and page.shown.image else None,
     )
 
 

@@ -194,10 +194,13 @@ class Queue:
             AND (pattern IS NOT NULL OR state IN ('unsampled', 'too deep', 'too many'))"""
         return int(self._db.one(query))
 
-    def admitted(self) -> dict[str, int]:
-        """How many discovered pages of each URL pattern were let in."""
-        query = "SELECT pattern, count(*) FROM pages WHERE pattern != '' GROUP BY pattern"
-        return {self._db.redactor.unmask(pattern): pages for pattern, pages in self._db.execute(query)}
+    def count_admitted(self) -> int:
+        """How many discovered pages were let in."""
+        return int(self._db.one("SELECT count(*) FROM pages WHERE pattern != ''"))
+
+    def admitted(self) -> Iterator[tuple[str, str]]:
+        """The address and the URL pattern of each."""
+        return self._db.execute("SELECT unmasked(url), unmasked(pattern) FROM pages WHERE pattern != ''")
 
     def _add(self, url: str, found_by: FoundBy, state: RowState) -> None:
         """The first row for a page holds its key, so that no link or sitemap adds that page again."""
