@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import tempfile
-from itertools import accumulate
+from itertools import accumulate, cycle, takewhile
 from pathlib import Path
 from statistics import median
 
@@ -17,6 +17,7 @@ COPIES_FOR_SPEED = 4
 RUNS = 5
 SMALLEST_FILE_BYTES = 100_000_000
 COPIES_FOR_MEMORY = (1, 10, 30)
+LIGHT_PAGE_BYTES = 130_000
 
 
 def content_of(page: Path) -> bytes:
@@ -24,15 +25,15 @@ def content_of(page: Path) -> bytes:
     return gzip.decompress(page.read_bytes()) if page.suffix == ".gz" else page.read_bytes()
 
 
-def write_warc(path: Path, pages: list[Path]) -> Path:
-    """The same saved page is of the same site."""
+def write_warc(path: Path, pages: list[Path], has_a_site_a_page: bool = False) -> Path:
+    """The same saved page is of the same site, unless each page is to have its own."""
     sites = {page: number for number, page in enumerate(dict.fromkeys(pages))}
     with path.open("wb") as file:
         writer = WARCWriter(file, gzip=path.suffix == ".gz")
         for number, page in enumerate(pages):
             head = StatusAndHeaders("200 OK", [("Content-Type", "text/html")], "HTTP/1.1")
             body = content_of(page)
-            url = f"https://site{sites[page]}.example/p/{number}"
+            url = f"https://site{number if has_a_site_a_page else sites[page]}.example/p/{number}"
             writer.write_record(
                 writer.create_warc_record(url, "response", io.BytesIO(body), len(body), http_headers=head)
             )
@@ -59,13 +60,27 @@ def speed(pages: list[Path], folder: Path) -> None:
 
 def memory(pages: list[Path], folder: Path) -> None:
     """The peak of the largest process, as the file grows. Each has the same pages, since the largest sets the peak."""
-    sizes = accumulate(len(content_of(page)) for page in pages)
-    pages = [page for page, size in zip(pages, sizes, strict=True) if size <= SMALLEST_FILE_BYTES]
-    for copies in COPIES_FOR_MEMORY:
-        path = write_warc(folder / "a.warc", pages * copies)
-        cost = measure(*OURS, path, "--no-render")
-        size = f"{path.stat().st_size / 1e6:,.0f} MB, {len(pages) * copies:,} pages"
-        print(f"{size}: {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB")
+    light = [page for page in pages if len(content_of(page)) <= LIGHT_PAGE_BYTES]
+    cases = {
+        "Light pages": (light, False),
+        "Light pages, each of another site": (light, True),
+        "All pages": (pages, False),
+    }
+    for name, (chosen, has_a_site_a_page) in cases.items():
+        print(name)
+        smallest = smallest_file_of(chosen)
+        for copies in COPIES_FOR_MEMORY:
+            path = write_warc(folder / "a.warc", smallest * copies, has_a_site_a_page)
+            cost = measure(*OURS, path, "--no-render")
+            size = f"{path.stat().st_size / 1e6:,.0f} MB, {len(smallest) * copies:,} pages"
+            print(f"  {size}: {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB")
+
+
+def smallest_file_of(pages: list[Path]) -> list[Path]:
+    """As many as fit, from the first again if need be."""
+    sizes = accumulate(len(content_of(page)) for page in cycle(pages))
+    fitting = takewhile(lambda size: size <= SMALLEST_FILE_BYTES, sizes)
+    return [page for page, _ in zip(cycle(pages), fitting)]
 
 
 if __name__ == "__main__":

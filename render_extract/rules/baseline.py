@@ -14,6 +14,7 @@ from render_extract.extract.load.completeness import missing_requests
 from render_extract.extract.model.masks import REDACTED, MaskedTexts, unmasked, without_masks
 from render_extract.extract.model.nodes import Graph
 from render_extract.extract.model.pages import key_of
+from render_extract.extract.model.urls import site_of
 from render_extract.extract.result import Finding, PageResult, SiteFinding
 from render_extract.saving import locked, replacing
 from render_extract.version import VERSION
@@ -138,6 +139,8 @@ def _add_seen(seen: dict[str, "_Seen"], page: PageResult, entry: Entry, mask: Ca
     twin = seen[key].entry if key in seen else entry
     if _markup_of(twin) != _markup_of(entry):
         problem = f"No baseline was written: {page.url} differs from another page at {key}."
+        if site_of(page.url) != site_of(seen[key].page.url):
+            problem += " A baseline knows pages by path, so give each site its own. --include chooses a site's pages."
         raise UsageError(without_masks(mask(problem)))
     entry = replace(entry, findings=sorted({*entry.findings, *twin.findings}))
     seen[key] = _Seen(PageName(page.url, page.path, page.file, page.route), entry, _saw_all(page))

@@ -1,10 +1,14 @@
 """Sites share URL patterns, such as `/products/*`, and what holds for one site's says nothing of another's."""
 
+from itertools import product
+
 import pytest
 from archiving import Entry, warc
-from support import KETTLE, html, ld
+from support import KETTLE, html, ld, run
 
-from render_extract import Options, audit_site
+from render_extract import Options, PageResult, audit_site
+from render_extract.reports.causes import count_page_in
+from render_extract.reports.summary import Opportunity
 
 pytestmark = pytest.mark.usefixtures("here")
 RAW = Options(render=False)
@@ -36,3 +40,21 @@ def test_each_site_is_sampled():
     entries = [Entry(f"https://{site}.example/p/{n}", html(ld(KETTLE))) for site in "abc" for n in range(4)]
     sites = audit_site(warc(*entries), options=RAW, sample=2).summary.sites
     assert {each.site: each.pages for each in sites} == {"a.example": 2, "b.example": 2, "c.example": 2}
+
+
+def test_two_sites_in_one_baseline_are_refused_with_the_way_out():
+    archive = warc(Entry("https://a.example/", html(ld(KETTLE))), Entry("https://b.example/", html("Hello")))
+    record = ("check", archive, "--no-render", "--baseline", "b.json", "--update-baseline")
+    assert "give each site its own" in run(*record).stderr
+    assert "Recorded 1 page" in run(*record, "--include", "https://a.example/*").stderr
+
+
+def test_a_cause_on_ever_more_patterns_keeps_few_and_counts_every_page():
+    cause = Opportunity("logo", "Logo", "The logo", "Add it.", "https://example.com/")
+    rare = (f"/{''.join(letters)}/a" for letters in product("abcdefghij", repeat=4))
+    for number, path in enumerate(rare):
+        for each in (path, f"/p/{number}"):
+            count_page_in(cause, PageResult(each, each, path=each), None)
+    assert len(cause.patterns) <= 2000
+    assert cause.patterns["/p/*"] == 10_000
+    assert cause.pages == 20_000
