@@ -10,12 +10,12 @@ redirects to another of ours  audited                             compared with 
 anything else                                                     not compared, with the reason
 """
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from render_extract.crawl.coverage import is_elsewhere
+from render_extract.databases import temporary_database
 from render_extract.extract.model.change import Difference
 from render_extract.extract.model.comparison import NEW_PAGE
 from render_extract.extract.model.masks import REDACTED, without_masks
@@ -94,14 +94,13 @@ class _Version:
     def __init__(self, store: Store, is_one_page: bool, prefix: str, is_redacted: bool) -> None:
         self.store, self._is_one_page, self.prefix = store, is_one_page, prefix
         self._is_redacted = is_redacted
-        self._db = sqlite3.connect("")
-        self._db.create_function("unmasked", 1, store.redactor.unmask)  # Its redactor may learn more as we go.
-        self._db.executescript("""
+        self._db = temporary_database("""
             CREATE TABLE pages (id INTEGER PRIMARY KEY, url, key, landing, is_ok, is_used DEFAULT 0);
             CREATE INDEX by_key ON pages (key);
             CREATE INDEX by_landing ON pages (landing);
             CREATE TABLE site_findings (key, name);
             CREATE INDEX findings_by_key ON site_findings (key);""")
+        self._db.create_function("unmasked", 1, store.redactor.unmask)  # Its redactor may learn more as we go.
         rows = ((row, page.url, self.key(page), self.landing(page), page.outcome == "ok") for row, page in self.pages())
         self._db.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?, 0)", rows)
         findings = ((key_of(each.path or ""), name_of(each)) for each in store.results.site_findings())

@@ -1,9 +1,9 @@
 """What a site's other pages say about one that got a draft, and which no page can tell by itself."""
 
-import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+from render_extract.databases import temporary_database
 from render_extract.extract.model.text import words
 from render_extract.extract.model.urls import site_of
 from render_extract.extract.records.statements import Product
@@ -28,8 +28,7 @@ class _Survey:
     """Each site's listings and pictures, in a temporary SQLite file, so that memory does not grow with them."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("")
-        self._db.executescript(_SCHEMA)
+        self._db = temporary_database(_SCHEMA)
 
     def close(self) -> None:
         self._db.close()

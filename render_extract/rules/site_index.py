@@ -1,11 +1,11 @@
 """What site rules ask across pages, in a temporary SQLite file, so that memory does not grow with the site."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from render_extract.databases import temporary_database
 from render_extract.extract.model.pages import page_key
 from render_extract.extract.model.urls import origin_of, site_of
 
@@ -47,8 +47,7 @@ class SiteIndex:
     def __init__(self) -> None:
         self.origins: set[str] = set()
         self._pictures: dict[str, Answer] = {}  # By key. No more are asked for than a run has pages.
-        self._db = sqlite3.connect("")
-        self._db.executescript(_SCHEMA)
+        self._db = temporary_database(_SCHEMA)
 
     def close(self) -> None:
         """Delete the index."""

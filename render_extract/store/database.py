@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from render_extract.databases import SMALL_CACHE
 from render_extract.errors import UsageError
 from render_extract.extract.model.exact_json import dumps, loads
 from render_extract.extract.model.masks import has_mask
@@ -49,6 +50,7 @@ class Database:
             self._connection = sqlite3.connect(path or "", timeout=0.2, check_same_thread=False)
             weakref.finalize(self, self._connection.close)
             self.execute, self.executemany = self._connection.execute, self._connection.executemany
+            self._connection.executescript(SMALL_CACHE)
             self._open()
             self.state = self._read_state()
         except sqlite3.Error as error:

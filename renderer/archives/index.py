@@ -1,12 +1,12 @@
 """The exchanges that have been read so far, in a temporary SQLite file, so that memory does not grow with them."""
 
 import pickle
-import sqlite3
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from render_extract.databases import temporary_database
 from render_extract.extract.model.pages import normal, page_key
 from render_extract.renderer.archives.credentials import with_masked_credentials
 from render_extract.renderer.archives.exchange import Exchange, Listed, Place
@@ -35,8 +35,7 @@ class Index:
     """Finds exchanges by their addresses, and keeps the list of pages."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.executescript(_SCHEMA)
+        self._db = temporary_database(_SCHEMA)
 
     def close(self) -> None:
         """Delete the index."""
