@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 def main() -> None:
     """Run the command in `sys.argv`, and exit with its status."""
     gc.freeze()  # What has been imported stays, and need not be searched for cycles.
-    gc.set_threshold(10_000, 3, 3)  # Pages make many small objects. Their few cycles hold whole pages.
+    gc.set_threshold(2000, 10, 10)  # Pages make many small objects. Their few cycles hold whole pages.
     for stream in (sys.stdout, sys.stderr):
         # A console shows what it can. Anything else gets UTF-8, whatever the locale.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
