@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import tempfile
-from itertools import accumulate, cycle, takewhile
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -25,7 +25,7 @@ def content_of(page: Path) -> bytes:
     return gzip.decompress(page.read_bytes()) if page.suffix == ".gz" else page.read_bytes()
 
 
-def write_warc(path: Path, pages: list[Path], has_a_site_a_page: bool = False) -> Path:
+def write_warc(path: Path, pages: list[Path], one_page_per_site: bool = False) -> Path:
     """The same saved page is of the same site, unless each page is to have its own."""
     sites = {page: number for number, page in enumerate(dict.fromkeys(pages))}
     with path.open("wb") as file:
@@ -33,7 +33,7 @@ def write_warc(path: Path, pages: list[Path], has_a_site_a_page: bool = False) -
         for number, page in enumerate(pages):
             head = StatusAndHeaders("200 OK", [("Content-Type", "text/html")], "HTTP/1.1")
             body = content_of(page)
-            url = f"https://site{number if has_a_site_a_page else sites[page]}.example/p/{number}"
+            url = f"https://site{number if one_page_per_site else sites[page]}.example/p/{number}"
             writer.write_record(
                 writer.create_warc_record(url, "response", io.BytesIO(body), len(body), http_headers=head)
             )
@@ -66,11 +66,11 @@ def memory(pages: list[Path], folder: Path) -> None:
         "Light pages, each of another site": (light, True),
         "All pages": (pages, False),
     }
-    for name, (chosen, has_a_site_a_page) in cases.items():
+    for name, (chosen, one_page_per_site) in cases.items():
         print(name)
         smallest = smallest_file_of(chosen)
         for copies in COPIES_FOR_MEMORY:
-            path = write_warc(folder / "a.warc", smallest * copies, has_a_site_a_page)
+            path = write_warc(folder / "a.warc", smallest * copies, one_page_per_site)
             cost = measure(*OURS, path, "--no-render")
             size = f"{path.stat().st_size / 1e6:,.0f} MB, {len(smallest) * copies:,} pages"
             print(f"  {size}: {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB")
@@ -78,9 +78,13 @@ def memory(pages: list[Path], folder: Path) -> None:
 
 def smallest_file_of(pages: list[Path]) -> list[Path]:
     """As many as fit, from the first again if need be."""
-    sizes = accumulate(len(content_of(page)) for page in cycle(pages))
-    fitting = takewhile(lambda size: size <= SMALLEST_FILE_BYTES, sizes)
-    return [page for page, _ in zip(cycle(pages), fitting)]
+    fitting, size = [], 0
+    for page in cycle(pages):
+        size += len(content_of(page))
+        if size > SMALLEST_FILE_BYTES:
+            break
+        fitting.append(page)
+    return fitting
 
 
 if __name__ == "__main__":
