@@ -5,7 +5,7 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
-from render_extract.common.encodings import decode
+from render_extract.common.encodings import as_utf8, decode
 from render_extract.extract.diff.attribution import attribute
 from render_extract.extract.diff.views import diff
 from render_extract.extract.feed.check import check_feed
@@ -61,7 +61,7 @@ def read_page(capture: Capture, extras: tuple[Extra, ...] = (), feed: Sequence[F
         return page
 
     try:
-        document = Document(html_of(response), capture.base_url or response.url)
+        document = document_of(response, capture.base_url)
         state = literal_state(document.scripts, only_priced=True)
         page, shown = _with_views(page, capture, document, extras, products_in(state))
     except LimitError as error:
@@ -81,15 +81,24 @@ def read_page(capture: Capture, extras: tuple[Extra, ...] = (), feed: Sequence[F
 
 def html_of(response: Response) -> str:
     """Return a response's text, decoded as the browser decoded it."""
-    content_type = response.headers.get("content-type", "")
-    if response.encoding:
-        text = decode(response.body, f"text/html; charset={response.encoding}")
-    else:
-        text = decode(response.body, content_type)
+    text = decode(response.body, _type_to_decode_by(response))
+    return xhtml_as_html(text) if _is_xhtml(response) else text
 
-    if "xhtml+xml" in content_type:
-        return xhtml_as_html(text)
-    return text
+
+def document_of(response: Response, url: str | None = None) -> Document:
+    """Parse a response's HTML. `url` is the page's address, if that is not the response's own."""
+    source = html_of(response) if _is_xhtml(response) else as_utf8(response.body, _type_to_decode_by(response))
+    return Document(source, url or response.url)
+
+
+def _type_to_decode_by(response: Response) -> str:
+    if response.encoding:
+        return f"text/html; charset={response.encoding}"
+    return response.headers.get("content-type", "")
+
+
+def _is_xhtml(response: Response) -> bool:
+    return "xhtml+xml" in response.headers.get("content-type", "")
 
 
 def verdict(raw: View, rendered: View, changes: list[Change]) -> Verdict:

@@ -1,9 +1,8 @@
 """The library's function that reads only the markup of HTML. It imports little, so that a scraper starts quickly."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 
-from render_extract.common.encodings import decode, encoding_of
+from render_extract.common.encodings import as_utf8, decode
 from render_extract.common.errors import UsageError
 from render_extract.extract.syntaxes.extras import Extra
 from render_extract.extract.syntaxes.parse import Document
@@ -20,14 +19,8 @@ def read_html(html: str | bytes, url: str = PLACEHOLDER_URL, extras: Iterable[Ex
     """
     checked_extras = _checked_extras(extras) if extras else ()
     check_url(url)
-    text = as_text(html)
-    document = Document(text, url, utf8=html if isinstance(html, bytes) and _is_utf8_of(text, html) else None)
-    return read_document(document, checked_extras, defers_records=True)
-
-
-def _is_utf8_of(text: str, body: bytes) -> bool:
-    """Return whether encoding a body's text as UTF-8 would give the same bytes again."""
-    return encoding_of(body) == "UTF-8" and "\ufffd" not in text and not body.startswith(BOM_UTF8)
+    source = as_utf8(html) if isinstance(html, bytes) else as_text(html)
+    return read_document(Document(source, url), checked_extras, defers_records=True)
 
 
 def _checked_extras(extras: Iterable[Extra]) -> tuple[Extra, ...]:

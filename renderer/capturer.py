@@ -20,7 +20,7 @@ from render_extract.extract.model.capture import Capture, Hop, Response, Visitor
 from render_extract.extract.model.limits import MAX_BYTES
 from render_extract.extract.model.text import resolve
 from render_extract.extract.model.vendors import AI_CRAWLERS, PREVIEW_CRAWLERS
-from render_extract.extract.page import html_of
+from render_extract.extract.page import document_of
 from render_extract.extract.syntaxes.parse import Document
 from render_extract.extract.urls.origins import origin_of, without_password
 from render_extract.renderer.archives.formats import HAR_START
@@ -460,7 +460,7 @@ def _refresh_destination(response: Response, options: Options) -> str | None:
     if not _REFRESH_TAG.search(response.body):
         return None
 
-    document = Document(html_of(response), response.url)
+    document = document_of(response)
     refresh = first_refresh(document.refreshes)
     if refresh is None or not refresh.url or refresh.delay_ms > options.redirect_cutoff_ms:
         return None

@@ -26,8 +26,7 @@ from sklearn.linear_model import LogisticRegression
 from render_extract.extract.kinds.features import features_of
 from render_extract.extract.kinds.model import MODEL_PATH, Model, confident_kind
 from render_extract.extract.model.capture import Capture, Response
-from render_extract.extract.page import html_of
-from render_extract.extract.syntaxes.parse import Document
+from render_extract.extract.page import document_of
 from render_extract.extract.urls.origins import host_of
 from render_extract.extract.view import read_document
 from render_extract.extract.visible.reading import read_visible
@@ -71,7 +70,7 @@ def read_example(page: tuple[str, bytes, str, str]) -> Example:
     capture = Capture.loads(content) if is_capture else Capture(url, response=Response(url, 200, {}, content))
     assert capture.response is not None
 
-    document = Document(html_of(capture.response), url)
+    document = document_of(capture.response, url)
     view = read_document(document, extras=())
     text = PageText.of(capture.rendered.visible) if capture.rendered else document.text
     shown = read_visible(text, view.head, products_in(literal_state(document.scripts, only_priced=True)), url)

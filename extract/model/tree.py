@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from render_extract.extract.model.text import resolve
 
 # The parser and the page scripts select with these, so both views hold the same elements.
+# Each part of a list is tried on every element, so those that begin alike are joined with `:is`.
 MARKUP_SELECTOR = (
-    'head, base, title:not(svg *), meta, link[rel*="canonical" i], link[hreflang], script[type*="ld+json" i],'
-    '[itemscope], [itemprop], [typeof], [property], [vocab], [prefix], [about], [resource], [rel*=":"], [vocab] [rel]'
+    'head, base, title:not(svg *), meta, link:is([rel*="canonical" i], [hreflang]), script[type*="ld+json" i],'
+    "[itemscope], [itemprop], [typeof], [property], [vocab], [prefix], [about], [resource],"
+    '[rel]:is([rel*=":"], [vocab] *)'
 )
 # The elements whose text is kept, because it may be a value.
 TEXT_HOLDER_SELECTOR = (

@@ -30,7 +30,7 @@ _MAX_NEEDLE_LENGTH = 200  # How much of a script's text is searched for to find 
 _MAX_MISSED_LINES = 10  # Each search for a line that fails reads the rest of the page.
 _MIN_TAGS_TO_CHECK_NESTING = 3 * MAX_OPEN_ELEMENTS
 
-_SHADOW_ROOT = 'template[shadowrootmode="open" i], template[shadowrootmode="closed" i]'
+_SHADOW_ROOT = 'template:is([shadowrootmode="open" i], [shadowrootmode="closed" i])'
 # The elements that may have a shadow root. A name with a hyphen is a custom element.
 _SHADOW_HOST = re.compile(r"article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span|.+-.*")
 _NOT_TEXT_TAGS = frozenset(NOT_TEXT_SELECTOR.split(", "))
@@ -71,24 +71,29 @@ class Script(NamedTuple):
 class Document:
     """One HTML document, parsed once. Raises LimitError if it is too large or nests too deeply.
 
-    `utf8` is the same HTML in that encoding, if the caller has it at hand.
+    `source` is text, or valid UTF-8. That is what the parser reads, so it is decoded only if `html` is asked for.
     """
 
-    def __init__(self, html: str, url: str, utf8: bytes | None = None) -> None:
-        if len(html) > MAX_BYTES:
-            raise LimitError(TOO_LARGE)
-        source = utf8 or to_utf8(html)
-        _check_nesting(source)
-
-        self.html = html
+    def __init__(self, source: str | bytes, url: str) -> None:
+        self._source = source
         self.url = url
-        self._parser = LexborHTMLParser(source, scripting=True)
+        if len(source) > MAX_BYTES and len(self.html) > MAX_BYTES:  # The limit is in characters.
+            raise LimitError(TOO_LARGE)
+        utf8 = source if isinstance(source, bytes) else to_utf8(source)
+        _check_nesting(utf8)
+
+        self._parser = LexborHTMLParser(utf8, scripting=True)
         assert self._parser.root is not None
         self._root = self._parser.root
         pruner = _prune(self._root)
         self._markup_nodes = pruner.nodes
         self.tree = Tree(pruner.elements, url)
-        _set_lines(source, self.tree.elements)
+        _set_lines(utf8, self.tree.elements)
+
+    @cached_property
+    def html(self) -> str:
+        """The source as text."""
+        return self._source if isinstance(self._source, str) else self._source.decode()
 
     @property
     def language(self) -> str | None:

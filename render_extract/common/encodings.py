@@ -1,5 +1,6 @@
 """Decode bytes to text as a browser does."""
 
+from codecs import BOM_UTF8
 from email.message import Message
 
 from frostwork import encoding as whatwg
@@ -23,3 +24,15 @@ def codec_of(body: bytes, content_type: str | None = None) -> str:
 def decode(body: bytes, content_type: str | None = None) -> str:
     """Return the body as text, without any byte order mark."""
     return whatwg.decode(body, encoding_of(body, content_type)).removeprefix("\ufeff")
+
+
+def as_utf8(body: bytes, content_type: str | None = None) -> bytes:
+    """Return the text that `decode` gives, in UTF-8. Most bodies are that already, and are not decoded."""
+    if encoding_of(body, content_type) == "UTF-8" and _is_valid_utf8(body):
+        return body.removeprefix(BOM_UTF8)
+    return decode(body, content_type).encode()
+
+
+def _is_valid_utf8(body: bytes) -> bool:
+    # The detector allows the last character to be cut off.
+    return body[-1:].isascii() and whatwg.autodetect_encoding(body) == "UTF-8"

@@ -15,9 +15,8 @@ from render_extract.crawl.plan import Plan
 from render_extract.crawl.sampling import Sampler
 from render_extract.crawl.traps import content_without_dates, find_growth, is_calendar_page
 from render_extract.extract.model.capture import Capture
-from render_extract.extract.page import html_of
+from render_extract.extract.page import document_of
 from render_extract.extract.result import PageResult
-from render_extract.extract.syntaxes.parse import Document
 from render_extract.extract.urls.identity import hash_route, normalise_url, path_key
 from render_extract.extract.urls.links import Links
 from render_extract.extract.urls.origins import site_of
@@ -377,7 +376,7 @@ def _read_links(capture: Capture) -> Links:
     if capture.rendered:
         links = Links(capture.rendered.links, capture.rendered.left_links)
     elif capture.response:
-        links = Document(html_of(capture.response), capture.response.url).links
+        links = document_of(capture.response).links
     else:
         return Links([], [])
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from render_extract.extract.diff.views import diff
-from render_extract.extract.page import html_of
+from render_extract.extract.page import document_of, html_of
 from render_extract.extract.syntaxes.markup import read_markup
-from render_extract.extract.syntaxes.parse import Document
 from render_extract.rules.catalog import Issue
 from render_extract.rules.google.indexing import GOOGLEBOT_BYTES, is_fragment, noindex_in, obstacle_to
 from render_extract.rules.scopes import AuditedPage, page_rule
@@ -42,7 +41,7 @@ def check_markup_past_limit(audited: AuditedPage) -> Iterator[Issue]:
         return
 
     truncated = replace(response, body=response.body[:GOOGLEBOT_BYTES])
-    document = Document(html_of(truncated), audited.capture.base_url or response.url)
+    document = document_of(truncated, audited.capture.base_url)
     within_limit = read_markup(document.tree)
     for change in diff(within_limit, audited.raw.view):
         if change.kind == "added":
