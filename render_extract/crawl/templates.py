@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
+from sqlite3 import Connection
+from sys import intern
 from typing import NamedTuple
 
 from render_extract.common.sqlite import temporary_database
@@ -41,10 +42,21 @@ class _Page(NamedTuple):
     look: Look
 
 
+class _SitePages:
+    """The audited pages of one site. Each loop reads them from disk again, so that memory need not hold them."""
+
+    def __init__(self, database: Connection, site: str) -> None:
+        self._database = database
+        self._site = site
+
+    def __iter__(self) -> Iterator[_Page]:
+        rows = self._database.execute("SELECT pickled FROM pages WHERE site = ? ORDER BY rowid", (self._site,))
+        return (pickle.loads(pickled) for (pickled,) in rows)
+
+
 class _Decision(NamedTuple):
     """What the site says of one page: its kind before any setting, and its template."""
 
-    page: _Page
     kind: Kind | None
     template: str
 
@@ -60,8 +72,8 @@ def templates_by_row(store: Store, policy: Policy) -> dict[int, str]:
     """Return the template of each audited page, as the pages that are done suggest it."""
     templates = {}
     for pages in _pages_of_each_site(store):
-        for decision in _decide(pages, policy):
-            templates[decision.page.row] = decision.template
+        for page, decision in zip(pages, _decide(pages, policy), strict=True):
+            templates[page.row] = decision.template
     return templates
 
 
@@ -69,8 +81,8 @@ def assign_templates(store: Store, policy: Policy) -> None:
     """Save each page's template. Judge it again if its kind has changed, or its product had a value of the frame's."""
     for pages in _pages_of_each_site(store):
         decisions = _decide(pages, policy)
-        frame = _Frame(decisions)
-        for page, kind, template in decisions:
+        frame = _Frame(pages, decisions)
+        for page, (kind, template) in zip(pages, decisions, strict=True):
             frame_fields = frame.fields_in(page.look) if kind == "product" else []
             has_frames_hero = kind in ("article", "recipe") and frame.has_hero_of(page.look)
             if kind != page.look.kind or frame_fields or has_frames_hero:
@@ -79,22 +91,25 @@ def assign_templates(store: Store, policy: Policy) -> None:
             store.results.set_template(page.row, template)
 
 
-def _pages_of_each_site(store: Store) -> Iterator[list[_Page]]:
-    """Yield the audited pages site by site. They are sorted on disk, so that memory holds only one site's."""
-    with closing(temporary_database("CREATE TABLE pages (site, pickled);")) as database:
+def _pages_of_each_site(store: Store) -> Iterator[_SitePages]:
+    """Yield the audited pages site by site."""
+    schema = "CREATE TABLE pages (site, pickled); CREATE INDEX pages_by_site ON pages (site);"
+    with closing(temporary_database(schema)) as database:
         for row, digest in zip(store.results.ids(), store.results.digests(), strict=True):
             if digest.content:
                 page = _Page(row, digest.page, digest.content.look)
                 database.execute("INSERT INTO pages VALUES (?, ?)", (site_of(digest.content.url), pickle.dumps(page)))
 
-        rows = database.execute("SELECT site, pickled FROM pages ORDER BY site")
-        for _, rows_of_site in groupby(rows, key=lambda row: row[0]):
-            yield [pickle.loads(pickled) for _, pickled in rows_of_site]
+        for (site,) in database.execute("SELECT DISTINCT site FROM pages ORDER BY site"):
+            yield _SitePages(database, site)
 
 
-def _decide(pages: list[_Page], policy: Policy) -> list[_Decision]:
+def _decide(pages: _SitePages, policy: Policy) -> list[_Decision]:
     """Let the pages of each layout vote on their kind, and then group those of each kind into templates."""
-    members = [Member(page.look.layout, page.look.own_kind, pattern_of(page.name.path)) for page in pages]
+    members = []
+    for page in pages:
+        # Many pages have the same layout and pattern, and can share one copy of each.
+        members.append(Member(intern(page.look.layout), page.look.own_kind, intern(pattern_of(page.name.path))))
     groups = group_by_layout(members)
 
     own_kinds = defaultdict(list)
@@ -111,20 +126,20 @@ def _decide(pages: list[_Page], policy: Policy) -> list[_Decision]:
         final_members.append(member._replace(kind=policy.settings_for(page.name).kind or kind))
 
     templates = group_into_templates(final_members)
-    return [_Decision(*decision) for decision in zip(pages, kinds, templates, strict=True)]
+    return [_Decision(*decision) for decision in zip(kinds, templates, strict=True)]
 
 
 class _Frame:
     """The images, names and prices that are on too many of a site's pages to be any one product's."""
 
-    def __init__(self, decisions: list[_Decision]) -> None:
+    def __init__(self, pages: _SitePages, decisions: list[_Decision]) -> None:
         self._min_pages = max(_MIN_PAGES_WITH_FRAME, _MIN_SHARE_WITH_FRAME * len(decisions))
         self._products_by_image: dict[str, set[str]] = defaultdict(set)
         self._page_counts: Counter[tuple[str, str | None]] = Counter()
         # All of a shop's products may cost the same, so the frame's values have to be on other pages too.
         self._on_other_pages: set[tuple[str, str | None]] = set()
 
-        for page, kind, _ in decisions:
+        for page, (kind, _) in zip(pages, decisions, strict=True):
             look = page.look
             values = [("name", look.name), ("price", look.price)]
             self._page_counts.update([*values, ("hero", look.hero_image)])
