@@ -134,7 +134,8 @@ class _Leaders:
         if not parts or len(self._id_by_bits) >= _MAX_GROUPS or self.id_of_nearest(parts):
             return
         for part in parts:
-            self._bit_by_part.setdefault(part, 1 << len(self._bit_by_part))
+            if part not in self._bit_by_part:
+                self._bit_by_part[part] = 1 << len(self._bit_by_part)
         self._id_by_bits[self._bits_of(parts)] = short_id(b"".join(parts))
 
     def id_of_nearest(self, parts: list[bytes]) -> str | None:
@@ -152,4 +153,4 @@ class _Leaders:
         return nearest_id if best_likeness >= self._min_likeness else None
 
     def _bits_of(self, parts: Iterable[bytes]) -> int:
-        return sum(self._bit_by_part.get(part, 0) for part in parts)
+        return sum(self._bit_by_part[part] for part in parts if part in self._bit_by_part)

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 from support import KETTLE, ld
 
 from render_extract import LimitError, View, parse, read_html
-from render_extract.common.encodings import decode
+from render_extract.common.encodings import as_utf8, decode
 from render_extract.extract.model.exact_json import dumps
 from render_extract.extract.model.items import walk
 from render_extract.extract.model.tree import TEXT_HOLDER_SELECTOR, holds_text
@@ -229,3 +229,23 @@ def test_a_view_whose_records_are_made_on_first_use_is_like_any_other(use):
 def test_bytes_are_read_as_their_text_is(start):
     body = start + "<p itemscope itemtype=https://schema.org/Thing><b itemprop=name>Größe".encode() + b"\xc3</b>" * (b"\xff" in start)  # fmt: skip
     assert read_html(body) == read_html(decode(body))
+
+
+PIECES_OF_A_BODY = [
+    b"<p>",
+    b"\xef\xbb\xbf",
+    b"\xff\xfe",
+    b"\x1b$B",
+    b"\xe2\x82",
+    b"\xac",
+    b"\xed\xa0\x80",
+    "é".encode(),
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES_OF_A_BODY), max_size=5).map(b"".join),
+    st.sampled_from([None, "text/html; charset=utf-8", "text/html; charset=shift_jis"]),
+)
+def test_the_parser_gets_the_same_text_whether_or_not_a_body_is_decoded(body, content_type):
+    assert as_utf8(body, content_type) == decode(body, content_type).encode()
