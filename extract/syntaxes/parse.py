@@ -21,7 +21,7 @@ from render_extract.extract.model.tree import (
 from render_extract.extract.syntaxes.platforms import platform_in_html
 from render_extract.extract.syntaxes.writers import MarkupNode, Writers, generators_in, read_writers
 from render_extract.extract.urls.links import ACTION_ATTRIBUTES, Anchor, Links, sort_links
-from render_extract.extract.visible.text import PageText
+from render_extract.extract.visible.text import PageText, select_unique
 
 MAX_LINK_TEXT_LENGTH = 40
 _MAX_LANGUAGE_LENGTH = 35
@@ -131,7 +131,7 @@ class Document:
     @cached_property
     def links(self) -> Links:
         """The links, sorted by whether a crawl may follow them."""
-        anchors = [_read_anchor(node, self.tree.base) for node in _select(self._root, "a[href], area[href]")]
+        anchors = [_read_anchor(node, self.tree.base) for node in select_unique(self._root, "a[href], area[href]")]
         return sort_links(dict.fromkeys(anchors))
 
     @cached_property
@@ -162,13 +162,6 @@ def _read_anchor(node: LexborNode, base: str) -> Anchor:
     rel = attributes.get("rel") or ""
     text = node.text().strip()[:MAX_LINK_TEXT_LENGTH]
     return Anchor(url, rel, method, text)
-
-
-def _select(root: LexborNode, selector: str) -> list[LexborNode]:
-    """Return the nodes that match a selector, each once."""
-    # Lexbor gives a node once for each part of the selector that it matches.
-    by_id = {node.mem_id: node for node in root.css(selector)}
-    return list(by_id.values())
 
 
 def _prune(root: LexborNode) -> "_Pruner":
@@ -209,7 +202,7 @@ class _Pruner:
 
         That keeps the elements in document order with no recursion, however deeply shadow roots are nested.
         """
-        nodes = _select(root, f"{self._selector}, {_SHADOW_ROOT}")
+        nodes = select_unique(root, f"{self._selector}, {_SHADOW_ROOT}")
         for node in nodes:
             if node.tag == "template":
                 shadow_root = self._attach_shadow_root(node)

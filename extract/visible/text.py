@@ -208,7 +208,7 @@ class PageText:
         if not self.body:
             return []
         if selector not in self._selections:
-            self._selections[selector] = _select_unique(self.body, selector)
+            self._selections[selector] = select_unique(self.body, selector)
         return self._selections[selector]
 
     def box_at(self, position: int) -> Box:
@@ -284,7 +284,8 @@ class PageText:
         return False
 
 
-def _select_unique(root: LexborNode, selector: str) -> list[LexborNode]:
+def select_unique(root: LexborNode, selector: str) -> list[LexborNode]:
+    """Return the nodes that match a selector, each once."""
     # The parser returns an element once for each selector in a list that it matches.
     nodes_by_id = {node.mem_id: node for node in root.css(selector)}
     return list(nodes_by_id.values())
@@ -319,7 +320,7 @@ def _remove_hidden(body: LexborNode) -> None:
     for node in reversed(body.css(_NEVER_SHOWN)):
         node.decompose(recursive=False)
 
-    hidden = _select_unique(body, _HIDDEN)
+    hidden = select_unique(body, _HIDDEN)
     if not hidden:
         return
 
