@@ -107,15 +107,17 @@ def _pages_of_each_site(store: Store) -> Iterator[_SitePages]:
 def _decide(pages: _SitePages, policy: Policy) -> list[_Decision]:
     """Let the pages of each layout vote on their kind, and then group those of each kind into templates."""
     members = []
+    own_kinds = []
     for page in pages:
         # Many pages have the same layout and pattern, and can share one copy of each.
         members.append(Member(intern(page.look.layout), page.look.own_kind, intern(pattern_of(page.name.path))))
+        own_kinds.append(page.look.own_kind)
     groups = group_by_layout(members)
 
-    own_kinds = defaultdict(list)
-    for page, group in zip(pages, groups, strict=True):
-        own_kinds[group].append(page.look.own_kind)
-    votes = {group: Vote(kinds) for group, kinds in own_kinds.items()}
+    kinds_by_group = defaultdict(list)
+    for own_kind, group in zip(own_kinds, groups, strict=True):
+        kinds_by_group[group].append(own_kind)
+    votes = {group: Vote(kinds) for group, kinds in kinds_by_group.items()}
 
     kinds = []
     final_members = []
