@@ -87,8 +87,12 @@ def html_of(response: Response) -> str:
 
 def document_of(response: Response, url: str | None = None) -> Document:
     """Parse a response's HTML. `url` is the page's address, if that is not the response's own."""
-    source = html_of(response) if _is_xhtml(response) else as_utf8(response.body, _type_to_decode_by(response))
-    return Document(source, url or response.url)
+    url = url or response.url
+    if _is_xhtml(response):
+        return Document(html_of(response), url)
+
+    utf8 = as_utf8(response.body, _type_to_decode_by(response))
+    return Document(utf8, url)
 
 
 def _type_to_decode_by(response: Response) -> str:

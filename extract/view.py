@@ -126,7 +126,9 @@ def read_document(document: Document, extras: tuple[Extra, ...], defers_records:
     markup = read_markup(document.tree, document.writers)
     values = vars(markup) | _other_fields(document.tree, document.writers)
     values["parked"] = read_parked(document.scripts, markup.items, document.url)
-    values["extras"] = read_extras(document.html, document.url, extras, lambda: _state_of(document)) if extras else {}
+    values["extras"] = {}
+    if extras:  # Asking for `document.html` decodes the page.
+        values["extras"] = read_extras(document.html, document.url, extras, lambda: _state_of(document))
     if not defers_records:
         return View(**values, **_records_of(markup))
 
